@@ -1,0 +1,45 @@
+"""Time and memory of whole processes, for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+SHOTLAB = Path(sys.executable).with_name("shotlab")
+
+
+@dataclass
+class Cost:
+    seconds: float
+    private_mb: float  # peak of resident memory that no file backs, over the process and its children
+    output: str
+
+
+def measure(*command, **environment):
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        env = os.environ | {name: str(value) for name, value in environment.items()}
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, env=env)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                members = [member.memory_info() for member in (process, *process.children(recursive=True))]
+                peak = max(peak, sum(memory.rss - memory.shared for memory in members))
+            time.sleep(0.03)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        text = output.read()
+    if process.returncode:
+        sys.exit(f"{command} failed:\n{text}")
+    return Cost(seconds, peak / 1e6, text)
+
+
+def real_data():
+    if not os.environ.get("SHOTLAB_TEST_DATA"):
+        sys.exit("This benchmark needs real data: set SHOTLAB_TEST_DATA.")
+    return Path(os.environ["SHOTLAB_TEST_DATA"]).resolve()

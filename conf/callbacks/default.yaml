@@ -1,0 +1,7 @@
+early_stopping:
+  _target_: lightning.pytorch.callbacks.EarlyStopping
+  monitor: ${monitor.metric}
+  mode: ${monitor.mode}
+  patience: ${monitor.patience}
+  check_finite: false
+  check_on_train_epoch_end: true

@@ -1,0 +1,2 @@
+# Train for all of trainer.max_epochs.
+early_stopping: null

@@ -1,0 +1,31 @@
+defaults:
+  - _self_
+  - datamodule: movienet
+  - model: lgss
+  - trainer: cpu
+  - callbacks: default
+  - logger: csv
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+train: true # false evaluates ckpt_path
+ckpt_path: null # continue from, or evaluate, this checkpoint
+resume: false # continue from the run folder's own last checkpoint, if it has one
+
+# Chooses the best checkpoint, stops training early, and is returned to sweepers.
+monitor:
+  metric: val/loss
+  mode: min
+  patience: 5 # epochs without a better score
+
+hydra:
+  output_subdir: null
+  job:
+    name: shotlab
+    chdir: false
+  run:
+    dir: runs/${hydra:runtime.choices.model}/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: runs/sweeps/${now:%Y-%m-%d_%H-%M-%S}

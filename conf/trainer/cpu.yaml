@@ -1,0 +1,9 @@
+_target_: lightning.Trainer
+accelerator: cpu
+devices: 1
+num_nodes: 1
+strategy: auto
+precision: 32-true
+max_epochs: 30
+num_sanity_val_steps: 0
+enable_model_summary: false

@@ -1,0 +1,6 @@
+defaults:
+  - gpu
+
+devices: 2
+strategy: ddp
+sync_batchnorm: true

@@ -1,0 +1,5 @@
+defaults:
+  - cpu
+
+devices: 2
+strategy: ddp

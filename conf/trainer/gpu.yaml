@@ -1,0 +1,5 @@
+defaults:
+  - cpu
+
+accelerator: gpu
+precision: 16-mixed

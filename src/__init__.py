@@ -1,0 +1,1 @@
+"""Shots, scenes, copies, summaries and concepts in edited video."""

@@ -1,0 +1,1 @@
+"""The `shotlab` command, one file per subcommand."""

@@ -1,0 +1,25 @@
+"""The `shotlab` command. Subcommands import their work lazily, so that `--help` is quick."""
+
+import typer
+
+from ..errors import exit_on_error
+from . import train
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+@app.callback()
+def shotlab() -> None:
+    """Shots, scenes, copies, summaries and concepts in edited video."""
+
+
+app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False
+)(train.train)
+
+
+def main() -> None:
+    with exit_on_error():
+        app()

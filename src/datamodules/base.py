@@ -1,0 +1,141 @@
+"""What every datamodule declares, and how it loads batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import torch
+from filelock import FileLock
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate
+
+from ..errors import ShotlabError
+from ..files import cache_dir, digest
+
+SPLITS = ("train", "val", "test")
+Item = TypeVar("Item")
+Key = TypeVar("Key", contravariant=True)
+
+
+class Items(Protocol[Key]):
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: Key, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    """What a model is sized from.
+
+    Attributes:
+        shapes: each input's shape per item, by name.
+        classes: the names of what is predicted, where the task has any.
+        extractor: the settings that made the features, if shotlab made them.
+    """
+
+    shapes: dict[str, list[int]]
+    classes: tuple[str, ...] = ()
+    extractor: dict[str, Any] | None = None
+    demo: bool = False
+
+
+@dataclass(frozen=True)
+class Splits(Generic[Item]):
+    train: list[Item]
+    val: list[Item]
+    test: list[Item]
+
+
+def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, what: str) -> Splits[Item]:
+    """Test the items at `fold` modulo `folds`, and validate on evenly spaced ones of the rest."""
+    if not isinstance(fold, int) or not 0 <= fold < folds:
+        raise ShotlabError(f"datamodule.fold is {fold}. Choose from 0 to {folds - 1}.")
+    test = items[fold::folds]
+    rest = [item for position, item in enumerate(items) if position % folds != fold]
+    if not test or len(rest) < 2:
+        raise ShotlabError(
+            f"{len(items)} {what} are too few to train, validate and test fold {fold}. Add more."
+        )
+    count = min(max(round(len(rest) * val_share), 1), len(rest) - 1)
+    held = {(2 * step + 1) * len(rest) // (2 * count) for step in range(count)}
+    train = [item for position, item in enumerate(rest) if position not in held]
+    return Splits(train, [rest[position] for position in sorted(held)], test)
+
+
+class DrawSampler(DistributedSampler[tuple[int, int]]):
+    """Yields `(index, seed)` in an order that depends only on the run's seed and the step reached.
+
+    Items take their randomness from that seed, so workers and resumed runs draw the same batches.
+    """
+
+    def __init__(self, items: Any, step: Callable[[], int], ranks: int, rank: int) -> None:
+        super().__init__(items, ranks, rank, seed=torch.initial_seed() % 2**31)
+        self.step = step
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        self.set_epoch(self.step())  # on resuming, workers start before Lightning restores the epoch
+        indices: Iterator[Any] = super().__iter__()
+        return ((index, int(digest(self.seed, self.epoch, index)[:15], 16)) for index in indices)
+
+
+class DataModule(LightningDataModule):
+    """A data set in a folder, or generated in the same format when `root` is `demo`.
+
+    A subclass names its `task` and implements `write_demo`, `read` and the three loaders.
+    """
+
+    task: ClassVar[str]
+    spec: DataSpec
+
+    def __init__(self, root: str, batch_size: int, num_workers: int) -> None:
+        super().__init__()
+        self.demo = root == "demo"
+        self.root = cache_dir() / "demo" / type(self).__name__ if self.demo else Path(str(root)).expanduser()
+        self.batch_size, self.num_workers = batch_size, num_workers
+
+    def write_demo(self, root: Path) -> None:
+        """Generate a small set in the real on-disk format."""
+        raise NotImplementedError
+
+    def read(self) -> DataSpec:
+        """Read and check everything under `root`, fill caches, and make the splits."""
+        raise NotImplementedError
+
+    def load(self) -> DataSpec:
+        """Make the data ready. Of several ranks or jobs, one fills the caches while the others wait."""
+        locks = cache_dir() / "locks"
+        locks.mkdir(parents=True, exist_ok=True)
+        with FileLock(locks / digest(self.root.resolve())):
+            if self.demo and not (self.root / ".complete").exists():
+                self.root.mkdir(parents=True, exist_ok=True)
+                self.write_demo(self.root)
+                (self.root / ".complete").touch()
+            if not self.root.is_dir():
+                raise ShotlabError(
+                    f"{self.root.absolute()}: no such folder. Set datamodule.root to the data, or demo."
+                )
+            self.spec = self.read()
+        return self.spec
+
+    def training_loader(self, items: Items[tuple[int, int]]) -> DataLoader[Any]:
+        """Shuffled batches of `items[index, seed]`."""
+        trainer = self.trainer
+        assert trainer is not None
+        sampler = DrawSampler(items, lambda: trainer.global_step, trainer.world_size, trainer.global_rank)
+        return self._loader(items, self.batch_size, sampler)
+
+    def evaluation_loader(self, items: Items[int], whole: bool = False) -> DataLoader[Any]:
+        """Batches in order, or with `whole` one item at a time, with no batch axis."""
+        return self._loader(items, None if whole else self.batch_size, None)
+
+    def _loader(self, items: Any, batch_size: int | None, sampler: DrawSampler | None) -> DataLoader[Any]:
+        dataset: Dataset[Any] = items
+        return DataLoader(
+            dataset,
+            batch_size,
+            sampler=sampler,
+            num_workers=self.num_workers,
+            collate_fn=default_collate if batch_size else None,
+            pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
+            generator=torch.Generator(),  # leaves the global generator, and so dropout, untouched
+        )

@@ -1,0 +1,58 @@
+"""Arrays that are slow to read or compute, packed once into the cache and memory-mapped after."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..files import atomic, cache_dir, digest
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Packed:
+    """An array on disk. It is mapped anew for each use, since every open map holds a file descriptor."""
+
+    path: Path
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    offset: int
+
+    @classmethod
+    def at(cls, path: Path) -> "Packed":
+        mapped = np.lib.format.open_memmap(path, mode="r")
+        return cls(path, mapped.shape, mapped.dtype, mapped.offset)
+
+    def open(self) -> NDArray[Any]:
+        return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+
+
+def pack(name: str, sources: Iterable[Path], make: Callable[[], NDArray[Any]]) -> Packed:
+    """What `make` returns, from the cache unless a source's size or time of change is new.
+
+    Args:
+        name: tells apart the arrays that are made from the same sources.
+        sources: the files, or folders of files, that `make` reads.
+    """
+    sources = [source.resolve() for source in sources]
+    folder = cache_dir() / "packed" / digest(name, sources)
+    path = folder / f"{digest(FORMAT, [_stamp(source) for source in sources])}.npy"
+    try:
+        return Packed.at(path)
+    except (FileNotFoundError, ValueError):  # not made yet, or damaged
+        array = make()
+    for outdated in folder.glob("*.npy"):
+        outdated.unlink(missing_ok=True)
+    with atomic(path) as scratch:
+        np.save(scratch, np.ascontiguousarray(array))
+    return Packed.at(path)
+
+
+def _stamp(source: Path) -> list[tuple[str, int, int]]:
+    files: list[Path] | list[os.DirEntry[str]] = list(os.scandir(source)) if source.is_dir() else [source]
+    return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)

@@ -1,0 +1,1 @@
+"""What models see of a video, and the cache that keeps it."""

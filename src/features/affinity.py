@@ -1,0 +1,72 @@
+"""How alike a film's shots are, on a scale that does not depend on the features' backbone."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from scipy.stats import rankdata
+
+from .partitions import Floats
+
+TILE_SHOTS = 512  # shots are compared within tiles, so that time grows linearly with the film
+Shots = Mapping[str, Floats]  # modality -> (shots, ...)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Rows scaled to length one. Zero rows stay zero."""
+    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.maximum(lengths, 1e-12)
+
+
+def as_vectors(features: Floats) -> Floats:
+    """(shots, width) unchanged; spectrograms (shots, bins, steps) as each bin's mean and spread."""
+    features = np.asarray(features, dtype=np.float32)
+    return features if features.ndim == 2 else np.concatenate([features.mean(2), features.std(2)], 1)
+
+
+def rank_affinity(features: Floats) -> Floats:
+    """(shots, shots) for one modality: minus the log of each shot's rank among another's neighbours.
+
+    The features are square-rooted, centred and half-whitened first, so that no loud direction
+    decides alone. Rows have mean zero and spread near one, whatever the backbone.
+    """
+    count = len(features)
+    if count < 3:
+        return np.zeros((count, count), dtype=np.float32)
+    vectors: Floats = as_vectors(features).astype(np.float64)
+    vectors = unit(np.sign(vectors) * np.sqrt(np.abs(vectors)))
+    vectors -= vectors.mean(0)
+    variances, axes = np.linalg.eigh(vectors @ vectors.T)
+    variances = np.where(variances > 1e-10, variances, 0)
+    vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
+    others = ~np.eye(count, dtype=bool)
+    # Rounding lets equal shots tie, in place of an order made of floating-point noise.
+    cosines = (vectors @ vectors.T).round(6)[others].reshape(count, count - 1)
+    closeness = -np.log(rankdata(-cosines, axis=1))
+    affinity = np.zeros((count, count), dtype=np.float32)
+    affinity[others] = (closeness - closeness.mean(1, keepdims=True)).ravel()
+    return (affinity + affinity.T) / 2
+
+
+def tiles(count: int, size: int) -> Iterator[tuple[slice, slice]]:
+    """Cover `count` items with tiles that overlap by half or more.
+
+    Yields each tile and its core: the items nearer to its middle than to another tile's.
+    """
+    last = max(count - size, 0)
+    starts = [*range(0, last, size // 2), last]
+    for position, start in enumerate(starts):
+        low = (starts[position - 1] + start + size) // 2 if position else 0
+        high = (start + starts[position + 1] + size) // 2 if start < last else count
+        yield slice(start, min(start + size, count)), slice(low, high)
+
+
+def shot_affinity(shots: Shots) -> Floats:
+    """(shots, shots): `rank_affinity` averaged over modalities; zero for shots in no common tile."""
+    count = len(next(iter(shots.values())))
+    affinity = np.zeros((count, count), dtype=np.float32)
+    for tile, core in tiles(count, TILE_SHOTS):
+        joint = np.mean([rank_affinity(features[tile]) for features in shots.values()], axis=0)
+        half = joint[core.start - tile.start : core.stop - tile.start] / 2
+        affinity[core, tile] += half
+        affinity[tile, core] += half.T
+    return affinity

@@ -1,0 +1,99 @@
+"""Where shotlab keeps files, and how it writes them so that a crash leaves no half of one."""
+
+import csv
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from .errors import ShotlabError
+
+Table = Sequence[Mapping[str, object]]
+
+
+def cache_dir() -> Path:
+    """`SHOTLAB_CACHE`, or the platform's cache folder. All of it can be made again."""
+    return Path(os.environ.get("SHOTLAB_CACHE") or platformdirs.user_cache_dir("shotlab")).expanduser()
+
+
+def digest(*parts: object) -> str:
+    """A short name for JSON-like values."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def check_size(path: Path, most_bytes: int) -> None:
+    """Refuse a file that is missing or too large to read."""
+    if not path.is_file():
+        raise ShotlabError(f"{path}: no such file. Check the path.")
+    if (size := path.stat().st_size) > most_bytes:
+        raise ShotlabError(f"{path}: {size >> 20} MiB is past the limit of {most_bytes >> 20} MiB. Split it.")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(scratch)):
+            error.filename = str(path)
+        raise
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, default=str) + "\n")
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    check_size(path, most_bytes)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ShotlabError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_json(path: Path, most_bytes: int) -> dict[str, Any]:
+    """Read a file that holds one JSON object."""
+    try:
+        value = json.loads(read_text(path, most_bytes))
+    except (ValueError, RecursionError) as error:
+        raise ShotlabError(f"{path}: not valid JSON ({error}). Correct it.") from None
+    if not isinstance(value, dict):
+        raise ShotlabError(f'{path}: expected a JSON object, as in {{"name": ...}}.')
+    return value
+
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(path: Path, rows: Table, columns: Sequence[str] | None = None) -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+
+    columns = columns or list(dict.fromkeys(column for row in rows for column in row))
+    with (
+        atomic(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(map(inert, columns))
+        writer.writerows([inert(row.get(column)) for column in columns] for row in rows)

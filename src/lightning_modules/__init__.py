@@ -1,0 +1,1 @@
+"""Losses, optimisers and what is logged, one module per task."""

@@ -1,0 +1,5 @@
+"""Sizes past which input is refused. docs/limits.md states them for users."""
+
+LABEL_FILE_BYTES = 256 * 2**20
+ARRAY_FILE_BYTES = 2 * 2**30
+SHOTS_PER_FILM = 30_000

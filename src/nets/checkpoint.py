@@ -1,0 +1,82 @@
+"""The one way to load a checkpoint: tensors only, a net from a fixed list, and every weight in place."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..errors import ShotlabError, one_line
+from .cue_net import CueNet
+from .lgss import LGSS
+
+FORMAT = 1
+
+# A checkpoint names its net by key. An import path read from a file could run any code.
+NETS: dict[str, Callable[..., nn.Module]] = {"lgss": LGSS, "scenes": CueNet}
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a checkpoint says of itself, under the key `shotlab`.
+
+    Attributes:
+        net: `name`, a key of `NETS`, and that net's arguments.
+        extractor: the settings that made the training features, if shotlab made them.
+        demo: whether it was trained on generated demo data.
+    """
+
+    task: str
+    net: dict[str, Any]
+    extractor: dict[str, Any] | None = None
+    demo: bool = False
+    format: int = field(default=FORMAT)
+
+
+def build_net(settings: Mapping[str, Any]) -> nn.Module:
+    """Make the net that `Card.net` describes, with fresh weights."""
+    arguments = dict(settings)
+    name = arguments.pop("name", None)
+    if name not in NETS:
+        raise ShotlabError(f"There is no net called {name!r}. Choose from {', '.join(NETS)}.")
+    try:
+        return NETS[name](**arguments)
+    except (TypeError, ValueError, KeyError, RuntimeError) as error:
+        raise ShotlabError(
+            f"The net {name} cannot be built: {one_line(error)}. Check its settings."
+        ) from None
+
+
+def load_net(path: Path, task: str) -> tuple[nn.Module, Card]:
+    """Rebuild a net, in evaluation mode on the CPU, from its checkpoint alone."""
+    card, weights = _read(path)
+    if card.task != task:
+        raise ShotlabError(f"{path}: this checkpoint is for {card.task}. Pass one that is for {task}.")
+    try:
+        with torch.device("meta"):  # settings that ask for a huge net allocate nothing
+            net = build_net(card.net)
+        net.load_state_dict(weights, strict=True, assign=True)
+    except (ShotlabError, RuntimeError) as error:
+        cause = one_line(error)[:300]
+        raise ShotlabError(f"{path}: the weights do not fit the net. {cause} Train it again.") from None
+    return net.eval(), card
+
+
+def _read(path: Path) -> tuple[Card, dict[str, Tensor]]:
+    if not path.is_file():
+        raise ShotlabError(f"{path}: no such checkpoint. A run keeps one in checkpoints/best.ckpt.")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+        version = int(content["shotlab"]["format"])
+        if version <= FORMAT:
+            weights = {name.removeprefix("net."): value for name, value in content["state_dict"].items()}
+            return Card(**content["shotlab"]), weights
+    except PermissionError:
+        raise
+    except Exception:  # a damaged archive or pickle can raise nearly anything
+        raise ShotlabError(
+            f"{path}: not a shotlab checkpoint, or a damaged one. Pass checkpoints/best.ckpt of a run."
+        ) from None
+    raise ShotlabError(f"{path}: checkpoint format {version} is newer than this shotlab. Upgrade shotlab.")

@@ -1,0 +1,95 @@
+"""LGSS: "A Local-to-Global Approach to Multi-modal Movie Scene Segmentation", Rao et al., CVPR 2020."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ..errors import ShotlabError
+from .bnet import BNet
+from .boundary_net import BoundaryNet
+
+HEAD_WIDTH = 100
+
+
+class SpectrogramCNN(nn.Module):
+    """Six strided convolutions: (..., bins, steps) -> (..., 512)."""
+
+    out_width = 512
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential()
+        for narrow, wide in pairwise((1, 32, 64, 128, 256, 256, self.out_width)):
+            convolution = nn.Conv2d(narrow, wide, 3, stride=2, padding=1, bias=False)
+            self.layers.extend([convolution, nn.BatchNorm2d(wide), nn.ReLU(inplace=True)])
+
+    def forward(self, spectrograms: Tensor) -> Tensor:
+        pictures = spectrograms.reshape(-1, *spectrograms.shape[-2:], 1).permute(0, 3, 1, 2)
+        maps: Tensor = self.layers(pictures)
+        return maps.mean((2, 3)).view(*spectrograms.shape[:-2], -1)
+
+
+class Branch(nn.Module):
+    """One modality: BNet, a BiLSTM along the boundaries, and two linear layers."""
+
+    def __init__(self, shape: Sequence[int], channels: int, hidden: int, light: bool) -> None:
+        super().__init__()
+        spectrogram = len(shape) == 2
+        self.encoder = SpectrogramCNN() if spectrogram else nn.Identity()
+        self.bnet = BNet(
+            SpectrogramCNN.out_width if spectrogram else shape[0], channels, light or spectrogram
+        )
+        self.lstm = nn.LSTM(self.bnet.out_width, hidden, batch_first=True, bidirectional=True)
+        self.state = nn.Linear(2 * hidden, HEAD_WIDTH)
+        self.classes = nn.Linear(HEAD_WIDTH, 2)
+
+    def forward(self, shots: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the logit of "boundary" (batch, boundaries) and the state that it was read from."""
+        state = self.state(self.lstm(self.bnet(self.encoder(shots)))[0]).relu()
+        logits = self.classes(state)
+        return logits[..., 1] - logits[..., 0], state
+
+
+class LGSS(BoundaryNet):
+    """A branch per modality, and a weighted sum of their logits.
+
+    Args:
+        shapes: each modality's shape per shot: (width,), or (bins, steps) for a spectrogram.
+        fusion: `fixed` uses `weights`; `attention` learns weights for each boundary.
+        weights: by modality. One that is not listed gets one over the number of modalities.
+        light: the modalities whose BNet has the difference branch only.
+    """
+
+    weights: Tensor
+
+    def __init__(
+        self,
+        shapes: Mapping[str, Sequence[int]],
+        sequence: int = 10,
+        channels: int = 512,
+        hidden: int = 512,
+        fusion: str = "fixed",
+        weights: Mapping[str, float] | None = None,
+        light: Sequence[str] = (),
+    ) -> None:
+        super().__init__(sequence, margin=3)
+        if fusion not in ("fixed", "attention"):
+            raise ShotlabError(f"model.net.fusion is {fusion!r}. Choose fixed or attention.")
+        self.modalities = sorted(shapes)
+        self.branches = nn.ModuleList(
+            Branch(shapes[name], channels, hidden, name in light) for name in self.modalities
+        )
+        shares = [(weights or {}).get(name, 1 / len(shapes)) for name in self.modalities]
+        self.register_buffer("weights", torch.tensor(shares))
+        self.attention = nn.Linear(HEAD_WIDTH * len(shapes), len(shapes)) if fusion == "attention" else None
+
+    def forward(self, shots: Mapping[str, Tensor]) -> Tensor:
+        """`{modality: (batch, boundaries + 3, ...)}` -> (batch, boundaries)."""
+        outputs = [branch(shots[name]) for name, branch in zip(self.modalities, self.branches, strict=True)]
+        logits, states = zip(*outputs, strict=True)
+        weights = (
+            self.weights if self.attention is None else self.attention(torch.cat(states, -1)).softmax(-1)
+        )
+        return (torch.stack(logits, dim=-1) * weights).sum(-1)

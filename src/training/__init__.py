@@ -1,0 +1,1 @@
+"""Composing, running and resuming experiments. The only code that imports Hydra."""

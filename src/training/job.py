@@ -1,0 +1,60 @@
+"""One job: check the data, start its ranks, and return its score."""
+
+import os
+import socket
+from pathlib import Path
+from typing import Any
+
+import torch
+from omegaconf import DictConfig, OmegaConf
+from torch.multiprocessing.spawn import ProcessExitedException, spawn
+
+from ..errors import ShotlabError, exit_on_error
+from . import run_folder
+from .assemble import assemble, check_pairing
+from .fit import fit_and_test
+
+
+def run_job(config: DictConfig, folder: Path) -> float:
+    """Train and test as `config` says, writing to `folder`. Returns the monitored validation score."""
+    check_pairing(config)
+    OmegaConf.resolve(config)
+    parts = assemble(config)  # bad data fails here, once, before any rank starts or any file moves
+    started_by_launcher = "LOCAL_RANK" in os.environ
+    if run_folder.is_first_rank():
+        run_folder.begin(folder, config)
+    ranks = 1 if started_by_launcher else _ranks(config.trainer)
+    if ranks == 1:
+        fit_and_test(config, folder, *parts)
+    else:
+        del parts
+        _spawn(config, folder, ranks)
+    return run_folder.monitored_score(folder, config.monitor.metric) if run_folder.is_first_rank() else 0.0
+
+
+def _ranks(trainer: DictConfig) -> int:
+    available = torch.cuda.device_count()
+    on_gpu = trainer.accelerator in ("gpu", "cuda")
+    if on_gpu and not available:
+        raise ShotlabError("No CUDA device is available. Use trainer=cpu or trainer=ddp_cpu.")
+    if trainer.devices in ("auto", -1):
+        return available if on_gpu else 1
+    return trainer.devices if isinstance(trainer.devices, int) else len(trainer.devices)
+
+
+def _spawn(config: DictConfig, folder: Path, ranks: int) -> None:
+    """Start the ranks ourselves. Lightning would rerun the command line, and with it a whole sweep."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    try:
+        spawn(_run_rank, (config, folder, ranks, port), nprocs=ranks)
+    except ProcessExitedException as error:
+        raise ShotlabError(f"{folder}: a rank stopped ({error}). Run again with resume=true.") from None
+
+
+def _run_rank(rank: int, config: Any, folder: Path, ranks: int, port: int) -> None:
+    os.environ.update(LOCAL_RANK=str(rank), MASTER_ADDR="127.0.0.1", MASTER_PORT=str(port))
+    torch.set_num_threads(max(torch.get_num_threads() // ranks, 1))
+    with exit_on_error():
+        fit_and_test(config, folder, *assemble(config))
+    torch.distributed.destroy_process_group()

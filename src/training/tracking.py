@@ -1,0 +1,106 @@
+"""Weights & Biases, on request: one run per job, and never a prompt."""
+
+import netrc
+import os
+import uuid
+from importlib.util import find_spec
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from lightning.pytorch.loggers import Logger, WandbLogger
+from omegaconf import DictConfig, OmegaConf
+
+from ..console import messages
+from ..errors import ShotlabError
+from ..files import write_text
+from ..lightning_modules.base import Report
+from . import run_folder
+
+
+class Tracker:
+    """Holds the job's W&B run, if its config asks for one. Only rank 0 has a run."""
+
+    def __init__(self, config: DictConfig, folder: Path) -> None:
+        self.settings = config.logger.get("wandb")
+        self.config, self.folder = config, folder
+        self.run: Any = None
+        self.loggers: list[Logger] = []
+
+    def __enter__(self) -> Self:
+        if not self.settings:
+            return self
+        if not find_spec("wandb"):
+            raise ShotlabError(
+                "logger=wandb needs the wandb package. Install shotlab with the `wandb` extra."
+            )
+        if run_folder.is_first_rank():
+            self.run = self._start()
+        # Every rank needs the same list of loggers, since Lightning synchronises around them.
+        self.loggers = [WandbLogger(experiment=self.run, save_dir=self.folder)]
+        return self
+
+    def _start(self) -> Any:
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        import wandb
+
+        logs = self.folder / run_folder.LOGS
+        id_file = logs / "wandb-id.txt"  # a resumed job continues the same run
+        if not id_file.exists():
+            write_text(id_file, uuid.uuid4().hex[:12])
+        mode: Any = "offline" if self.settings.offline else os.environ.get("WANDB_MODE", "online")
+        if mode == "online" and not _has_key():
+            mode = "offline"
+            messages.print(f"No W&B key, so the run is kept offline. `wandb sync` uploads it from {logs}.")
+        settings: Any = OmegaConf.to_container(self.config)
+        return wandb.init(
+            id=id_file.read_text(),
+            resume="allow" if mode == "online" else None,
+            mode=mode,
+            dir=logs,
+            name=self.folder.name,
+            project=self.settings.project,
+            entity=self.settings.entity,
+            group=self.settings.group,
+            job_type=self.config.model.net.name,
+            config=settings,
+            reinit="create_new",
+            settings=wandb.Settings(silent=True, console="off", save_code=False, disable_git=True),
+        )
+
+    def log_report(self, scores: dict[str, float], report: Report) -> None:
+        """Send the tables and the plots. None of them holds a frame of a video."""
+        if self.run is None:
+            return
+        import wandb
+
+        beside = [{"method": method, **values} for method, values in report.beside.items()]
+        media: dict[str, object] = {}
+        for name, rows in {**report.tables, "beside": beside}.items():
+            if name != "predictions":
+                columns: list[Any] = list(dict.fromkeys(column for row in rows for column in row))
+                media[f"tables/{name}"] = wandb.Table(
+                    columns, [[row.get(c) for c in columns] for row in rows]
+                )
+        pictures: dict[str, list[object]] = {}
+        for name in report.figures:
+            path = self.folder / run_folder.RESULTS / f"{name}.png"
+            pictures.setdefault(f"figures/{name.split('/')[0]}", []).append(
+                wandb.Image(path, caption=path.stem)
+            )
+        self.run.log(media | pictures)
+        self.run.summary.update(scores)
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self.run is not None:
+            self.run.finish(exit_code=int(error is not None))
+
+
+def _has_key() -> bool:
+    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
+        return True
+    host = os.environ.get("WANDB_BASE_URL", "api.wandb.ai").split("//")[-1].rstrip("/")
+    try:
+        return host in netrc.netrc(os.environ.get("NETRC")).hosts
+    except (OSError, netrc.NetrcParseError):
+        return False

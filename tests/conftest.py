@@ -1,0 +1,70 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """No test touches the user's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ.update(SHOTLAB_CACHE=str(folder), WANDB_CACHE_DIR=str(folder), WANDB_DATA_DIR=str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data."""
+    if not os.environ.get("SHOTLAB_TEST_DATA"):
+        pytest.skip("needs real data: set SHOTLAB_TEST_DATA")
+    return Path(os.environ["SHOTLAB_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def train():
+    """Run the real entry point in this process, and return the run's metrics.json."""
+    from shotlab.training.entry import main
+
+    def run(folder, *overrides):
+        multirun = "-m" in overrides
+        with pytest.MonkeyPatch.context() as patch:
+            where = f"hydra.{'sweep' if multirun else 'run'}.dir={folder}"
+            patch.setattr(sys, "argv", ["train.py", *map(str, overrides), where])
+            main()
+        return None if multirun else json.loads((folder / "metrics.json").read_text())
+
+    return run
+
+
+@pytest.fixture
+def refusal(train, tmp_path, capsys):
+    """Run a training that must be refused before it starts, and return its one line."""
+
+    def run(*overrides):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            train(tmp_path / "refused", *overrides)
+        (line,) = capsys.readouterr().err.splitlines()
+        assert stop.value.code == 1
+        assert not (tmp_path / "refused" / "checkpoints").exists()
+        return line
+
+    return run

@@ -1,0 +1,77 @@
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shotlab.datamodules.demo_films import demo_film
+from shotlab.features.affinity import shot_affinity, tiles
+from shotlab.features.boundary_cues import CUE_WIDTH, boundary_cues, partition_score
+from shotlab.features.partitions import SCENE_COST, boundary_posterior, coherence, group
+from shotlab.metrics.ranking import average_precision
+
+
+def random_affinity(seed, shots):
+    half = np.random.default_rng(seed).normal(0, 3, (shots, shots))
+    return half + half.T
+
+
+def total(affinity, starts):
+    blocks = [affinity[a:b, a:b] for a, b in pairwise([0, *starts, len(affinity)])]
+    return sum((block.sum() - block.trace()) / len(block) - SCENE_COST for block in blocks)
+
+
+def subsets(items):
+    return [list(chosen) for size in range(len(items) + 1) for chosen in combinations(items, size)]
+
+
+@given(st.integers(0, 999), st.lists(st.booleans(), max_size=8))
+def test_grouping_equals_brute_force(seed, offered):
+    affinity, candidates = random_affinity(seed, len(offered) + 1), np.flatnonzero(offered) + 1
+    choices = subsets(candidates.tolist())
+    assert group(affinity, candidates) == max(choices, key=lambda starts: total(affinity, starts))
+    for count in range(1, len(candidates) + 2):
+        fitting = [starts for starts in choices if len(starts) == count - 1]
+        assert group(affinity, candidates, count) == max(fitting, key=lambda starts: total(affinity, starts))
+
+
+@given(st.integers(0, 999), st.integers(2, 8))
+def test_posterior_equals_brute_force(seed, shots):
+    affinity, choices = random_affinity(seed, shots), subsets(range(1, shots))
+    weights = np.exp([total(affinity, starts) for starts in choices])
+    expected = [weights @ [shot in starts for starts in choices] / weights.sum() for shot in range(1, shots)]
+    assert boundary_posterior(coherence(affinity) - SCENE_COST, shots) == pytest.approx(expected)
+
+
+@given(st.integers(1, 200), st.integers(2, 40))
+def test_tile_cores_cover_each_item_once(count, size):
+    pairs = list(tiles(count, size))
+    assert [item for _, core in pairs for item in range(count)[core]] == list(range(count))
+    assert all(tile.start <= core.start and core.stop <= tile.stop for tile, core in pairs)
+
+
+@pytest.mark.parametrize("shots", [1, 2, 3, 30])
+def test_cues_are_finite_for_short_films_and_blank_features(shots):
+    features = {"cast": np.zeros((shots, 4)), "place": np.ones((shots, 9)), "audio": np.ones((shots, 5, 3))}
+    cues = boundary_cues(features, np.ones(shots))
+    assert cues.shape == (shots - 1, CUE_WIDTH)
+    assert np.isfinite(cues).all()
+
+
+def test_cues_ignore_the_scale_and_order_of_features():
+    film = demo_film(0, 60, {"place": (32,)})
+    place, durations = film.features["place"], np.diff(film.edges)
+    np.testing.assert_allclose(
+        boundary_cues({"place": place}, durations),
+        boundary_cues({"other": 64 * place[:, ::-1]}, durations),
+        atol=1e-5,
+    )
+
+
+def test_a_film_longer_than_a_tile_keeps_its_boundaries_in_place():
+    film = demo_film(0, 900, {"place": (256,)})
+    scores = partition_score(boundary_cues(film.features, np.diff(film.edges)))
+    assert average_precision(scores, film.labels == 1) > 0.99
+    starts = (np.flatnonzero(film.labels) + 1).tolist()
+    assert group(shot_affinity(film.features), np.arange(1, 900), len(starts) + 1) == starts
