@@ -43,3 +43,16 @@ def real_data():
     if not os.environ.get("SHOTLAB_TEST_DATA"):
         sys.exit("This benchmark needs real data: set SHOTLAB_TEST_DATA.")
     return Path(os.environ["SHOTLAB_TEST_DATA"]).resolve()
+
+
+def cold(*command):
+    """`measure` with an empty feature cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        return measure(*command, SHOTLAB_CACHE=cache)
+
+
+def bare_decode(video, threaded=False):
+    """PyAV decoding every frame and doing nothing with it: at its defaults, or on all cores."""
+    threads = "c.streams.video[0].thread_type = 'AUTO'" if threaded else ""
+    script = f"import av, sys\nc = av.open(sys.argv[1])\n{threads}\nfor _ in c.decode(video=0): pass"
+    return measure(sys.executable, "-c", script, video)

@@ -1,1 +1,52 @@
-"""Shots, scenes, copies, summaries and concepts in edited video."""
+"""Shots, scenes, copies, summaries and concepts in edited video.
+
+Each command is a function here. They are imported on first use, since some need torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import ShotlabError as ShotlabError
+
+if TYPE_CHECKING:
+    from .pipelines.copies import find_copies as find_copies
+    from .pipelines.extract_scenes import extract_scenes as extract_scenes
+    from .pipelines.find import find_templates as find_templates
+    from .pipelines.find import find_text as find_text
+    from .pipelines.find import find_video as find_video
+    from .pipelines.index import index_videos as index_videos
+    from .pipelines.index import list_videos as list_videos
+    from .pipelines.scenes import detect_scenes as detect_scenes
+    from .pipelines.shots import detect_shots as detect_shots
+    from .reports.matches import save_matches as save_matches
+    from .reports.review import export_decisions as export_decisions
+    from .reports.review import review_server as review_server
+    from .reports.segments import save_segments as save_segments
+    from .reports.segments import split_video as split_video
+
+_HOMES = {
+    "find_copies": "pipelines.copies",
+    "find_templates": "pipelines.find",
+    "find_text": "pipelines.find",
+    "find_video": "pipelines.find",
+    "index_videos": "pipelines.index",
+    "list_videos": "pipelines.index",
+    "save_matches": "reports.matches",
+    "review_server": "reports.review",
+    "export_decisions": "reports.review",
+    "detect_scenes": "pipelines.scenes",
+    "detect_shots": "pipelines.shots",
+    "extract_scenes": "pipelines.extract_scenes",
+    "save_segments": "reports.segments",
+    "split_video": "reports.segments",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shotlab' has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return ["ShotlabError", *_HOMES]

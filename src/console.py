@@ -1,5 +1,6 @@
 """The terminal: results go to stdout; progress and messages go to stderr."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -16,15 +17,34 @@ Item = TypeVar("Item")
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+_bars = Progress(
+    TextColumn("{task.description}", markup=False),
+    BarColumn(),
+    TaskProgressColumn(),
+    TimeRemainingColumn(),
+    console=messages,
+    transient=True,
+    redirect_stdout=False,
+)
+_changing_bars = threading.Lock()
+
+
 @contextmanager
 def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    """Show a bar, on a terminal only. Yields a function that takes the amount done so far."""
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns, TimeRemainingColumn(), console=messages, transient=True, disable=not messages.is_terminal
-    ) as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda done: bar.update(task, completed=done)
+    """Show a bar, on a terminal only, from any thread. Yields a function that takes the amount done."""
+    if not messages.is_terminal:
+        yield lambda done: None
+        return
+    with _changing_bars:
+        task = _bars.add_task(description, total=total)
+        _bars.start()
+    try:
+        yield lambda done: _bars.update(task, completed=done)
+    finally:
+        with _changing_bars:
+            _bars.remove_task(task)
+            if not _bars.tasks:
+                _bars.stop()
 
 
 def track(items: Sequence[Item], description: str) -> Iterable[Item]:

@@ -9,6 +9,10 @@ class ShotlabError(Exception):
     """Input that the user can mend. The message names the file, the cause and the remedy."""
 
 
+class ModelError(ShotlabError):
+    """A pretrained model cannot be had. It ends a run over many files, which a bad file does not."""
+
+
 def one_line(error: BaseException | str) -> str:
     """A message without the line breaks that libraries put in theirs."""
     return " ".join(line.strip() for line in str(error).splitlines())

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,12 @@ def cache_dir() -> Path:
 def digest(*parts: object) -> str:
     """A short name for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def file_digest(path: Path) -> str:
+    """A short name for a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def check_size(path: Path, most_bytes: int) -> None:
@@ -50,6 +57,18 @@ def atomic(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose content moves into the empty `path` if the block ends well."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ShotlabError(f"{path}: is not empty. Choose a new folder.")
+    path.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
+        yield Path(scratch)
+        for entry in list(Path(scratch).iterdir()):
+            entry.rename(path / entry.name)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,25 +1,28 @@
 """The one reader of label files, in the forms that editors and spreadsheets save them."""
 
+import csv
 import re
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
+from typing import Any
 
 from .errors import ShotlabError
-from .files import read_text
+from .files import FORMULA_STARTS, read_text
 from .limits import LABEL_FILE_BYTES
 
 # Spreadsheets may add ".0". Three zeros could be a thousands group, so they are not accepted.
 WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.00?)?")
+TIME = re.compile(r"([0-9]{1,4}:){0,2}[0-9]{1,9}([.,][0-9]*)?")
+HEADER_WITHIN_LINES = 50
 
 
 @dataclass(frozen=True)
-class Line:
-    """The fields of one line, and where it stands."""
+class Place:
+    """A line of a file, which reads values and reports bad ones."""
 
     path: Path
     number: int
-    fields: list[str]
 
     def error(self, message: str) -> ShotlabError:
         return ShotlabError(f"{self.path}, line {self.number}: {message}")
@@ -28,6 +31,21 @@ class Line:
         if not WHOLE_NUMBER.fullmatch(text):
             raise self.error(f"{text[:40]!r} is not a whole number. Correct it.")
         return int(text.partition(".")[0])
+
+    def time(self, text: str) -> float:
+        """Seconds, from `75.5`, `75,5`, `1:15.5` or `00:01:15.5`."""
+        match = TIME.fullmatch(text)
+        parts = [float(part.replace(",", ".")) for part in match[0].split(":")] if match else []
+        if not parts or any(part >= 60 for part in parts[1:]):
+            raise self.error(f"{text[:40]!r} is not a time. Write seconds, or hours:minutes:seconds.")
+        return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+
+@dataclass(frozen=True)
+class Line(Place):
+    """The fields of one line of a file that has no header."""
+
+    fields: list[str]
 
     def integers(self, *meanings: str, further: int = 0) -> list[int]:
         """One whole number for each of `meanings`. Exactly `further` more may follow."""
@@ -52,3 +70,68 @@ def read_numbers(path: Path) -> list[Line]:
         for number, text in enumerate(read_text(path, LABEL_FILE_BYTES).split("\n"), 1)
     )
     return list(dropwhile(is_title, (line for line in lines if line.fields)))
+
+
+@dataclass(frozen=True)
+class Row(Place):
+    """The cells of one row of a table, by lower-case column name."""
+
+    cells: dict[str, str]
+
+    def seconds(self, column: str) -> float:
+        return self.time(self.cells[column])
+
+
+def read_table(path: Path, *columns: str) -> list[Row]:
+    """Read the rows below the header that has these columns, in any order and letter case.
+
+    Cells may be set apart by commas, semicolons, tabs or bars. Title lines above the header, empty
+    rows and further columns do no harm.
+    """
+    lines = read_text(path, LABEL_FILE_BYTES).split("\n")
+    try:
+        for start, line in enumerate(lines[:HEADER_WITHIN_LINES]):
+            for separator in ",;\t|":
+                names = [_column_name(cell) for cell in next(_reader([line], separator))]
+                if set(columns) <= set(names):
+                    return _rows(path, lines, start + 1, separator, names, columns)
+    except csv.Error as error:
+        raise ShotlabError(f"{path}: not a valid table ({error}). Check its quotes.") from None
+    raise ShotlabError(f"{path}: found no header with the columns {', '.join(columns)}. Add one.")
+
+
+def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(
+        (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+
+
+def _column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.lower()))
+
+
+def _rows(
+    path: Path, lines: list[str], start: int, separator: str, names: list[str], needed: tuple[str, ...]
+) -> list[Row]:
+    if twice := [name for name in needed if names.count(name) > 1]:
+        raise Place(path, start).error(f"the column {twice[0]} stands twice. Keep one.")
+    rows, reader = [], _reader(lines[start:], separator, strict=True)
+    for cells in reader:
+        # `write_csv` puts an apostrophe before text that a spreadsheet would run.
+        cells = [
+            cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell.strip()
+            for cell in cells
+        ]
+        if not any(cells) or list(map(_column_name, cells)) == names:
+            continue
+        row = Row(path, start + reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False)))
+        if any(cells[len(names) :]):
+            raise row.error(
+                f"has more cells than the header. Put quotes around a cell that holds {separator!r}."
+            )
+        if empty := [name for name in needed if not row.cells[name]]:
+            raise row.error(f"has no {empty[0]}. Fill it in, or remove the row.")
+        rows.append(row)
+    if not rows:
+        raise ShotlabError(f"{path}: has no row below its header. Add some.")
+    return rows

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -68,3 +69,38 @@ def refusal(train, tmp_path, capsys):
         return line
 
     return run
+
+
+@pytest.fixture
+def shotlab(capfd, monkeypatch):
+    """Run the command in this process. Returns its stdout or, if it must be refused, its one line."""
+    from shotlab.cli.app import main
+
+    def run(*arguments, refused=False):
+        capfd.readouterr()
+        monkeypatch.setattr(sys, "argv", ["shotlab", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capfd.readouterr()
+        assert stop.value.code == int(refused), err
+        if refused:
+            assert len(err.splitlines()) == 1, err
+        return err if refused else out
+
+    return run
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium. A script error or a dialog fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        page.set_default_timeout(15_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+        yield page
+        assert not faults

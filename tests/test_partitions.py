@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from shotlab.datamodules.demo_films import demo_film
 from shotlab.features.affinity import shot_affinity, tiles
 from shotlab.features.boundary_cues import CUE_WIDTH, boundary_cues, partition_score
-from shotlab.features.partitions import SCENE_COST, boundary_posterior, coherence, group
+from shotlab.features.partitions import boundary_posterior, coherence, group, scene_cost
 from shotlab.metrics.ranking import average_precision
 
 
@@ -19,7 +19,7 @@ def random_affinity(seed, shots):
 
 def total(affinity, starts):
     blocks = [affinity[a:b, a:b] for a, b in pairwise([0, *starts, len(affinity)])]
-    return sum((block.sum() - block.trace()) / len(block) - SCENE_COST for block in blocks)
+    return sum((block.sum() - block.trace()) / len(block) - scene_cost(len(affinity)) for block in blocks)
 
 
 def subsets(items):
@@ -41,7 +41,9 @@ def test_posterior_equals_brute_force(seed, shots):
     affinity, choices = random_affinity(seed, shots), subsets(range(1, shots))
     weights = np.exp([total(affinity, starts) for starts in choices])
     expected = [weights @ [shot in starts for starts in choices] / weights.sum() for shot in range(1, shots)]
-    assert boundary_posterior(coherence(affinity) - SCENE_COST, shots) == pytest.approx(expected)
+    assert boundary_posterior(coherence(affinity) - scene_cost(len(affinity)), shots) == pytest.approx(
+        expected
+    )
 
 
 @given(st.integers(1, 200), st.integers(2, 40))

@@ -3,7 +3,7 @@
 import typer
 
 from ..errors import exit_on_error
-from . import train
+from . import copies, extract, find, index, review, scenes, shots, train, videos
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -15,6 +15,17 @@ def shotlab() -> None:
     """Shots, scenes, copies, summaries and concepts in edited video."""
 
 
+for command in (
+    shots.shots,
+    scenes.scenes,
+    index.index,
+    videos.videos,
+    copies.copies,
+    find.find,
+    review.review,
+):
+    app.command()(command)
+app.add_typer(extract.extract, name="extract")
 app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False
 )(train.train)

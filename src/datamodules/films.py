@@ -191,8 +191,9 @@ class FilmDataModule(DataModule):
             self._cues(part)
         if not any((film.labels == 1).any() for film in self.films.train):
             raise ShotlabError(f"{self.root}: no training film has a scene boundary. Add one that has.")
+        extractor = self.extractor and self.extractor | {"modalities": list(shapes)}
         shapes = {"cues": [CUE_WIDTH]} if self.as_cues else shapes
-        return DataSpec(shapes, extractor=self.extractor, demo=self.demo)
+        return DataSpec(shapes, extractor=extractor, demo=self.demo)
 
     def _cues(self, films: list[Film]) -> list[Packed | None]:
         if not self.as_cues:

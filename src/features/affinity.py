@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from scipy.stats import rankdata
+from threadpoolctl import ThreadpoolController
 
 from .partitions import Floats
 
 TILE_SHOTS = 512  # shots are compared within tiles, so that time grows linearly with the film
+FEW_SHOTS = 16
+_BLAS = ThreadpoolController().select(user_api="blas")
 Shots = Mapping[str, Floats]  # modality -> (shots, ...)
 
 
@@ -35,16 +37,28 @@ def rank_affinity(features: Floats) -> Floats:
     vectors: Floats = as_vectors(features).astype(np.float64)
     vectors = unit(np.sign(vectors) * np.sqrt(np.abs(vectors)))
     vectors -= vectors.mean(0)
-    variances, axes = np.linalg.eigh(vectors @ vectors.T)
-    variances = np.where(variances > 1e-10, variances, 0)
-    vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
-    others = ~np.eye(count, dtype=bool)
-    # Rounding lets equal shots tie, in place of an order made of floating-point noise.
-    cosines = (vectors @ vectors.T).round(6)[others].reshape(count, count - 1)
-    closeness = -np.log(rankdata(-cosines, axis=1))
+    with _BLAS.limit(limits=1):  # at this size threads gain nothing, and crawl on a busy machine
+        variances, axes = np.linalg.eigh(vectors @ vectors.T)
+        variances = np.where(variances > 1e-10, variances, 0)
+        vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
+        others = ~np.eye(count, dtype=bool)
+        # Rounding lets equal shots tie, in place of an order made of floating-point noise.
+        cosines = (vectors @ vectors.T).round(6)[others].reshape(count, count - 1)
+    closeness = -np.log(_ranks(-cosines))
+    # Among few shots, ranks hide how much nearer the nearest is, so the cosines themselves count.
+    share = min(FEW_SHOTS / count, 1) ** 2
+    closeness = (1 - share) * closeness + share * cosines / max(cosines.std(), 1e-3)
     affinity = np.zeros((count, count), dtype=np.float32)
     affinity[others] = (closeness - closeness.mean(1, keepdims=True)).ravel()
     return (affinity + affinity.T) / 2
+
+
+def _ranks(rows: Floats) -> Floats:
+    """Ranks from 1 within each row, averaged over ties. Importing scipy's takes longer than a short video."""
+    ranks = np.empty_like(rows)
+    for out, row, ordered in zip(ranks, rows, np.sort(rows), strict=True):
+        out[:] = (ordered.searchsorted(row, "left") + ordered.searchsorted(row, "right") + 1) / 2
+    return ranks
 
 
 def tiles(count: int, size: int) -> Iterator[tuple[slice, slice]]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 
-SCENE_COST = 2.5  # in the units of `shot_affinity`
 CANDIDATE_SHARE = 0.5  # of the threshold: boundaries from this score on are offered to the grouping
 
 
@@ -82,6 +81,11 @@ def boundary_posterior(scores: Floats, longest: int) -> Floats:
     return posterior.clip(0, 1)
 
 
+def scene_cost(shots: int) -> float:
+    """In the units of `shot_affinity`. Among few shots, no link can stand out as far as among many."""
+    return min(0.8 * float(np.log(shots)), 2.5)
+
+
 def group(affinity: Floats, candidates: NDArray[np.integer], count: int | None = None) -> list[int]:
     """LGSS-style global grouping: join over-segmented pieces into the most coherent scenes.
 
@@ -89,10 +93,13 @@ def group(affinity: Floats, candidates: NDArray[np.integer], count: int | None =
         affinity: (shots, shots), as from `shot_affinity`.
         candidates: the shots, other than the first, at which a scene may start.
         count: the number of scenes, at most one more than the candidates. Without it, a scene is
-            split wherever that gains more coherence than `SCENE_COST`.
+            split wherever that gains more coherence than `scene_cost`.
 
     Returns:
         The first shot of each scene but the first.
     """
     edges = np.concatenate([[0], np.sort(candidates), [len(affinity)]]).astype(np.int64)
-    return [int(edges[inner]) for inner in best_partition(coherence(affinity, edges) - SCENE_COST, count)]
+    return [
+        int(edges[inner])
+        for inner in best_partition(coherence(affinity, edges) - scene_cost(len(affinity)), count)
+    ]

@@ -30,11 +30,13 @@ class Report:
         beside: scores of other methods on the same split, by method: chance and a baseline at least.
         tables: saved as `<name>.csv`. Every task gives `predictions`.
         figures: saved as `<name>.png`.
+        arrays: saved as `<name>.npz`.
     """
 
     beside: dict[str, dict[str, float]]
     tables: dict[str, Table] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
+    arrays: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 class Task(LightningModule):

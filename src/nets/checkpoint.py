@@ -8,14 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..console import messages
 from ..errors import ShotlabError, one_line
 from .cue_net import CueNet
 from .lgss import LGSS
+from .transition_net import TransitionNet
 
 FORMAT = 1
 
 # A checkpoint names its net by key. An import path read from a file could run any code.
-NETS: dict[str, Callable[..., nn.Module]] = {"lgss": LGSS, "scenes": CueNet}
+NETS: dict[str, Callable[..., nn.Module]] = {"lgss": LGSS, "scenes": CueNet, "shots": TransitionNet}
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def load_net(path: Path, task: str) -> tuple[nn.Module, Card]:
     except (ShotlabError, RuntimeError) as error:
         cause = one_line(error)[:300]
         raise ShotlabError(f"{path}: the weights do not fit the net. {cause} Train it again.") from None
+    if card.demo:
+        messages.print(f"warning: {path} was trained on demo data. Its results show only that the code runs.")
     return net.eval(), card
 
 

@@ -1,12 +1,13 @@
 """Callbacks that every run has."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from ..console import messages
+from ..console import messages, progress
 from ..errors import ShotlabError
 
 
@@ -27,11 +28,8 @@ class EpochProgress(ProgressBar):
 
     def __init__(self) -> None:
         super().__init__()
-        columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-        self.bar = Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal)
-        self.task = self.bar.add_task("")
-        self.shown = True
-        self.scores = ""
+        self.bar, self.shown, self.scores = ExitStack(), True, ""
+        self.report: Callable[[float], None] = lambda done: None
 
     def disable(self) -> None:
         self.shown = False
@@ -40,21 +38,20 @@ class EpochProgress(ProgressBar):
         self.shown = True
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.shown and messages.is_terminal:
+        if self.shown:
             description = f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}  {self.scores}"
-            self.bar.reset(self.task, total=trainer.num_training_batches, description=description)
-            self.bar.start()
+            self.report = self.bar.enter_context(progress(description, trainer.num_training_batches))
 
-    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
-        self.bar.advance(self.task)
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        self.report(batch_idx + 1)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.bar.close()
         self.scores = "  ".join(f"{name} {value:.3f}" for name, value in trainer.progress_bar_metrics.items())
         if self.shown and not messages.is_terminal:
             messages.print(f"epoch {trainer.current_epoch + 1}  {self.scores}")
 
-    def on_train_end(self, *_: Any, **__: Any) -> None:
-        if messages.is_terminal:
-            self.bar.stop()
-
-    on_exception = on_train_end
+    def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        self.bar.close()

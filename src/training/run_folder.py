@@ -8,6 +8,7 @@ import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
 from ..console import messages
@@ -79,6 +80,9 @@ def finish(folder: Path, scores: dict[str, float], report: Report, demo: bool) -
     for name, figure in report.figures.items():
         with atomic(folder / RESULTS / f"{name}.png") as scratch:
             figure.savefig(scratch, dpi=110)
+    for name, arrays in report.arrays.items():
+        with atomic(folder / RESULTS / f"{name}.npz") as scratch:
+            np.savez(scratch, **arrays)
     beside = {method: _for_json(values) for method, values in report.beside.items()}
     write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": beside})
 

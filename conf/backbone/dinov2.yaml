@@ -1,0 +1,2 @@
+source: facebook/dinov2-small
+size: 224

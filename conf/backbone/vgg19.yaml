@@ -1,0 +1,2 @@
+source: timm/vgg19.tv_in1k
+size: 224

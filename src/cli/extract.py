@@ -1,0 +1,36 @@
+"""`shotlab extract`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from .options import AsJson, Backbone, Videos, comma_list, print_json
+
+extract = Typer(no_args_is_help=True, help="Turn videos and their labels into a data set.")
+
+Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder for the data set.")]
+
+
+@extract.command()
+def scenes(
+    videos: Videos,
+    labels: Annotated[list[Path], Option(metavar="CSV", help="A row per scene: video, start_s. Repeatable.")],
+    out: Out,
+    backbone: Backbone = None,
+    modalities: Annotated[str, Option(help="Cast is by far the slowest.")] = "place,colour,cast,action,audio",
+    as_json: AsJson = False,
+) -> None:
+    """Make a data set for datamodule=movienet from videos and the times at which their scenes start."""
+    from ..pipelines.extract_scenes import extract_scenes
+
+    _summarize(extract_scenes(videos, labels, out, backbone, comma_list(modalities)), as_json)
+
+
+def _summarize(result: object, as_json: bool) -> None:
+    from ..console import print_table
+
+    if as_json:
+        print_json(vars(result))
+    else:
+        print_table([vars(result)])

@@ -1,0 +1,36 @@
+"""`shotlab index`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Exit, Option
+
+from .options import AsJson, Backbone, Checkpoint, Library, Shard, Videos, parse_shard, print_json
+
+
+def index(
+    paths: Videos,
+    library: Library,
+    backbone: Backbone = None,
+    checkpoint: Checkpoint = None,
+    scenes: Annotated[
+        bool | None,
+        Option(help="Fingerprint each scene too, which finds partial copies. On for a new library."),
+    ] = None,
+    shard: Shard = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add videos to a library, or bring it up to date. Bad files are listed and passed over."""
+    from ..console import messages, print_table
+    from ..pipelines.index import index_videos
+
+    report = index_videos(paths, library, backbone, checkpoint, scenes, parse_shard(shard))
+    for label, problems in (("failed", report.failed), ("warning", report.blank)):
+        for problem in problems:
+            messages.print(f"{label}: {problem.video}: {problem.reason}")
+    if as_json:
+        print_json(asdict(report))
+    else:
+        print_table([vars(report) | {"failed": len(report.failed), "blank": len(report.blank)}])
+    if report.failed and not (report.indexed or report.unchanged):
+        raise Exit(1)

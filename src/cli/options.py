@@ -1,0 +1,59 @@
+"""Arguments and output that several commands share."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import ShotlabError
+
+Video = Annotated[Path, Argument(metavar="VIDEO", help="A local video file.", readable=False)]
+Videos = Annotated[
+    list[Path], Argument(metavar="PATH...", help="Video files, or folders of them.", readable=False)
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table.")]
+Checkpoint = Annotated[
+    Path | None, Option(metavar="FILE", help="Use this trained model in place of the default.")
+]
+Backbone = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="mobilenet (the default), resnet18, resnet50, vgg19, dinov2, a hub name or a folder.",
+    ),
+]
+SegmentFiles = Annotated[
+    list[Path] | None,
+    Option(
+        "--out", metavar="FILE", help="Also write a .csv, .edl, .html, .json, .otio or .vtt file. Repeatable."
+    ),
+]
+ClipFolder = Annotated[
+    Path | None, Option("--split", metavar="DIR", help="Also cut the video into clips there.")
+]
+Library = Annotated[Path, Option(metavar="DIR", help="The library's folder.")]
+MinScore = Annotated[float, Option(metavar="X", help="From 0, which lists every candidate, to 1.")]
+ReportFiles = Annotated[
+    list[Path] | None, Option("--out", metavar="FILE", help="Also write a .csv or .json file. Repeatable.")
+]
+Shard = Annotated[
+    str | None, Option(metavar="K/N", help="Take part K of N, counted from 0, as a job of an array does.")
+]
+
+
+def parse_shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise ShotlabError(f"--shard {text} is not a part of a whole. Write it as in 0/4.")
+    return int(match[1]), int(match[2])
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def comma_list(text: str) -> list[str]:
+    return list(dict.fromkeys(part.strip() for part in text.split(",") if part.strip()))

@@ -1,0 +1,28 @@
+"""`shotlab scenes`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from .options import AsJson, Backbone, Checkpoint, ClipFolder, SegmentFiles, Video
+from .shots import deliver
+
+
+def scenes(
+    video: Video,
+    count: Annotated[int | None, Option(metavar="N", help="Make this many scenes.")] = None,
+    out: SegmentFiles = None,
+    split: ClipFolder = None,
+    checkpoint: Checkpoint = None,
+    backbone: Backbone = None,
+    as_json: AsJson = False,
+) -> None:
+    """Group a video's shots into scenes.
+
+    With no checkpoint, shots are grouped by how alike they look to MobileNetV3 and in colour.
+    """
+    from ..pipelines.scenes import detect_scenes
+    from ..reports.segments import check_outputs
+
+    check_outputs(video, "scene", out or [], split)
+    deliver(detect_scenes(video, count, checkpoint, backbone), out or [], split, as_json)

@@ -1,0 +1,116 @@
+"""Synthetic shot transitions, for training the shot detector."""
+
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader
+
+from ..console import track
+from ..errors import ShotlabError
+from ..features.shot_detector import NET_REACH, stream_cues
+from ..features.transition_cues import CUE_WIDTH, THUMBNAIL
+from ..video.folders import find_videos
+from ..video.reader import VideoReader
+from ..video.writer import write_video
+from .base import DataModule, DataSpec, Splits, split_by_fold
+from .demo_videos import demo_shot
+from .packing import Packed, pack
+from .reels import Thumbnails, make_reel
+
+SHOTS_PER_REEL = 16
+WINDOW = 192  # frames scored in a training window
+
+
+class Reels:
+    """Each reel is (frames + 2 * NET_REACH, CUE_WIDTH + 2): cues, then "is blank" and the label."""
+
+    def __init__(self, reels: list[Packed]) -> None:
+        self.reels = reels
+
+    def __len__(self) -> int:
+        return len(self.reels)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return {"reel": index} | unpack(self.reels[index].open())
+
+
+class ReelWindows:
+    def __init__(self, reels: list[Packed]) -> None:
+        self.reels = [reel for reel in reels for _ in range(reel.shape[0] // WINDOW)]
+
+    def __len__(self) -> int:
+        return len(self.reels)
+
+    def __getitem__(self, draw: tuple[int, int]) -> dict[str, Any]:
+        reel, length = self.reels[draw[0]].open(), WINDOW + 2 * NET_REACH
+        start = draw[1] % (len(reel) - length + 1)
+        return unpack(reel[start : start + length])
+
+
+def unpack(rows: NDArray[np.float16]) -> dict[str, Any]:
+    blank, labels = rows[NET_REACH:-NET_REACH, -2:].T
+    return {"cues": rows[:, :-2].astype(np.float32), "blank": blank > 0, "labels": labels.astype(np.int64)}
+
+
+class Transitions(DataModule):
+    """Reels spliced from generated shots and, if `root` is a folder, from its videos too.
+
+    Args:
+        root: None, or a folder of videos that are one shot each. They are split by video.
+        reels: how many to train on. A tenth as many are made for validation, and for the test.
+    """
+
+    task = "shots"
+    splits: Splits[Packed]
+
+    def __init__(self, root: str | None, reels: int, batch_size: int, num_workers: int) -> None:
+        super().__init__(root or ".", batch_size, num_workers)
+        self.with_clips, self.reels = root is not None, min(reels, 10) if self.demo else reels
+
+    def write_demo(self, root: Path) -> None:
+        for number in range(5):
+            write_video(root / f"shot{number}.mp4", demo_shot(number, 48), 24)
+
+    def read(self) -> DataSpec:
+        videos = Splits[Path]([], [], [])
+        if self.with_clips:
+            if not (found := find_videos([self.root])):
+                raise ShotlabError(f"{self.root}: found no video. Add some, or set datamodule.root=null.")
+            videos = split_by_fold(found, 0, 5, 0.2, f"videos in {self.root}")
+        held = max(self.reels // 10, 1)
+        self.splits = Splits(
+            self._reels(range(2 * held, 2 * held + self.reels), videos.train),
+            self._reels(range(held), videos.val),
+            self._reels(range(held, 2 * held), videos.test),
+        )
+        return DataSpec({"cues": [CUE_WIDTH]}, demo=self.demo)
+
+    def _reels(self, seeds: range, videos: list[Path]) -> list[Packed]:
+        clips = cache(lambda: [_thumbnails(video) for video in videos])
+
+        def make(seed: int) -> NDArray[np.float16]:
+            thumbnails, labels = make_reel(seed, SHOTS_PER_REEL, clips())
+            cues, blank = map(np.concatenate, zip(*stream_cues(thumbnails), strict=True))
+            return np.column_stack([cues, blank, np.pad(labels, NET_REACH)]).astype(np.float16)
+
+        return [
+            pack(f"reel {seed} of {CUE_WIDTH} cues", videos, partial(make, seed))
+            for seed in track(seeds, "Splicing reels")
+        ]
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        return self.training_loader(ReelWindows(self.splits.train))
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(Reels(self.splits.val), whole=True)
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(Reels(self.splits.test), whole=True)
+
+
+def _thumbnails(video: Path) -> Thumbnails:
+    with VideoReader(video) as reader:
+        return np.stack([frame.picture(*THUMBNAIL) for frame in reader.frames()])

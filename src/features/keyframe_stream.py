@@ -1,0 +1,43 @@
+"""A keyframe for every few seconds of every shot: what text queries and concept detectors look at."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..console import progress
+from ..video.ahead import run_ahead
+from ..video.frames import Picture
+from ..video.reader import VideoReader
+from .cache import Arrays, cached
+from .shot_detector import shipped_weights
+from .shot_stream import stream_shots
+
+LONGEST_STRETCH_S = 4.0
+VERSION = 1
+
+Embed = Callable[[Sequence[Picture]], NDArray[np.float32]]
+
+
+def embed_keyframes(path: Path, content: str, model_key: object, side: int, embed: Embed) -> Arrays:
+    """`vectors` and `time_s` of the keyframes, and `start_s` and `end_s` of the stretches they stand for."""
+
+    def compute() -> Arrays:
+        times_s, vectors = [], []
+        with VideoReader(path) as reader, progress(path.name, reader.expected_s) as report:
+            stretches = stream_shots(reader.frames(), shipped_weights(), longest_s=LONGEST_STRETCH_S)
+            middles = ((stretch.start_s, stretch.key_moments(1)[0].frame) for stretch in stretches)
+            with run_ahead(
+                ((start_s, f.time_s, f.picture(side, side)) for start_s, f in middles), 64
+            ) as ready:
+                while batch := list(islice(ready, 8)):
+                    times_s += [entry[:2] for entry in batch]
+                    vectors.append(embed([entry[2] for entry in batch]))
+                    report(times_s[-1][1])
+        start_s, time_s = np.array(times_s).T
+        end_s = np.append(start_s[1:], reader.info.duration_s)
+        return {"vectors": np.concatenate(vectors), "time_s": time_s, "start_s": start_s, "end_s": end_s}
+
+    return cached(content, ("keyframes", VERSION, model_key, side), compute)

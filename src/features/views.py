@@ -1,0 +1,63 @@
+"""Sampled frames made ready for copy detection: borders cut off, blank ones marked, dim ones brightened."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ..video.frames import Picture
+from .borders import content_box
+from .pictures import resize
+
+# A frame is described in several views, so that a copy that was cropped to portrait or turned still
+# meets its source. Landscape frames have the first two; portrait frames have all but the second.
+WHOLE, MIDDLE, NARROW, TURNED_LEFT, TURNED_RIGHT = range(5)
+VIEW_PAIRS = np.array([(WHOLE, WHOLE), (MIDDLE, NARROW), (WHOLE, TURNED_LEFT), (WHOLE, TURNED_RIGHT)])
+
+SOURCE_SIDE = 256
+LONGEST_RUN = 24
+PORTRAIT_BELOW = 0.85
+BLANK_DETAIL = 2.5  # of 255
+MOST_GAIN = 6.0
+
+
+def view_size(side: int) -> tuple[int, int]:
+    """A 3:2 width and height with about the area of a square of `side`."""
+    height = round(side * 0.8 / 16) * 16
+    return height * 3 // 2, height
+
+
+def without_borders(pictures: Iterable[Picture]) -> Iterator[Picture]:
+    """Borders are found per run of frames, since a compilation frames each of its clips differently."""
+    run: list[Picture] = []
+    rim, change = None, 0.0
+    for picture in pictures:
+        edges = picture[:4], picture[-4:], picture[:, :4], picture[:, -4:]
+        previous, rim = rim, np.concatenate([edge.ravel() for edge in edges]).astype(np.int16)
+        earlier, change = change, 0.0 if previous is None else float(np.abs(rim - previous).mean())
+        if len(run) == LONGEST_RUN or change > max(20, 2 * earlier):
+            yield from content_box(frames := np.stack(run)).cut(frames)
+            run = []
+        run.append(picture)
+    if run:
+        yield from content_box(frames := np.stack(run)).cut(frames)
+
+
+def views_of(picture: Picture, side: int) -> dict[int, Picture]:
+    """A frame's pictures by view, or none if it is blank. `MIDDLE` is read from the maps of `WHOLE`."""
+    small = resize(picture, 32, 24).astype(np.int16)
+    curvature = max(np.abs(np.diff(small, 2, axis=axis)[2:-2, 2:-2]).max() for axis in (0, 1))
+    if curvature <= BLANK_DETAIL:
+        return {}
+    if (gain := min(160 / small.max(), MOST_GAIN)) > 1:
+        picture = (np.arange(256) * gain).clip(max=255).astype(np.uint8)[picture]
+    width, height = view_size(side)
+    if picture.shape[1] / picture.shape[0] >= PORTRAIT_BELOW:
+        return {WHOLE: resize(picture, width, height)}
+    upright = resize(picture, height, width)
+    narrow = resize(picture, width // 3, height)
+    return {
+        WHOLE: upright,
+        NARROW: narrow,
+        TURNED_LEFT: np.rot90(upright),
+        TURNED_RIGHT: np.rot90(upright, -1),
+    }

@@ -1,0 +1,97 @@
+"""Finding pretrained weights, by hub name or in a folder. Nothing here imports torch."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+
+from ..errors import ModelError, one_line
+from ..files import digest, file_digest
+
+DEFAULT_BACKBONE = "mobilenet"
+DEFAULT_SIZE = 224
+WANTED = ["*.json", "model*.safetensors", "*.model"]  # never a pickle, which could run code
+
+
+@cache
+def model_folder(source: str) -> Path:
+    """The folder that holds a model. The hub is asked only if the model is not on this machine."""
+    folder = Path(source).expanduser()
+    if not folder.is_dir():
+        if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
+            known = ", ".join(backbone_names())
+            raise ModelError(f"{source}: no such model. Give a folder, a hub name, or one of {known}.")
+        folder = _download(source)
+    if not _complete(folder):
+        raise ModelError(f"{source}: has no config.json with safetensors weights. Choose a model that has.")
+    return folder
+
+
+def _complete(folder: Path) -> bool:
+    return (folder / "config.json").is_file() and any(folder.glob("*.safetensors"))
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json")
+    if isinstance(config, str) and _complete(Path(config).parent):
+        return Path(config).parent
+    try:
+        hf_hub_download(name, "config.json")
+        return Path(snapshot_download(name, allow_patterns=WANTED))
+    except Exception as error:  # the hub's client passes on the errors of its HTTP library
+        raise ModelError(
+            f"{name}: its weights cannot be downloaded ({one_line(error)[:120]}). "
+            "Check the name and the network, or give a folder that holds the model."
+        ) from None
+
+
+@cache
+def weights_digest(source: str) -> str:
+    """Tells models apart by content, wherever they lie."""
+    return digest([file_digest(path) for path in sorted(model_folder(source).glob("*.safetensors"))])
+
+
+def backbone_names() -> list[str]:
+    return sorted(file.name.removesuffix(".yaml") for file in (files("shotlab.conf") / "backbone").iterdir())
+
+
+@dataclass(frozen=True)
+class BackboneSpec:
+    """A pretrained image model, and the side of the square that pictures are scaled to for it."""
+
+    source: str
+    size: int = DEFAULT_SIZE
+
+    @classmethod
+    def named(cls, name: str | None) -> Self:
+        """From an option of the `backbone` config group, a hub name or a folder. None is the default."""
+        name = name or DEFAULT_BACKBONE
+        if name in backbone_names():
+            return cls(**yaml.safe_load((files("shotlab.conf") / "backbone" / f"{name}.yaml").read_text()))
+        return cls(str(Path(name).resolve()) if Path(name).is_dir() else name)
+
+    @property
+    def key(self) -> tuple[str, int]:
+        """What its features depend on."""
+        return weights_digest(self.source), self.size
+
+    def record(self) -> dict[str, Any]:
+        """What a data set, a checkpoint or a library keeps of it."""
+        return {"source": self.source, "size": self.size, "weights": weights_digest(self.source)}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], owner: Path, instead: str | None = None) -> Self:
+        """The backbone that `owner` was made with. `instead` says where the same weights are now."""
+        spec = cls(cls.named(instead).source if instead else record["source"], record["size"])
+        if weights_digest(spec.source) != record["weights"]:
+            raise ModelError(
+                f"{owner}: was made with the weights of {record['source']}, and {spec.source} now holds "
+                "others. Features of different extractors cannot be mixed: use the same weights."
+            )
+        return spec

@@ -1,0 +1,95 @@
+"""A projection of layer maxima under which edits of one picture stay close and other pictures spread out.
+
+It is fitted on generated pictures, never on a library, so that a score means the same in every library.
+`python -m shotlab.features.whitening FILE` remakes the one that ships for the default backbone.
+"""
+
+import io
+import sys
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..console import track
+from ..files import digest
+from .affinity import unit
+from .cache import Arrays, cached
+from .collage import collage
+from .edits import edit_clip
+from .layer_maxima import VERSION, Maxima, describe_views
+from .views import WHOLE, view_size
+from .weights import BackboneSpec
+
+PICTURES, WIDTH = 4000, 256
+SHRINKAGE = 0.15  # of the edits' mean variance, added in every direction
+FLATTENING = 0.1  # the power of a direction's variance by which it is divided
+
+
+@dataclass(frozen=True)
+class Whitening:
+    mean: NDArray[np.float16]
+    matrix: NDArray[np.float16]
+
+    def __call__(self, maxima: NDArray[np.floating]) -> NDArray[np.float32]:
+        """(..., maxima) -> unit vectors (..., WIDTH). Zero rows stay zero."""
+        present = maxima.any(-1)
+        vectors = np.zeros((*maxima.shape[:-1], self.matrix.shape[1]), np.float32)
+        if present.any():
+            vectors[present] = unit(
+                (maxima[present].astype(np.float32) - self.mean) @ self.matrix.astype(np.float32)
+            )
+        return vectors
+
+    def to_bytes(self) -> bytes:
+        np.savez(buffer := io.BytesIO(), mean=self.mean, matrix=self.matrix)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        with np.load(io.BytesIO(content)) as arrays:
+            return cls(arrays["mean"], arrays["matrix"])
+
+
+def edited_pairs(spec: BackboneSpec, count: int) -> Maxima:
+    """(count, 2, width): the maxima of two edits of each of `count` generated pictures."""
+    random = np.random.default_rng(0)
+    pictures = (
+        collage(random, *view_size(spec.size)) for _ in track(range(count), "Calibrating the backbone")
+    )
+    edits = ({WHOLE: edit_clip(picture[None], random)[0]} for picture in pictures for _ in range(2))
+    return describe_views(edits, spec)[:, WHOLE].reshape(count, 2, -1)
+
+
+def fit(pairs: Maxima) -> Arrays:
+    """Whiten the differences within pairs, then keep the directions in which pictures differ most."""
+    from scipy.linalg import eigh
+
+    points = pairs.astype(np.float64)
+    within = np.cov(points[:, 0] - points[:, 1], rowvar=False) / 2
+    within += SHRINKAGE * within.diagonal().mean() * np.eye(len(within))
+    variances, axes = eigh(np.cov(np.concatenate(points), rowvar=False), within)
+    matrix = axes[:, -WIDTH:] * variances[-WIDTH:] ** -FLATTENING
+    return {"mean": points.mean((0, 1)).astype(np.float16), "matrix": matrix.astype(np.float16)}
+
+
+def whitening_for(spec: BackboneSpec) -> Whitening:
+    """The shipped one for the default backbone. For another, it is fitted once, which takes minutes."""
+    key = digest(VERSION, spec.key)
+    with (files(__package__) / "whitening.npz").open("rb") as file, np.load(file) as shipped:
+        if shipped["key"] == key:
+            return Whitening(shipped["mean"], shipped["matrix"])
+    return Whitening(**cached(key, "whitening", lambda: fit(edited_pairs(spec, PICTURES))))
+
+
+if __name__ == "__main__":
+    default = BackboneSpec.named(None)
+    np.savez(
+        Path(sys.argv[1]),
+        allow_pickle=False,
+        key=digest(VERSION, default.key),
+        **fit(edited_pairs(default, PICTURES)),
+    )

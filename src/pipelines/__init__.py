@@ -1,0 +1,1 @@
+"""Videos in, typed results out. Nothing here imports Lightning."""

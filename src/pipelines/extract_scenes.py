@@ -1,0 +1,120 @@
+"""From videos and their scene times to a data set in MovieNet's layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..console import messages
+from ..errors import ShotlabError
+from ..features.shot_features import DEFAULT_DETECTOR, MODALITIES, ShotExtractor
+from ..features.weights import BackboneSpec
+from ..files import new_folder, write_json, write_text
+from ..labels import Row, read_table
+from .labelled_videos import rows_by_video
+from .shots import DescribedShots, Location, describe_shots
+
+SNAP_S = 2.0  # how far a scene's start may lie from a shot boundary
+FOLDERS = {"audio": "aud_feat", "action": "act_feat"}
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class SceneSet:
+    folder: Path
+    films: int
+    shots: int
+    scenes: int
+
+
+def extract_scenes(
+    videos: Sequence[Location],
+    labels: Sequence[Location],
+    out: Location,
+    backbone: str | None = None,
+    modalities: Sequence[str] = MODALITIES,
+    detector: str = DEFAULT_DETECTOR,
+) -> SceneSet:
+    """Make a data set that `datamodule=movienet` trains on.
+
+    Args:
+        videos: files, or folders of them. Three videos at least must have labels.
+        labels: CSV files with a row per scene: `video`, `start_s` and, if you choose the splits, `split`.
+        out: a new or empty folder.
+    """
+    extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
+    films = rows_by_video(
+        videos, [row for path in labels for row in read_table(Path(path), "video", "start_s")]
+    )
+    starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
+    split = _split({name: rows for name, (_, rows) in films.items()}, Path(labels[0]))
+    rates, shots, scenes = {}, 0, 0
+    with new_folder(Path(out)) as folder:
+        for name, (video, _) in films.items():
+            described = describe_shots(video, extractor)
+            first_shots = _snap(starts[name], described)
+            _write_film(folder, name, described, first_shots)
+            rates[name] = described.shots.fps
+            shots, scenes = shots + len(described.shots.shots), scenes + len(first_shots)
+        for name, content in {"split318": split, "fps": rates, "extractor": extractor.record()}.items():
+            write_json(folder / "meta" / f"{name}.json", content)
+    return SceneSet(Path(out), len(films), shots, scenes)
+
+
+def _split(films: dict[str, list[Row]], labels: Path) -> dict[str, list[str]]:
+    """As the `split` column says. Without one, a sixth of the films validate and a sixth test."""
+    split: dict[str, list[str]] = {part: [] for part in SPLITS}
+    stated = any(row.cells.get("split") for rows in films.values() for row in rows)
+    held = max(len(films) // 6, 1)
+    # Films of several scenes come first, so that every split has boundaries if any can.
+    for position, name in enumerate(sorted(films, key=lambda name: (len(films[name]) < 2, name))):
+        chosen = {row.cells.get("split", "").lower() for row in films[name]} - {""}
+        if not stated:
+            chosen = {SPLITS[position % 3] if position < 3 * held else "train"}
+        if len(chosen) != 1 or not chosen <= set(SPLITS):
+            raise films[name][0].error(
+                f"the split of {name} is {sorted(chosen)}. Give one of train, val, test."
+            )
+        split[chosen.pop()].append(name)
+    if empty := [part for part in SPLITS if not split[part]]:
+        raise ShotlabError(
+            f"{labels}: leaves no video for {empty[0]}. Label one for each of train, val and test."
+        )
+    return split
+
+
+def _snap(starts: list[tuple[Row, float]], described: DescribedShots) -> set[int]:
+    """The shot with which each scene starts."""
+    video, first_shots = described.shots, {0}
+    boundaries_s = np.array([shot.start_s for shot in video.shots])
+    for row, start_s in starts:
+        if start_s >= video.duration_s:
+            raise row.error(
+                f"{start_s:g} s is past the end of {video.video}, {video.duration_s:.1f} s. Correct it."
+            )
+        nearest = int(np.abs(boundaries_s - start_s).argmin())
+        if abs(boundaries_s[nearest] - start_s) <= SNAP_S:
+            first_shots.add(nearest)
+        else:
+            messages.print(
+                f"warning: {row.error(f'no shot starts within {SNAP_S:g} s of {start_s:g} s. Left out.')}"
+            )
+    return first_shots
+
+
+def _write_film(folder: Path, name: str, described: DescribedShots, first_shots: set[int]) -> None:
+    shots = described.shots.shots
+    frames = [
+        [shot.start_frame, shot.end_frame - 1, *keys]
+        for shot, keys in zip(shots, described.key_frames, strict=True)
+    ]
+    write_text(
+        folder / "shot_movie318" / f"{name}.txt", "".join(" ".join(map(str, row)) + "\n" for row in frames)
+    )
+    labels = (f"{shot:04} {int(shot + 1 in first_shots)}\n" for shot in range(len(shots) - 1))
+    write_text(folder / "label318" / f"{name}.txt", "".join(labels))
+    for modality, features in described.features.items():
+        subfolder = folder / FOLDERS.get(modality, f"{modality}_feat")
+        subfolder.mkdir(exist_ok=True)
+        np.save(subfolder / f"{name}.npy", features)

@@ -1,0 +1,1 @@
+"""Pages, tables and editor formats, made from the pipelines' results."""

@@ -1,0 +1,1 @@
+"""Reading and writing video files. Nothing here imports torch."""

@@ -1,0 +1,28 @@
+"""Finding the videos in folders."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import ShotlabError
+
+SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in "3g2 3gp asf avi divx dv f4v flv gif m2t m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogg ogv "  # noqa: SIM905
+    "qt rm rmvb ts vob webm wmv y4m".split()
+)
+
+
+def find_videos(paths: Iterable[Path]) -> list[Path]:
+    """Files as named, and the videos at any depth in folders, by suffix. Hidden files are passed over."""
+    found: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise ShotlabError(f"{path}: no such file or folder. Check the path.")
+        if not path.is_dir():
+            found.append(path)
+        for folder, subfolders, names in os.walk(path):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+            found += [file for file in files if file.suffix.lower() in SUFFIXES]
+    return list(dict.fromkeys(found))

@@ -1,0 +1,55 @@
+"""Proxies: small constant-rate H.264 copies, which decord reads exactly and every browser plays."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..files import cache_dir
+from .reader import VideoReader
+from .sampling import sample_frames
+from .writer import write_video
+
+RATE = 10
+SHORT_SIDE = 128
+# Frequent key frames and no reordering make seeking quick.
+ENCODING = {"g": "20", "bf": "0", "tune": "fastdecode", "crf": "22"}
+
+
+def proxy_of(video: Path, content: str, short_side: int = SHORT_SIDE) -> Path:
+    """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
+    path = cache_dir() / "proxies" / f"{content}-{RATE}-{short_side}.mp4"
+    if not path.exists():
+        with VideoReader(video) as reader:
+            frames = sample_frames(reader, RATE)
+            write_video(
+                path,
+                (
+                    frame.picture(*_size(frame.display.width, frame.display.height, short_side))
+                    for frame in frames
+                ),
+                RATE,
+                **ENCODING,
+            )
+    return path
+
+
+def _size(width: int, height: int, short_side: int) -> tuple[int, int]:
+    scale = short_side / min(width, height)
+    return min(round(width * scale / 2) * 2, 4 * short_side), min(
+        round(height * scale / 2) * 2, 4 * short_side
+    )
+
+
+def read_proxy(proxy: Path, indices: NDArray[np.integer]) -> NDArray[np.uint8]:
+    """(count, height, width, 3). An index past the end gives the last frame.
+
+    decord is imported and opened here, inside the worker, and closed again: it deadlocks if it is open
+    across a fork, crashes if it is imported before CUDA starts, and leaks while it is idle.
+    """
+    import decord
+
+    with proxy.open("rb") as file:  # it takes only ASCII paths
+        reader = decord.VideoReader(file, num_threads=1)
+    frames: NDArray[np.uint8] = reader.get_batch(indices.clip(0, len(reader) - 1).tolist()).asnumpy()
+    return frames
