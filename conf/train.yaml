@@ -2,6 +2,7 @@ defaults:
   - _self_
   - datamodule: movienet
   - model: lgss
+  - backbone: mobilenet
   - trainer: cpu
   - callbacks: default
   - logger: csv

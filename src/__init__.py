@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from .errors import ShotlabError as ShotlabError
 
 if TYPE_CHECKING:
+    from .evaluation import score_library as score_library
     from .pipelines.copies import find_copies as find_copies
     from .pipelines.extract_scenes import extract_scenes as extract_scenes
     from .pipelines.find import find_templates as find_templates
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from .reports.segments import split_video as split_video
 
 _HOMES = {
+    "score_library": "evaluation",
     "find_copies": "pipelines.copies",
     "find_templates": "pipelines.find",
     "find_text": "pipelines.find",

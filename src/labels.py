@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
@@ -54,22 +55,22 @@ class Line(Place):
         return [self.integer(field) for field in self.fields][: len(meanings)]
 
 
-def read_numbers(path: Path) -> list[Line]:
-    """Read lines of numbers, set apart by spaces, tabs, commas, semicolons or bars.
+def read_fields(path: Path, is_data: Callable[[list[str]], object], separators: str = ",;|\t ") -> list[Line]:
+    """Read a file that needs no header. Any run of `separators` sets fields apart, and quotes are dropped.
 
-    Empty lines are skipped, and so are title and header lines above the first line of numbers.
+    Empty lines are skipped, and so are title and header lines above the first line that `is_data`.
     """
-
-    def is_title(line: Line) -> bool:
-        return not re.match(r"[+-]?[0-9]", line.fields[0]) or any(
-            re.search(r"[^\W\d]{3}", field) for field in line.fields
-        )
-
+    field = re.compile(f'"([^"]*)"|([^{separators}"]+)')
     lines = (
-        Line(path, number, re.findall(r"""[^\s,;|"']+""", text))
+        Line(path, number, [cell for parts in field.findall(text) if (cell := "".join(parts).strip())])
         for number, text in enumerate(read_text(path, LABEL_FILE_BYTES).split("\n"), 1)
     )
-    return list(dropwhile(is_title, (line for line in lines if line.fields)))
+    return list(dropwhile(lambda line: not is_data(line.fields), (line for line in lines if line.fields)))
+
+
+def read_numbers(path: Path) -> list[Line]:
+    """Read lines of numbers, set apart by spaces, tabs, commas, semicolons or bars."""
+    return read_fields(path, lambda fields: re.match(r"[+-]?[0-9]", fields[0]) and not re.search(r"[^\W\d]{3}", " ".join(fields)))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import typer
 
 from ..errors import exit_on_error
-from . import copies, extract, find, index, review, scenes, shots, train, videos
+from . import copies, extract, find, index, review, scenes, score, shots, train, videos
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -22,7 +22,7 @@ for command in (
     videos.videos,
     copies.copies,
     find.find,
-    review.review,
+    review.review, score.score,
 ):
     app.command()(command)
 app.add_typer(extract.extract, name="extract")

@@ -4,6 +4,8 @@ import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +93,7 @@ class Backbone(nn.Module):
         """`pool` of each picture's maps, in batches."""
         device = self.mean.device
         with inference(device):
-            batches = torch.from_numpy(pictures).split(128 if device.type == "cuda" else 16)
+            batches = torch.from_numpy(pictures).tensor_split(ceil(len(pictures) / (128 if device.type == "cuda" else 24)))
             pooled = [pool(self(batch.to(device).permute(0, 3, 1, 2))).float().cpu() for batch in batches]
         return torch.cat(pooled).numpy()
 
@@ -122,6 +124,21 @@ def _load_vision_transformer(folder: Path) -> tuple[Any, dict[str, Any]]:
     return getattr(model, "vision_model", model), statistics
 
 
+def _fold_batch_norms(backbone: Backbone) -> Any:
+    """Merge each batch norm into its convolution, which saves a quarter of MobileNet's time."""
+    from timm.layers.norm_act import BatchNormAct2d
+
+    for module in list(backbone.modules()):
+        # Only in these is the order of the children known to be the order of their use.
+        if type(module).__name__ in ("BasicBlock", "Bottleneck", "ConvNormAct", "DepthwiseSeparableConv", "InvertedResidual", "MobileNetV3"):
+            for (name, convolution), (norm_name, norm) in pairwise(list(module.named_children())):
+                if type(convolution) is nn.Conv2d and type(norm) in (nn.BatchNorm2d, BatchNormAct2d):
+                    assert isinstance(norm, nn.BatchNorm2d)
+                    setattr(module, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
+                    setattr(module, norm_name, getattr(norm, "act", nn.Identity()))
+    return backbone
+
+
 _LOADED: dict[BackboneSpec, Backbone] = {}
 _LOADING = threading.Lock()
 
@@ -130,5 +147,6 @@ def load_backbone(spec: BackboneSpec) -> Backbone:
     """A frozen backbone, on a GPU if there is one, loaded once per process."""
     with _LOADING:
         if spec not in _LOADED:
-            _LOADED[spec] = Backbone(spec).requires_grad_(False).to(inference_device())
+            backbone = _fold_batch_norms(Backbone(spec)).requires_grad_(False)
+            _LOADED[spec] = backbone.to(inference_device(), memory_format=torch.channels_last)
         return _LOADED[spec]

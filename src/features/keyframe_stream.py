@@ -26,7 +26,7 @@ def embed_keyframes(path: Path, content: str, model_key: object, side: int, embe
 
     def compute() -> Arrays:
         times_s, vectors = [], []
-        with VideoReader(path) as reader, progress(path.name, reader.expected_s) as report:
+        with VideoReader(path, rough=True) as reader, progress(path.name, reader.expected_s) as report:
             stretches = stream_shots(reader.frames(), shipped_weights(), longest_s=LONGEST_STRETCH_S)
             middles = ((stretch.start_s, stretch.key_moments(1)[0].frame) for stretch in stretches)
             with run_ahead(

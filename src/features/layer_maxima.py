@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from ..console import progress
 from ..errors import ModelError, ShotlabError
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 
 RATE = 2  # samples a second
 LAYERS = 3
-BATCH = 32
-VIDEOS_AT_ONCE = 2
+BATCH = 48
+VIDEOS_AT_ONCE = 4
 VERSION = 1
 
 Maxima = NDArray[np.float16]  # (samples, views, width); zero where a frame is blank or lacks the view
@@ -106,8 +107,8 @@ def sample_video(path: Path, content: str, spec: BackboneSpec, stop: Event | Non
     """A video's maxima, from the cache if they are there. `content` is the file's digest."""
 
     def compute() -> Arrays:
-        with VideoReader(path) as reader:
-            with run_ahead(_viewed_frames(reader, spec, stop or Event()), 4 * BATCH) as frames:
+        with VideoReader(path, rough=True) as reader:
+            with run_ahead(_viewed_frames(reader, spec, stop or Event()), 2 * BATCH) as frames:
                 maxima = describe_views(frames, spec)
             return {"maxima": maxima, "info": np.array(astuple(reader.info))}
 
@@ -133,12 +134,13 @@ def sample_videos(
         except (ShotlabError, OSError) as error:
             return path, content, error
 
-    with ThreadPoolExecutor(VIDEOS_AT_ONCE) as workers:
+    # Idle BLAS threads would spin on the cores that the decoders and the backbone need.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(VIDEOS_AT_ONCE) as workers:
         running: deque[Future[Any]] = deque()
         try:
             for path, content in files:
                 running.append(workers.submit(sample, path, content))
-                while running and (len(running) > VIDEOS_AT_ONCE or running[0].done()):
+                while running and (len(running) > 4 * VIDEOS_AT_ONCE or running[0].done()):
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

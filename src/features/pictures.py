@@ -20,7 +20,7 @@ def resize(picture: Picture, width: int, height: int, box: tuple[float, ...] = (
     """Scale the part inside `box`: left, top, right and bottom, as shares of the picture."""
     rows, columns = picture.shape[:2]
     part = box[0] * columns, box[1] * rows, box[2] * columns, box[3] * rows
-    return np.array(Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR, part))
+    return np.array(Image.fromarray(np.ascontiguousarray(picture)).resize((width, height), Image.Resampling.BILINEAR, part))
 
 
 def to_jpeg(picture: Picture, quality: int = 80) -> bytes:

@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
+from ..video.ahead import run_ahead
 from ..video.frames import Frame, Picture
-from .shot_detector import SHORTEST_SHOT, Weights, frame_scores, judge
+from .shot_detector import SHORTEST_SHOT, Verdict, Weights, frame_scores, judge
 from .transition_cues import THUMBNAIL
 
 MOST_HELD = 12  # frames of one shot
@@ -64,8 +66,14 @@ def stream_shots(
             previous = frame if with_motion else None
             yield frame.picture(*THUMBNAIL)
 
+    def verdicts() -> Iterator[Verdict]:
+        """Decoding goes on in a thread of its own while a block of frames is scored."""
+        remaining = thumbnails()
+        with run_ahead(iter(lambda: list(islice(remaining, 16)), []), depth=3) as bundles:
+            yield from judge(frame_scores(weights, chain.from_iterable(bundles)))
+
     shot, moment = OpenShot(0, 0.0), None
-    for index, verdict in enumerate(judge(frame_scores(weights, thumbnails()))):
+    for index, verdict in enumerate(verdicts()):
         if verdict.starts is not None:
             yield shot
             shot = OpenShot(verdict.starts, times_s[verdict.starts])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from PIL import Image
 
 from ..video.frames import Picture
 from .borders import content_box
@@ -13,16 +14,16 @@ from .pictures import resize
 WHOLE, MIDDLE, NARROW, TURNED_LEFT, TURNED_RIGHT = range(5)
 VIEW_PAIRS = np.array([(WHOLE, WHOLE), (MIDDLE, NARROW), (WHOLE, TURNED_LEFT), (WHOLE, TURNED_RIGHT)])
 
-SOURCE_SIDE = 256
+SOURCE_SIDE = 224
 LONGEST_RUN = 24
 PORTRAIT_BELOW = 0.85
-BLANK_DETAIL = 2.5  # of 255
+BLANK_DETAIL = 3  # of 255
 MOST_GAIN = 6.0
 
 
 def view_size(side: int) -> tuple[int, int]:
-    """A 3:2 width and height with about the area of a square of `side`."""
-    height = round(side * 0.8 / 16) * 16
+    """A 3:2 width and height with three quarters of the area of a square of `side`."""
+    height = round(side * 0.7 / 16) * 16
     return height * 3 // 2, height
 
 
@@ -44,20 +45,16 @@ def without_borders(pictures: Iterable[Picture]) -> Iterator[Picture]:
 
 def views_of(picture: Picture, side: int) -> dict[int, Picture]:
     """A frame's pictures by view, or none if it is blank. `MIDDLE` is read from the maps of `WHOLE`."""
-    small = resize(picture, 32, 24).astype(np.int16)
+    width, height = view_size(side)
+    landscape = picture.shape[1] / picture.shape[0] >= PORTRAIT_BELOW
+    whole = resize(picture, width, height) if landscape else resize(picture, height, width)
+    small = np.asarray(Image.fromarray(whole).reduce(height // 20), dtype=np.int16)
     curvature = max(np.abs(np.diff(small, 2, axis=axis)[2:-2, 2:-2]).max() for axis in (0, 1))
     if curvature <= BLANK_DETAIL:
         return {}
     if (gain := min(160 / small.max(), MOST_GAIN)) > 1:
-        picture = (np.arange(256) * gain).clip(max=255).astype(np.uint8)[picture]
-    width, height = view_size(side)
-    if picture.shape[1] / picture.shape[0] >= PORTRAIT_BELOW:
-        return {WHOLE: resize(picture, width, height)}
-    upright = resize(picture, height, width)
-    narrow = resize(picture, width // 3, height)
-    return {
-        WHOLE: upright,
-        NARROW: narrow,
-        TURNED_LEFT: np.rot90(upright),
-        TURNED_RIGHT: np.rot90(upright, -1),
-    }
+        whole = (np.arange(256) * gain).clip(max=255).astype(np.uint8)[whole]
+    if landscape:
+        return {WHOLE: whole}
+    narrow = resize(whole, width // 3, height)
+    return {WHOLE: whole, NARROW: narrow, TURNED_LEFT: np.rot90(whole), TURNED_RIGHT: np.rot90(whole, -1)}

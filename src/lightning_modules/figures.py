@@ -1,9 +1,10 @@
 """Pictures of test results."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from ..metrics.ranking import Flags, Scores, average_precision, precision_recall
 from ..metrics.scenes import ScoredFilm
@@ -53,4 +54,22 @@ def precision_recall_curves(rankings: Mapping[str, tuple[Scores, Flags]]) -> Fig
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.02))
     if axes.lines:
         figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+    return figure
+
+
+def confusion(true: NDArray[np.integer], predicted: NDArray[np.integer], classes: Sequence[str]) -> Figure:
+    """Counts, shaded by their share of the true class."""
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (true, predicted), 1)
+    side = 3.5 + 0.22 * len(classes)
+    figure = Figure(figsize=(side, side), layout="constrained")
+    axes = figure.subplots()
+    shares = counts / counts.sum(1, keepdims=True).clip(min=1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in np.argwhere(counts):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, fontsize=8)
+    axes.set_xticks(range(len(classes)), map(plain, classes), rotation=90, fontsize=8)
+    axes.set_yticks(range(len(classes)), map(plain, classes), fontsize=8)
+    axes.set(xlabel="predicted", ylabel="true")
     return figure

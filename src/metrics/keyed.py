@@ -43,3 +43,23 @@ class KeyedMetric(Metric):
             rows = (torch.cat(self.rows) if isinstance(self.rows, list) else self.rows).cpu().numpy()
         kept: NDArray[np.float64] = rows[np.unique(rows[:, : self.key_columns], axis=0, return_index=True)[1]]
         return kept
+
+
+class Outputs(KeyedMetric):
+    """A net's output for each item, for scores that need all items at once."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(key_columns=1, columns=1 + width)
+
+    def update(self, item: Tensor, *outputs: Tensor) -> None:
+        self.add(item, *outputs)
+
+    def compute(self) -> Tensor:
+        """(items, width), in the order of their numbers."""
+        return torch.from_numpy(self.unique_rows()[:, 1:])
+
+    def take(self) -> NDArray[np.float64]:
+        """`compute`, then `reset`."""
+        rows = self.unique_rows()[:, 1:]
+        self.reset()
+        return rows

@@ -12,12 +12,14 @@ from ..console import messages
 from ..errors import ShotlabError, one_line
 from .cue_net import CueNet
 from .lgss import LGSS
+from .fingerprint_net import FingerprintNet
+from .trn import TRN
 from .transition_net import TransitionNet
 
 FORMAT = 1
 
 # A checkpoint names its net by key. An import path read from a file could run any code.
-NETS: dict[str, Callable[..., nn.Module]] = {"lgss": LGSS, "scenes": CueNet, "shots": TransitionNet}
+NETS: dict[str, Callable[..., nn.Module]] = {"lgss": LGSS, "scenes": CueNet, "shots": TransitionNet, "siamese": FingerprintNet, "trn": TRN}
 
 
 @dataclass(frozen=True)

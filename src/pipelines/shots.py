@@ -85,7 +85,7 @@ def describe_shots(
     """Find the shots and extract their features in one pass, or take both from the cache."""
     check_file(video)
     detector = weights or shipped_weights()
-    with VideoReader(video) as reader:  # a bad file is refused before any model is fetched
+    with VideoReader(video, rough=True) as reader:  # a bad file is refused before any model is fetched
         settings = (
             "shots",
             digest([a.tobytes().hex() for a in detector.values()]),

@@ -1,6 +1,6 @@
 """Decoding ahead in a thread, so that it overlaps inference."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from queue import Queue
@@ -27,6 +27,8 @@ def run_ahead(items: Iterable[Item], depth: int, stop: Event | None = None) -> I
                 if stop.is_set():
                     return
         finally:
+            if isinstance(items, Generator):
+                items.close()  # here, so that the source's own threads end before its file is closed
             queue.put(None)
 
     def consume() -> Iterator[Item]:

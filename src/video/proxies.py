@@ -41,6 +41,11 @@ def _size(width: int, height: int, short_side: int) -> tuple[int, int]:
     )
 
 
+def proxy_duration_s(proxy: Path) -> float:
+    with VideoReader(proxy) as reader:
+        return reader.stream.frames / RATE
+
+
 def read_proxy(proxy: Path, indices: NDArray[np.integer]) -> NDArray[np.uint8]:
     """(count, height, width, 3). An index past the end gives the last frame.
 
@@ -49,7 +54,6 @@ def read_proxy(proxy: Path, indices: NDArray[np.integer]) -> NDArray[np.uint8]:
     """
     import decord
 
-    with proxy.open("rb") as file:  # it takes only ASCII paths
-        reader = decord.VideoReader(file, num_threads=1)
+    reader = decord.VideoReader(str(proxy), num_threads=1)
     frames: NDArray[np.uint8] = reader.get_batch(indices.clip(0, len(reader) - 1).tolist()).asnumpy()
     return frames

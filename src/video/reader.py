@@ -51,6 +51,9 @@ def check_file(path: Path) -> None:
 class VideoReader:
     """Decodes the file that was named and nothing else: no URL, and no file that it refers to.
 
+    Args:
+        rough: skip deblocking on frames that no other frame depends on. It does not show once scaled down.
+
     Attributes:
         expected_s: the duration that the container states, if any. It may be wrong.
         info: what was really decoded; set when `frames` is exhausted.
@@ -58,9 +61,9 @@ class VideoReader:
 
     info: VideoInfo
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rough: bool = False) -> None:
         check_file(path)
-        self.path = path
+        self.path, self.rough = path, rough
         with ExitStack() as stack:
             file = stack.enter_context(path.open("rb"))
             try:
@@ -102,7 +105,10 @@ class VideoReader:
         if stream.codec_context is None:
             raise ShotlabError(f"{self.path}: FFmpeg has no decoder for its video. Convert it to H.264.")
         stream.thread_type = "AUTO"
-        stream.codec_context.options = {"flags": "+unaligned"}  # or a crop on the left is not applied
+        stream.codec_context.options = {
+            "flags": "+unaligned",  # or a crop on the left is not applied
+            "skip_loop_filter": "noref" if self.rough else "default",
+        }
         return stream
 
     def _check_limits(self) -> None:

@@ -14,6 +14,7 @@ const clock = (time_s) => `${Math.floor(time_s / 60)}:${(time_s % 60).toFixed(1)
 const sides = () => ["a", "b"].filter((side) => "media" in items[position][side]);
 const span = (segment, side) => [segment[`${side}_start_s`], segment[`${side}_end_s`]];
 const video = (side) => $(`#${side} video`);
+const timelines = { a: timelineOf(video("a")), b: timelineOf(video("b")) };
 
 function drawList() {
   const first = Math.max(position - LISTED / 2, 0);
@@ -76,7 +77,7 @@ function cue(side) {
   const length = (of) => span(segment, of)[1] - span(segment, of)[0];
   const pace = length(side) / length(sides()[0]);
   video(side).playbackRate = Math.min(Math.max(pace, 0.25), 4);
-  video(side).currentTime = video(side).origin_s + span(segment, side)[0] + Math.min(0.5 * pace, length(side) / 2);
+  timelines[side].seek(span(segment, side)[0] + Math.min(0.5 * pace, length(side) / 2));
 }
 
 for (const side of ["a", "b"]) {
@@ -88,7 +89,6 @@ for (const side of ["a", "b"]) {
   };
   player.addEventListener("error", fallBack);
   player.addEventListener("loadedmetadata", () => {
-    player.origin_s = player.currentTime;
     if (!player.videoWidth) fallBack();
     else if (sides().includes(side)) cue(side);
   });

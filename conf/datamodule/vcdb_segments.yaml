@@ -1,0 +1,11 @@
+_target_: shotlab.datamodules.vcdb_segments.VCDBSegments
+root: demo
+backbone: ${backbone}
+split_seed: 0
+frames: 30
+shortest_s: 2
+longest_s: 4
+augment: false
+fine_tune: ${model.fine_tune}
+batch_size: 16
+num_workers: 0

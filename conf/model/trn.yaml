@@ -1,0 +1,14 @@
+_target_: shotlab.lightning_modules.topics.TopicTask
+net:
+  name: trn
+  scales: [2, 3, 4, 5, 6, 7, 8]
+  tuples: 3
+  hidden: 256
+  dropout: 0.6
+fine_tune: false
+optimizer:
+  _target_: torch.optim.AdamW
+  _partial_: true
+  lr: 2e-4
+  weight_decay: 0.05
+scheduler: null

@@ -1,0 +1,145 @@
+"""VCDB's annotated ranges as short clips, each labelled with its topic."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader
+
+from ..console import track
+from ..errors import ShotlabError
+from ..features.backbones import load_backbone
+from ..features.weights import BackboneSpec
+from ..files import file_digest
+from ..video.proxies import proxy_duration_s, proxy_of
+from .base import DataModule, DataSpec, Splits
+from .clips import augmented, read_clip
+from .copy_labels import Range, check_within, read_vcdb
+from .demo_videos import write_demo_orders
+from .packing import Packed, pack
+
+HELD_SHARE = 0.15  # of each topic's videos, for validation and again for the test
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Its frozen features are `features[row]`, of shape (frames, width)."""
+
+    span: Range
+    topic: int
+    proxy: Path
+    features: Packed
+    row: int
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Items are cached features or, if `side` is given, frames (frames, side, side, 3) from the proxy."""
+
+    segments: list[Segment]
+    side: int | None
+    augment: bool = False
+
+    def __len__(self) -> int:
+        return len(self.segments)
+
+    def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
+        index, seed = (key, 0) if isinstance(key, int) else key
+        segment = self.segments[index]
+        item = {"item": index, "topic": segment.topic}
+        if self.side is None:
+            return item | {"features": segment.features.open()[segment.row].astype(np.float32)}
+        span, count = segment.span, segment.features.shape[1]
+        frames = read_clip(segment.proxy, span.start_s, span.end_s, count, (self.side, self.side))
+        return item | {"frames": augmented(frames, seed) if self.augment else frames}
+
+
+class VCDBSegments(DataModule):
+    """Split by video within each topic, so copies of one footage lie on both sides of the split.
+
+    Args:
+        frames: sampled evenly from each segment.
+        augment: edit the training clips.
+        fine_tune: give frames throughout, for a backbone that is being trained.
+    """
+
+    task = "topics"
+    segments: Splits[Segment]
+
+    def __init__(
+        self,
+        root: str,
+        backbone: Mapping[str, Any],
+        split_seed: int,
+        frames: int,
+        shortest_s: float,
+        longest_s: float,
+        augment: bool,
+        fine_tune: bool,
+        batch_size: int,
+        num_workers: int,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers)
+        self.backbone, self.split_seed, self.frames = BackboneSpec(**backbone), split_seed, frames
+        self.shortest_s, self.longest_s, self.augment, self.fine_tune = shortest_s, longest_s, augment, fine_tune
+
+    def write_demo(self, root: Path) -> None:
+        write_demo_orders(root)
+
+    def read(self) -> DataSpec:
+        copies, ranges = read_vcdb(self.root), defaultdict(list)
+        for pair in copies.pairs:
+            ranges[pair.a.video].append(pair.a)
+            ranges[pair.b.video].append(pair.b)
+        proxies = {video: proxy_of(video, file_digest(video)) for video in track(list(ranges), "Proxies")}
+        durations_s = {video: proxy_duration_s(proxy) for video, proxy in proxies.items()}
+        check_within(copies.pairs, durations_s)
+        random, self.segments = np.random.default_rng(self.split_seed), Splits([], [], [])
+        for topic, videos in enumerate(track(list(copies.topics.values()), "Describing")):
+            spans = {v: cut(ranges[v], durations_s[v], self.shortest_s, self.longest_s) for v in videos if v in ranges}
+            usable = [video for video in spans if spans[video]]
+            held = max(round(HELD_SHARE * len(usable)), 1) if len(usable) >= 3 else 0
+            for position, number in enumerate(random.permutation(len(usable))):
+                video = usable[number]
+                part = self.segments.test if position < held else self.segments.val if position < 2 * held else self.segments.train
+                name = f"segments {[(s.start_s, s.end_s) for s in spans[video]]} {self.frames} {self.backbone.key}"
+                features = pack(name, [proxies[video]], partial(self._embed, proxies[video], spans[video]))
+                part += [Segment(span, topic, proxies[video], features, row) for row, span in enumerate(spans[video])]
+        if len({segment.topic for segment in self.segments.test}) < 2:
+            raise ShotlabError(f"{self.root}: needs two topics with three videos that have an annotated range.")
+        shapes = {"features": list(self.segments.test[0].features.shape[1:])}
+        return DataSpec(shapes, tuple(copies.topics), {"backbone": self.backbone.record()}, self.demo)
+
+    def _embed(self, proxy: Path, spans: list[Range]) -> NDArray[np.float16]:
+        size = self.backbone.size, self.backbone.size
+        clips = (read_clip(proxy, span.start_s, span.end_s, self.frames, size) for span in spans)
+        return np.stack([load_backbone(self.backbone).embed(clip) for clip in clips]).astype(np.float16)
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        side = self.backbone.size if self.augment or self.fine_tune else None
+        return self.training_loader(Segments(self.segments.train, side, self.augment))
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(Segments(self.segments.val, self.backbone.size if self.fine_tune else None))
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(Segments(self.segments.test, self.backbone.size if self.fine_tune else None))
+
+
+def cut(ranges: list[Range], duration_s: float, shortest_s: float, longest_s: float) -> list[Range]:
+    """The union of one video's ranges, in equal parts that are neither too short nor too long."""
+    merged: list[list[float]] = []
+    for span in sorted(ranges, key=lambda span: span.start_s):
+        if merged and span.start_s <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], min(span.end_s, duration_s))
+        else:
+            merged.append([span.start_s, min(span.end_s, duration_s)])
+    edges = (np.linspace(start, end, ceil((end - start) / longest_s) + 1).tolist() for start, end in merged)
+    return [Range(ranges[0].video, a, b) for each in edges for a, b in pairwise(each) if b - a >= shortest_s]

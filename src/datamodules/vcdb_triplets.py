@@ -1,0 +1,212 @@
+"""Pairs of copied clips, from which triplets are mined within each batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
+from torch.utils.data import DataLoader
+
+from ..console import track
+from ..errors import ShotlabError
+from ..features.layer_maxima import RATE, VERSION, Maxima, describe_views, sample_videos
+from ..features.views import WHOLE, view_size
+from ..features.weights import BackboneSpec
+from ..files import file_digest
+from ..video.folders import find_videos
+from ..video.proxies import proxy_of
+from .base import DataModule, DataSpec, Splits, split_by_fold
+from .clips import augmented, read_clip, spread
+from .copy_labels import CopiedPair, CopySet, Range, check_within, read_reviews, read_vcdb
+from .demo_videos import write_demo_copies
+from .packing import Packed, pack
+
+EDITED_CLIP_S = 8.0
+EDITED_SAMPLES = 16
+
+
+@dataclass(frozen=True)
+class Footage:
+    """`maxima` is (samples, width), zero where a frame is blank."""
+
+    path: Path
+    name: str
+    topic: int
+    duration_s: float
+    maxima: Packed
+
+    def shown(self) -> Maxima:
+        maxima = self.maxima.open()
+        return maxima[maxima.any(1)] if maxima.any() else maxima[:1].copy()
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Videos to rank against each other. `relevant` is (videos, videos)."""
+
+    videos: list[Footage]
+    relevant: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.videos)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return {"item": index, "maxima": self.videos[index].shown()}
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Two clips of the same footage: a labelled pair, or with no second range two edits of one clip.
+
+    Clips are maxima (2, frames, width) or, where there are `proxies`, frames (2, frames, height, width, 3).
+    """
+
+    ranges: list[tuple[Range, Range | None]]
+    footage: dict[Path, Footage]
+    proxies: dict[Path, Path]
+    frames: int
+    size: tuple[int, int]
+
+    def __len__(self) -> int:
+        return len(self.ranges)
+
+    def __getitem__(self, draw: tuple[int, int]) -> dict[str, Any]:
+        (a, b), random = self.ranges[draw[0]], np.random.default_rng(draw[1])
+        share = random.uniform(0.4, 1) if b else min(EDITED_CLIP_S / (a.end_s - a.start_s), 1)
+        offset, clips = random.uniform(0, 1 - share), []
+        for side in (a, b or a):
+            start_s, end_s = side.start_s + (side.end_s - side.start_s) * np.array([offset, offset + share])
+            if self.proxies:
+                frames = read_clip(self.proxies[side.video], start_s, end_s, self.frames, self.size, random.random())
+                clips.append(augmented(frames, int(random.integers(2**62))))
+            else:
+                samples = spread(start_s, end_s, self.frames, RATE, random.random())
+                clips.append(self.footage[side.video].maxima.open().take(samples, axis=0, mode="clip"))
+        return {"frames" if self.proxies else "maxima": np.stack(clips), "topic": self.footage[a.video].topic}
+
+
+class VCDBTriplets(DataModule):
+    """VCDB's layout, or any folder of videos. It is split by topic, so test footage is unseen.
+
+    In a plain folder, each video is its own topic, unless reviews join it to others. A topic with no
+    labelled pair gets its copies from edits.
+
+    Args:
+        reviews_file: from `shotlab review --export`. Its accepted pairs are further positives.
+        augment: edit the labelled pairs too. Frames then come from proxies, and not from cached features.
+        frames: per training clip.
+    """
+
+    task = "fingerprints"
+    galleries: dict[str, Gallery]
+
+    def __init__(
+        self,
+        root: str,
+        backbone: Mapping[str, Any],
+        fold: int,
+        folds: int,
+        reviews_file: str | None,
+        augment: bool,
+        frames: int,
+        batch_size: int,
+        num_workers: int,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers)
+        self.backbone, self.fold, self.folds = BackboneSpec(**backbone), fold, folds
+        self.reviews_file, self.augment, self.frames = reviews_file, augment, frames
+
+    def write_demo(self, root: Path) -> None:
+        write_demo_copies(root)
+
+    def read(self) -> DataSpec:
+        copies = self._read_labels()
+        topics = split_by_fold(list(copies.topics), self.fold, self.folds, 0.25, f"topics in {self.root}")
+        if min(len(part) for part in vars(topics).values()) < 2:
+            raise ShotlabError(f"{self.root}: has {len(copies.topics)} topics or videos. Two a split are needed.")
+        self.digests = {video: file_digest(video) for videos in copies.topics.values() for video in videos}
+        self.footage = self._describe(copies)
+        check_within(copies.pairs, {path: video.duration_s for path, video in self.footage.items()})
+        self.pairs = [pair for pair in copies.pairs if pair.a.video != pair.b.video]
+        self.videos = Splits(*([v for topic in part for v in copies.topics[topic]] for part in vars(topics).values()))
+        self.galleries = {"val": self._gallery(self.videos.val), "test": self._gallery(self.videos.test)}
+        self.training_pairs = self._training_pairs()
+        width = max(video.maxima.shape[1] for video in self.footage.values())
+        return DataSpec({"maxima": [width]}, extractor={"backbone": self.backbone.record()}, demo=self.demo)
+
+    def _read_labels(self) -> CopySet:
+        if (self.root / "annotation").is_dir():
+            copies = read_vcdb(self.root)
+        else:
+            copies = CopySet({str(video): [video.resolve()] for video in find_videos([self.root])}, [])
+        pairs = copies.pairs + (read_reviews(Path(self.reviews_file)) if self.reviews_file else [])
+        topic_of = {video: topic for topic, videos in copies.topics.items() for video in videos}
+        joined = DisjointSet(copies.topics)
+        for pair in pairs:
+            if outside := [side.video for side in (pair.a, pair.b) if side.video not in topic_of]:
+                raise pair.place.error(f"{outside[0]} is not under {self.root}. Choose a root that holds it.")
+            joined.merge(topic_of[pair.a.video], topic_of[pair.b.video])
+        topics = {min(names): [v for name in sorted(names) for v in copies.topics[name]] for names in joined.subsets()}
+        return CopySet(dict(sorted(topics.items())), pairs)
+
+    def _describe(self, copies: CopySet) -> dict[Path, Footage]:
+        topic_of = {video: number for number, videos in enumerate(copies.topics.values()) for video in videos}
+        footage = {}
+        for path, content, sampled in sample_videos(track(list(self.digests.items()), "Describing"), self.backbone):
+            if isinstance(sampled, Exception):
+                raise sampled
+            assert sampled is not None
+            maxima = pack(f"maxima {content} {VERSION} {self.backbone.key}", [], partial(np.copy, sampled.maxima[:, WHOLE]))
+            if not sampled.maxima.any():
+                raise ShotlabError(f"{path}: is blank throughout. Take it out of the set.")
+            footage[path] = Footage(path, path.name, topic_of[path], sampled.info.duration_s, maxima)
+        return footage
+
+    def _unpaired(self, videos: list[Path]) -> list[Path]:
+        paired = {self.footage[pair.a.video].topic for pair in self.pairs}
+        return [video for video in videos if self.footage[video].topic not in paired]
+
+    def _gallery(self, videos: list[Path]) -> Gallery:
+        position = {video: number for number, video in enumerate(videos)}
+        links = [(position[p.a.video], position[p.b.video]) for p in self.pairs if p.a.video in position]
+        unpaired = self._unpaired(videos)
+        links += [(position[video], len(videos) + number) for number, video in enumerate(unpaired)]
+        items = [self.footage[video] for video in videos] + [self._edited_copy(video) for video in unpaired]
+        relevant = np.zeros((len(items), len(items)), bool)
+        relevant[tuple(np.transpose(links))] = True
+        return Gallery(items, relevant | relevant.T)
+
+    def _edited_copy(self, video: Path) -> Footage:
+        source, content = self.footage[video], self.digests[video]
+
+        def describe() -> Maxima:
+            size = view_size(self.backbone.size)
+            frames = read_clip(proxy_of(video, content), 0, source.duration_s, EDITED_SAMPLES, size)
+            edited = augmented(frames, int(content[:12], 16))
+            return describe_views(({WHOLE: frame} for frame in edited), self.backbone)[:, WHOLE]
+
+        maxima = pack(f"edited {content} {VERSION} {self.backbone.key}", [], describe)
+        return Footage(video, f"{video.name}, edited", source.topic, source.duration_s, maxima)
+
+    def _training_pairs(self) -> Pairs:
+        videos = set(self.videos.train)
+        ranges: list[tuple[Range, Range | None]] = [(p.a, p.b) for p in self.pairs if p.a.video in videos]
+        unpaired = self._unpaired(self.videos.train)
+        ranges += [(Range(video, 0, self.footage[video].duration_s), None) for video in unpaired]
+        proxies = {}
+        if self.augment or unpaired:
+            proxies = {video: proxy_of(video, self.digests[video]) for video in track(self.videos.train, "Proxies")}
+        return Pairs(ranges, self.footage, proxies, self.frames, view_size(self.backbone.size))
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        return self.training_loader(self.training_pairs)
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self.galleries["val"], whole=True)
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self.galleries["test"], whole=True)

@@ -1,0 +1,45 @@
+"""The Siamese fingerprint net (Kordopatis-Zilos et al., ICCV workshops 2017)."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import ShotlabError
+
+
+class FingerprintNet(nn.Module):
+    """Pools a clip's layer maxima, then applies tanh layers and scales to unit length.
+
+    Args:
+        layers: their widths.
+        pooling: `max` or `mean`, over frames.
+        shortcut: add a linear path around the layers, which start at zero. Training then begins from
+            whatever that path is set to, and a few topics are enough to improve on it.
+    """
+
+    def __init__(
+        self, shapes: Mapping[str, Sequence[int]], layers: Sequence[int] = (2000, 1000, 500), pooling: str = "max", shortcut: bool = False
+    ) -> None:
+        super().__init__()
+        if pooling not in ("max", "mean"):
+            raise ShotlabError(f"model.net.pooling is {pooling!r}. Choose max or mean.")
+        self.pooling, self.width = pooling, layers[-1]
+        linears = [nn.Linear(*widths) for widths in pairwise([shapes["maxima"][0], *layers])]
+        self.layers = nn.Sequential(*(module for linear in linears for module in (linear, nn.Tanh())))
+        self.shortcut = nn.Linear(shapes["maxima"][0], self.width) if shortcut else None
+        if shortcut:
+            nn.init.zeros_(linears[-1].weight)
+            nn.init.zeros_(linears[-1].bias)
+
+    def pool(self, maxima: Tensor) -> Tensor:
+        """(..., frames, width) -> (..., width), as long as a frame's vector. Zero frames do not count."""
+        pooled = maxima.amax(-2) if self.pooling == "max" else maxima.mean(-2)
+        return functional.normalize(pooled, dim=-1) * maxima.norm(dim=-1).amax(-1, keepdim=True)
+
+    def forward(self, maxima: Tensor) -> Tensor:
+        """(..., frames, width) -> unit vectors (..., layers[-1])."""
+        pooled = self.pool(maxima)
+        vectors = self.layers(pooled) if self.shortcut is None else self.layers(pooled) + self.shortcut(pooled)
+        return functional.normalize(vectors.float(), dim=-1)

@@ -1,0 +1,35 @@
+// Our times count from a video's first frame; a browser's may count from the container's zero.
+// Returns the two conversions. A seek that comes too early waits until the video can make it.
+function timelineOf(video) {
+  let origin_s = null;
+  let wanted_s = null;
+
+  function trySeek() {
+    if (origin_s === null || wanted_s === null) return;
+    const target_s = origin_s + wanted_s + 0.002; // so that rounding never lands on the frame before
+    video.currentTime = Math.min(target_s, video.duration);
+    if (target_s <= video.duration) wanted_s = null;
+  }
+
+  function begin(time_s) {
+    origin_s = time_s;
+    trySeek();
+  }
+
+  function findOrigin() {
+    // For an MP4 that starts late, Chromium reports too short a duration until it has read further.
+    if (video.currentTime < video.duration) begin(video.currentTime);
+    else video.requestVideoFrameCallback((_, frame) => begin(frame.mediaTime));
+  }
+
+  video.addEventListener("emptied", () => (origin_s = null));
+  video.addEventListener("loadedmetadata", findOrigin);
+  video.addEventListener("durationchange", trySeek);
+  return {
+    seek(time_s) {
+      wanted_s = time_s;
+      trySeek();
+    },
+    now: () => video.currentTime - (origin_s ?? 0),
+  };
+}
