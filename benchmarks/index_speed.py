@@ -12,5 +12,7 @@ if __name__ == "__main__":
     peer = min(measure(sys.executable, "-c", HASH, *videos.glob("*/*")).seconds for _ in range(2))
     with tempfile.TemporaryDirectory() as library:
         first, again = (cold(SHOTLAB, "index", videos, "--library", library) for _ in range(2))
-    print(f"vpdq: {peer:.1f} s; index: {first.seconds:.1f} s, {first.private_mb:.0f} MB; again: {again.seconds:.1f} s")
+    print(
+        f"vpdq: {peer:.1f} s; index: {first.seconds:.1f} s, {first.private_mb:.0f} MB; again: {again.seconds:.1f} s"
+    )
     print(f"index / vpdq: {first.seconds / peer:.2f}")

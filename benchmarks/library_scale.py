@@ -50,7 +50,9 @@ def build(folder, size):
         store.save_settings(extractor={"synthetic": True})
         for number in range(size):
             features = video(number, number - 1 if number % COPY_EVERY == 1 else None)
-            stored = store.add_video(f"{number:032}", VideoInfo(60.0, 1500, 640, 360, 25.0), features, fingerprint(features))
+            stored = store.add_video(
+                f"{number:032}", VideoInfo(60.0, 1500, 640, 360, 25.0), features, fingerprint(features)
+            )
             store.add_file(Path(str(number)), stored, (0, 0))
         start = time.perf_counter()
         Shortlist(store).save()
@@ -61,7 +63,9 @@ def all_pairs(folder, size):
     start = time.perf_counter()
     pairs = {tuple(sorted((int(m.a.name), int(m.b.name)))) for m in find_copies(folder).matches}
     planted = {(number - 1, number) for number in range(1, size, COPY_EVERY)}
-    print(f"{len(pairs & planted)} of {len(planted)} planted pairs and {len(pairs - planted)} others found in")
+    print(
+        f"{len(pairs & planted)} of {len(planted)} planted pairs and {len(pairs - planted)} others found in"
+    )
     print(time.perf_counter() - start)
 
 
@@ -70,7 +74,9 @@ def queries(folder, size):
     sources = np.random.default_rng(0).choice(np.arange(5, size, COPY_EVERY), QUERIES, replace=False).tolist()
     asked = [video(size + number, source) for number, source in enumerate(sources)]
     with open_library(folder) as store:
-        expected = [compare(query, store.features(source + 1)) for query, source in zip(asked, sources, strict=True)]
+        expected = [
+            compare(query, store.features(source + 1)) for query, source in zip(asked, sources, strict=True)
+        ]
         start = time.perf_counter()
         shortlist = Shortlist(store)
         opening, start = time.perf_counter() - start, time.perf_counter()
@@ -80,9 +86,15 @@ def queries(folder, size):
         for stored in range(1, size + 1):
             (store.features(stored).vectors[:, 0] @ asked[0].vectors[:, 0].T).max()
         brute = time.perf_counter() - start
-    hits = [source + 1 in got for source, got, match in zip(sources, found, expected, strict=True) if match and match.score >= 0.5]
+    hits = [
+        source + 1 in got
+        for source, got, match in zip(sources, found, expected, strict=True)
+        if match and match.score >= 0.5
+    ]
     print(f"a query: {each * 1000:.0f} ms after {opening:.2f} s to open; brute force {brute:.1f} s, ", end="")
-    print(f"{brute / (each + opening):.0f} times as long with opening; {sum(hits)} of {len(hits)} matches found")
+    print(
+        f"{brute / (each + opening):.0f} times as long with opening; {sum(hits)} of {len(hits)} matches found"
+    )
 
 
 if __name__ == "__main__":
@@ -94,6 +106,9 @@ if __name__ == "__main__":
             with tempfile.TemporaryDirectory() as scratch:
                 for step in ("build", "all_pairs", "queries"):
                     cost = measure(sys.executable, "-m", __spec__.name, step, scratch, size)
-                    print(f"{size}, {step}: {' '.join(cost.output.split())}; {cost.private_mb:.0f} MB", flush=True)
+                    print(
+                        f"{size}, {step}: {' '.join(cost.output.split())}; {cost.private_mb:.0f} MB",
+                        flush=True,
+                    )
                     seconds += [float(cost.output.split()[-1])] if step == "all_pairs" else []
         print(f"all pairs, ten times the library: {seconds[1] / seconds[0]:.1f} times the time")

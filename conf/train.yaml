@@ -7,6 +7,8 @@ defaults:
   - callbacks: default
   - logger: csv
   - experiment: null
+  - sweep: null
+  - search: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -29,4 +31,5 @@ hydra:
   run:
     dir: runs/${hydra:runtime.choices.model}/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
-    dir: runs/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    # The folder above is runs/sweeps/ and a name made from the overrides, unless hydra.sweep.dir is given.
+    subdir: ${job_folder:${hydra.overrides.task}}

@@ -10,7 +10,9 @@ from .errors import ShotlabError as ShotlabError
 
 if TYPE_CHECKING:
     from .evaluation import score_library as score_library
+    from .pipelines.concepts import detect_concepts as detect_concepts
     from .pipelines.copies import find_copies as find_copies
+    from .pipelines.extract_concepts import extract_concepts as extract_concepts
     from .pipelines.extract_scenes import extract_scenes as extract_scenes
     from .pipelines.find import find_templates as find_templates
     from .pipelines.find import find_text as find_text
@@ -24,8 +26,14 @@ if TYPE_CHECKING:
     from .reports.review import review_server as review_server
     from .reports.segments import save_segments as save_segments
     from .reports.segments import split_video as split_video
+    from .reports.summary import summarize as summarize
+    from .training.dashboard import create_dashboard as create_dashboard
 
 _HOMES = {
+    "create_dashboard": "training.dashboard",
+    "summarize": "reports.summary",
+    "extract_concepts": "pipelines.extract_concepts",
+    "detect_concepts": "pipelines.concepts",
     "score_library": "evaluation",
     "find_copies": "pipelines.copies",
     "find_templates": "pipelines.find",

@@ -31,11 +31,17 @@ def score_library(library: Location, vcdb: Location, min_score: float = DEFAULT_
     """Score the matches among the annotated set's videos. Review decisions and self-pairs do not count."""
     check_score(min_score)
     copies = read_vcdb(Path(vcdb))
-    number = {video: n for n, video in enumerate(video for videos in copies.topics.values() for video in videos)}
+    number = {
+        video: n for n, video in enumerate(video for videos in copies.topics.values() for video in videos)
+    }
     with open_library(Path(library)) as store:
         if missing := number.keys() - {file.path for file in store.files()}:
-            raise ShotlabError(f"{min(missing)}: is not in {library}. Index {Path(vcdb, 'core_dataset')} first.")
-        matches = [match for _, match in reviewed_matches(store, 0) if match.a in number and match.b in number]
+            raise ShotlabError(
+                f"{min(missing)}: is not in {library}. Index {Path(vcdb, 'core_dataset')} first."
+            )
+        matches = [
+            match for _, match in reviewed_matches(store, 0) if match.a in number and match.b in number
+        ]
     boxes: dict[tuple[int, int], tuple[list[Box], list[Box]]] = defaultdict(lambda: ([], []))
 
     def add(side: int, a: int, b: int, box: Box) -> None:
@@ -51,5 +57,7 @@ def score_library(library: Location, vcdb: Location, min_score: float = DEFAULT_
         scores[a, b] = scores[b, a] = match.score
         for segment in match.segments if match.score >= min_score else []:
             add(1, a, b, astuple(segment))
-    located = segment_scores((np.reshape(true, (-1, 4)), np.reshape(found, (-1, 4))) for true, found in boxes.values())
+    located = segment_scores(
+        (np.reshape(true, (-1, 4)), np.reshape(found, (-1, 4))) for true, found in boxes.values()
+    )
     return LibraryScores(len(number), int(relevant.sum()) // 2, all_against_all(scores, relevant) | located)

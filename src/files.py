@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import json
 import os
 import tempfile
@@ -32,6 +33,11 @@ def file_digest(path: Path) -> str:
     """A short name for a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def content_digest(content: bytes) -> str:
+    """The `file_digest` that a file with these bytes has."""
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def check_size(path: Path, most_bytes: int) -> None:
@@ -102,17 +108,19 @@ def read_json(path: Path, most_bytes: int) -> dict[str, Any]:
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_csv(path: Path, rows: Table, columns: Sequence[str] | None = None) -> None:
-    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def csv_bytes(rows: Table, columns: Sequence[str] | None = None) -> bytes:
+    """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(value: object) -> object:
         return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
     columns = columns or list(dict.fromkeys(column for row in rows for column in row))
-    with (
-        atomic(path) as scratch,
-        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(inert, columns))
-        writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(inert, columns))
+    writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def write_csv(path: Path, rows: Table, columns: Sequence[str] | None = None) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(csv_bytes(rows, columns))

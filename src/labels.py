@@ -8,14 +8,19 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .errors import ShotlabError
 from .files import FORMULA_STARTS, read_text
-from .limits import LABEL_FILE_BYTES
+from .limits import ARRAY_FILE_BYTES, LABEL_FILE_BYTES
 
 # Spreadsheets may add ".0". Three zeros could be a thousands group, so they are not accepted.
 WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.00?)?")
 TIME = re.compile(r"([0-9]{1,4}:){0,2}[0-9]{1,9}([.,][0-9]*)?")
 HEADER_WITHIN_LINES = 50
+TITLE_FIELDS = 12  # a longer line that ends in a number is a vector with a fault, and no title
+_TO_SPACES = str.maketrans(',;|"', "    ")
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,10 @@ def read_fields(path: Path, is_data: Callable[[list[str]], object], separators: 
 
 def read_numbers(path: Path) -> list[Line]:
     """Read lines of numbers, set apart by spaces, tabs, commas, semicolons or bars."""
-    return read_fields(path, lambda fields: re.match(r"[+-]?[0-9]", fields[0]) and not re.search(r"[^\W\d]{3}", " ".join(fields)))
+    return read_fields(
+        path,
+        lambda fields: re.match(r"[+-]?[0-9]", fields[0]) and not re.search(r"[^\W\d]{3}", " ".join(fields)),
+    )
 
 
 @dataclass(frozen=True)
@@ -136,3 +144,32 @@ def _rows(
     if not rows:
         raise ShotlabError(f"{path}: has no row below its header. Add some.")
     return rows
+
+
+def read_vectors(path: Path) -> NDArray[np.float32]:
+    """(lines, width): a vector a line, set apart as in `read_numbers`, with decimal points or commas."""
+    vectors: list[NDArray[np.float32]] = []
+    for number, text in enumerate(read_text(path, ARRAY_FILE_BYTES).split("\n"), 1):
+        text = text.strip(" \t,;|")
+        # A comma is a decimal sign only where something else sets the numbers apart.
+        decimal_commas = re.search(r'[0-9]"?[ \t;|]+"?[-+0-9]|","', text) and "." not in text
+        if decimal_commas:
+            text = re.sub(r"(?<=[0-9]),(?=[0-9])", ".", text)
+        fields, place = text.translate(_TO_SPACES).split(), Place(path, number)
+        try:
+            with np.errstate(over="ignore"):
+                vector = np.array(fields, dtype=np.float32)
+        except ValueError as error:
+            if vectors or (len(fields) > TITLE_FIELDS and re.fullmatch(r"[-+0-9.e]+", fields[-1])):
+                raise place.error(f"{str(error)[:80]}. Correct it.") from None
+            continue  # a title or a header
+        if not np.isfinite(vector).all():
+            raise place.error("holds a NaN or an infinity. Extract it again.")
+        if len(vector) and vectors and len(vector) != len(vectors[0]):
+            raise place.error(
+                f"has {len(vector)} values, but the lines before it have {len(vectors[0])}. Correct it."
+            )
+        vectors += [vector] if len(vector) else []
+    if not vectors:
+        raise ShotlabError(f"{path}: holds no vector. Expected one a line.")
+    return np.stack(vectors)

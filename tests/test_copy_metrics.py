@@ -40,7 +40,9 @@ def test_segment_scores_worked_example():
     metric = SegmentMetrics()
     metric.update(torch.tensor([0, 1]), torch.tensor([[0, 10, 0, 10], [0, 5, 0, 5]]), true=True)
     # Half of pair 0 on each axis, twice over; and a box in a pair that has no copy.
-    metric.update(torch.tensor([0, 0, 2]), torch.tensor([[5, 15, 5, 10], [5, 15, 5, 10], [0, 3, 0, 3]]), true=False)
+    metric.update(
+        torch.tensor([0, 0, 2]), torch.tensor([[5, 15, 5, 10], [5, 15, 5, 10], [0, 3, 0, 3]]), true=False
+    )
     assert metric.compute() == pytest.approx(
         {"VCDB_precision": 1 / 2, "VCDB_recall": 1 / 2, "VCDB_F1": 1 / 2}
         | {"VCSL_precision": (1 / 2 + 0) / 2, "VCSL_recall": (1 / 4 + 0) / 2, "VCSL_F1": 1 / 6}
@@ -57,6 +59,12 @@ def test_vcsl_recall_equals_counting_cells(true, found):
     for a0, a1, b0, b1 in found:
         grid[a0:a1, b0:b1] = True
     parts = [grid[a0:a1, b0:b1] for a0, a1, b0, b1 in true]
-    shares = [sum(p.any(1 - axis).sum() for p in parts) / sum(p.shape[axis] for p in parts) for axis in (0, 1)]
-    assert segment_scores([(np.array(true), np.array(found))])["VCSL_recall"] == pytest.approx(np.prod(shares))
-    assert segment_scores([(np.array(found), np.array(true))])["VCSL_precision"] == pytest.approx(np.prod(shares))
+    shares = [
+        sum(p.any(1 - axis).sum() for p in parts) / sum(p.shape[axis] for p in parts) for axis in (0, 1)
+    ]
+    assert segment_scores([(np.array(true), np.array(found))])["VCSL_recall"] == pytest.approx(
+        np.prod(shares)
+    )
+    assert segment_scores([(np.array(found), np.array(true))])["VCSL_precision"] == pytest.approx(
+        np.prod(shares)
+    )

@@ -41,7 +41,9 @@ def root(written, tmp_path):
 
 def triplets(root, **settings):
     defaults = {"fold": 0, "folds": 4, "reviews_file": None, "augment": False, "frames": 2}
-    datamodule = VCDBTriplets(str(root), vars(BackboneSpec.named(None)), batch_size=4, num_workers=0, **defaults | settings)
+    datamodule = VCDBTriplets(
+        str(root), vars(BackboneSpec.named(None)), batch_size=4, num_workers=0, **defaults | settings
+    )
     datamodule.load()
     return datamodule
 
@@ -58,7 +60,9 @@ def test_triplet_loss_equals_a_loop(mining, seed):
         if negatives := (1 - vectors[topics != topics[pair]] @ anchor).flatten().tolist():
             farther = [d for d in negatives if d > positive or mining == "hard"]
             losses.append(max(positive - min(farther, default=max(negatives)) + 0.3, 0))
-    assert float(triplet_loss(vectors, topics, 0.3, mining)) == pytest.approx(np.mean(losses or [0]), abs=1e-5)
+    assert float(triplet_loss(vectors, topics, 0.3, mining)) == pytest.approx(
+        np.mean(losses or [0]), abs=1e-5
+    )
 
 
 def test_tuples_are_ordered_uniform_and_fixed_in_evaluation():
@@ -76,7 +80,12 @@ def test_ranges_are_merged_and_cut_to_length():
 
 
 @pytest.mark.parametrize(
-    "text", [LINE, f"\ufeffCopies\r\nA;B;from;to;from;to\r\n\r\n{LINE.replace(',', ';').upper()};\r\n", LINE.replace(",", " ,\t")]
+    "text",
+    [
+        LINE,
+        f"\ufeffCopies\r\nA;B;from;to;from;to\r\n\r\n{LINE.replace(',', ';').upper()};\r\n",
+        LINE.replace(",", " ,\t"),
+    ],
 )
 def test_annotation_as_people_save_it(root, text):
     (root / "annotation/topic00.txt").write_bytes(text.encode())
@@ -114,7 +123,9 @@ def test_self_pairs_are_no_positives_and_topics_are_apart(root):
 def test_reviews_join_videos_of_a_plain_folder(root):
     rows = [f"pair,{verdict},core_dataset/topic0{n}/topic0{n}_0.mp4,core_dataset/topic0{n}/topic0{n}_1.mp4,0,4,0,4"
             for n, verdict in enumerate(["accepted"] * 9 + ["rejected"])]  # fmt: skip
-    (root / "reviews.csv").write_text("\n".join(["kind,decision,a,b,a_start_s,a_end_s,b_start_s,b_end_s", *rows]))
+    (root / "reviews.csv").write_text(
+        "\n".join(["kind,decision,a,b,a_start_s,a_end_s,b_start_s,b_end_s", *rows])
+    )
     datamodule = triplets(root / "core_dataset", reviews_file=str(root / "reviews.csv"))
     assert len(datamodule.pairs) == 9
     assert len({video.topic for video in datamodule.footage.values()}) == 11
@@ -134,7 +145,9 @@ def test_a_trained_net_serves_a_library(root, train, tmp_path):
     index_videos([root], library, checkpoint=checkpoint)
     checkpoint.unlink()  # the library has its own copy
     assert len(list_videos(library)[0].fingerprint) == 84  # 500 bits
-    assert find_video(library, root / "core_dataset/topic03/topic03_0.mp4").hits[0].video.name == "topic03_1.mp4"
+    assert (
+        find_video(library, root / "core_dataset/topic03/topic03_0.mp4").hits[0].video.name == "topic03_1.mp4"
+    )
     result = score_library(library, root)
     assert result.true_pairs == 10
     assert result.scores["VCDB_recall"] == len(find_copies(library).matches) / 10 >= 0.8
@@ -152,7 +165,14 @@ def test_trn_reads_order_and_mean_pooling_does_not(train, tmp_path):
 
 @pytest.mark.parametrize("setting", ["model.fine_tune=true", "datamodule.augment=true"])
 def test_trn_trains_from_frames(train, tmp_path, setting):
-    train(tmp_path, *TRN_SMALL, setting, "trainer.max_epochs=1", "+trainer.limit_train_batches=1", "datamodule.batch_size=2")
+    train(
+        tmp_path,
+        *TRN_SMALL,
+        setting,
+        "trainer.max_epochs=1",
+        "+trainer.limit_train_batches=1",
+        "datamodule.batch_size=2",
+    )
     tuned = load_net(tmp_path / "checkpoints/best.ckpt", "topics")[0].backbone
     if "fine_tune" in setting:
         fresh = type(tuned)(BackboneSpec.named(None))

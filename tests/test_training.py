@@ -11,7 +11,7 @@ from shotlab.datamodules.base import DataModule
 from shotlab.datamodules.demo_films import write_bbc, write_movienet
 from shotlab.errors import ShotlabError
 from shotlab.nets.checkpoint import load_net
-from shotlab.training.entry import quote_path
+from shotlab.training.overrides import quote_path
 from tests.test_scene_data import RunsCode
 
 SCENES = ("experiment=scenes", "datamodule=bbc", "trainer.max_epochs=4")

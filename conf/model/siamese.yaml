@@ -10,4 +10,5 @@ optimizer:
   _target_: torch.optim.Adam
   _partial_: true
   lr: 3e-5
+  weight_decay: 0
 scheduler: null

@@ -3,7 +3,21 @@
 import typer
 
 from ..errors import exit_on_error
-from . import copies, extract, find, index, review, scenes, score, shots, train, videos
+from . import (
+    concepts,
+    copies,
+    dashboard,
+    extract,
+    find,
+    index,
+    review,
+    scenes,
+    score,
+    shots,
+    summarize,
+    train,
+    videos,
+)
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -22,7 +36,11 @@ for command in (
     videos.videos,
     copies.copies,
     find.find,
-    review.review, score.score,
+    review.review,
+    score.score,
+    summarize.summarize,
+    concepts.concepts,
+    dashboard.dashboard,
 ):
     app.command()(command)
 app.add_typer(extract.extract, name="extract")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from .options import AsJson, Backbone, Videos, comma_list, print_json
+from .options import AsJson, Backbone, Shard, Videos, comma_list, parse_shard, print_json
 
 extract = Typer(no_args_is_help=True, help="Turn videos and their labels into a data set.")
 
@@ -19,12 +19,33 @@ def scenes(
     out: Out,
     backbone: Backbone = None,
     modalities: Annotated[str, Option(help="Cast is by far the slowest.")] = "place,colour,cast,action,audio",
+    shard: Shard = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a data set for datamodule=movienet from videos and the times at which their scenes start."""
     from ..pipelines.extract_scenes import extract_scenes
 
-    _summarize(extract_scenes(videos, labels, out, backbone, comma_list(modalities)), as_json)
+    _summarize(
+        extract_scenes(videos, labels, out, backbone, comma_list(modalities), shard=parse_shard(shard)),
+        as_json,
+    )
+
+
+@extract.command()
+def concepts(
+    videos: Videos,
+    labels: Annotated[
+        list[Path], Option(metavar="CSV", help="A row per appearance: video, concept, start_s, end_s.")
+    ],
+    out: Out,
+    backbone: Backbone = None,
+    shard: Shard = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a data set for datamodule=multisensor from videos and labelled time ranges."""
+    from ..pipelines.extract_concepts import extract_concepts
+
+    _summarize(extract_concepts(videos, labels, out, backbone, parse_shard(shard)), as_json)
 
 
 def _summarize(result: object, as_json: bool) -> None:

@@ -24,6 +24,9 @@ Backbone = Annotated[
         help="mobilenet (the default), resnet18, resnet50, vgg19, dinov2, a hub name or a folder.",
     ),
 ]
+MovedBackbone = Annotated[
+    str | None, Option(metavar="NAME", help="The hub name or folder where the model's backbone now is.")
+]
 SegmentFiles = Annotated[
     list[Path] | None,
     Option(

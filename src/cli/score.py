@@ -11,7 +11,9 @@ from .options import AsJson, Library, MinScore, print_json
 
 def score(
     library: Library,
-    vcdb: Annotated[Path, Option(metavar="DIR", help="A set in VCDB's layout, whose videos the library holds.")],
+    vcdb: Annotated[
+        Path, Option(metavar="DIR", help="A set in VCDB's layout, whose videos the library holds.")
+    ],
     min_score: MinScore = 0.5,
     as_json: AsJson = False,
 ) -> None:

@@ -31,12 +31,14 @@ class DataSpec:
         shapes: each input's shape per item, by name.
         classes: the names of what is predicted, where the task has any.
         extractor: the settings that made the features, if shotlab made them.
+        identity: names the labels and folds, for a checkpoint that holds a model per fold.
     """
 
     shapes: dict[str, list[int]]
     classes: tuple[str, ...] = ()
     extractor: dict[str, Any] | None = None
     demo: bool = False
+    identity: str = ""
 
 
 @dataclass(frozen=True)

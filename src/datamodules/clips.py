@@ -18,7 +18,9 @@ def spread(start_s: float, end_s: float, count: int, rate: float, phase: float =
     return ((start_s + (end_s - start_s) * (np.arange(count) + phase) / count) * rate).astype(np.int64)
 
 
-def read_clip(proxy: Path, start_s: float, end_s: float, count: int, size: tuple[int, int], phase: float = 0.5) -> Frames:
+def read_clip(
+    proxy: Path, start_s: float, end_s: float, count: int, size: tuple[int, int], phase: float = 0.5
+) -> Frames:
     """(count, height, width, 3), without borders."""
     frames = read_proxy(proxy, spread(start_s, end_s, count, RATE, phase))
     return np.stack([resize(frame, *size) for frame in content_box(frames).cut(frames)])

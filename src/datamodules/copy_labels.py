@@ -49,9 +49,13 @@ def read_vcdb(root: Path) -> CopySet:
         known = anywhere | {video.name.lower(): video for video in topics.get(file.stem, [])}
         for line in read_fields(file, lambda fields: Path(fields[0]).suffix.lower() in SUFFIXES, ",;|\t"):
             if len(line.fields) != 6:
-                raise line.error(f"expected two videos and four times, but found {len(line.fields)} field(s).")
+                raise line.error(
+                    f"expected two videos and four times, but found {len(line.fields)} field(s)."
+                )
             if missing := [name for name in line.fields[:2] if name.lower() not in known]:
-                raise line.error(f"{missing[0]} is not in {root / 'core_dataset'}. Add it, or remove the line.")
+                raise line.error(
+                    f"{missing[0]} is not in {root / 'core_dataset'}. Add it, or remove the line."
+                )
             pairs.append(_pair(line, [known[name.lower()] for name in line.fields[:2]], line.fields[2:]))
     return CopySet(dict(sorted(topics.items())), pairs)
 
@@ -63,7 +67,9 @@ def read_reviews(path: Path) -> list[CopiedPair]:
         if (row.cells["kind"].lower(), row.cells["decision"].lower()) == ("pair", "accepted"):
             videos = [path.parent / row.cells[side] for side in "ab"]
             if missing := [video for video in videos if not video.is_file()]:
-                raise row.error(f"{missing[0]} does not exist. Export the decisions again, or remove the row.")
+                raise row.error(
+                    f"{missing[0]} does not exist. Export the decisions again, or remove the row."
+                )
             pairs.append(_pair(row, videos, [row.cells.get(column, "") for column in TIME_COLUMNS]))
     return pairs
 

@@ -57,7 +57,10 @@ def write_demo_orders(root: Path, videos: int = 20) -> None:
     random = np.random.default_rng(0)
     pictures = [demo_clip(seed, 1) for seed in range(3)]
     for order in ((0, 1, 2), (2, 1, 0), (1, 0, 2), (2, 0, 1)):
-        clips = [edit_clip(np.concatenate([pictures[n] for n in order])[:, ::2, ::2][:, :62], random) for _ in range(videos)]
+        clips = [
+            edit_clip(np.concatenate([pictures[n] for n in order])[:, ::2, ::2][:, :62], random)
+            for _ in range(videos)
+        ]
         _write_topic(root, "order" + "".join(map(str, order)), clips, 3)
 
 
@@ -66,4 +69,7 @@ def _write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds
     for name, clip in zip(names, clips, strict=True):
         write_video(root / "core_dataset" / topic / name, clip, DEMO_RATE)
     whole = f"00:00:00,00:00:{seconds:02}"
-    write_text(root / "annotation" / f"{topic}.txt", "".join(f"{a},{b},{whole},{whole}\n" for a, b in combinations(names, 2)))
+    write_text(
+        root / "annotation" / f"{topic}.txt",
+        "".join(f"{a},{b},{whole},{whole}\n" for a, b in combinations(names, 2)),
+    )

@@ -88,7 +88,12 @@ class VCDBSegments(DataModule):
     ) -> None:
         super().__init__(root, batch_size, num_workers)
         self.backbone, self.split_seed, self.frames = BackboneSpec(**backbone), split_seed, frames
-        self.shortest_s, self.longest_s, self.augment, self.fine_tune = shortest_s, longest_s, augment, fine_tune
+        self.shortest_s, self.longest_s, self.augment, self.fine_tune = (
+            shortest_s,
+            longest_s,
+            augment,
+            fine_tune,
+        )
 
     def write_demo(self, root: Path) -> None:
         write_demo_orders(root)
@@ -103,17 +108,32 @@ class VCDBSegments(DataModule):
         check_within(copies.pairs, durations_s)
         random, self.segments = np.random.default_rng(self.split_seed), Splits([], [], [])
         for topic, videos in enumerate(track(list(copies.topics.values()), "Describing")):
-            spans = {v: cut(ranges[v], durations_s[v], self.shortest_s, self.longest_s) for v in videos if v in ranges}
+            spans = {
+                v: cut(ranges[v], durations_s[v], self.shortest_s, self.longest_s)
+                for v in videos
+                if v in ranges
+            }
             usable = [video for video in spans if spans[video]]
             held = max(round(HELD_SHARE * len(usable)), 1) if len(usable) >= 3 else 0
             for position, number in enumerate(random.permutation(len(usable))):
                 video = usable[number]
-                part = self.segments.test if position < held else self.segments.val if position < 2 * held else self.segments.train
+                part = (
+                    self.segments.test
+                    if position < held
+                    else self.segments.val
+                    if position < 2 * held
+                    else self.segments.train
+                )
                 name = f"segments {[(s.start_s, s.end_s) for s in spans[video]]} {self.frames} {self.backbone.key}"
                 features = pack(name, [proxies[video]], partial(self._embed, proxies[video], spans[video]))
-                part += [Segment(span, topic, proxies[video], features, row) for row, span in enumerate(spans[video])]
+                part += [
+                    Segment(span, topic, proxies[video], features, row)
+                    for row, span in enumerate(spans[video])
+                ]
         if len({segment.topic for segment in self.segments.test}) < 2:
-            raise ShotlabError(f"{self.root}: needs two topics with three videos that have an annotated range.")
+            raise ShotlabError(
+                f"{self.root}: needs two topics with three videos that have an annotated range."
+            )
         shapes = {"features": list(self.segments.test[0].features.shape[1:])}
         return DataSpec(shapes, tuple(copies.topics), {"backbone": self.backbone.record()}, self.demo)
 
@@ -127,10 +147,14 @@ class VCDBSegments(DataModule):
         return self.training_loader(Segments(self.segments.train, side, self.augment))
 
     def val_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(Segments(self.segments.val, self.backbone.size if self.fine_tune else None))
+        return self.evaluation_loader(
+            Segments(self.segments.val, self.backbone.size if self.fine_tune else None)
+        )
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(Segments(self.segments.test, self.backbone.size if self.fine_tune else None))
+        return self.evaluation_loader(
+            Segments(self.segments.test, self.backbone.size if self.fine_tune else None)
+        )
 
 
 def cut(ranges: list[Range], duration_s: float, shortest_s: float, longest_s: float) -> list[Range]:

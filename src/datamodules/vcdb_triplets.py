@@ -21,7 +21,7 @@ from ..video.folders import find_videos
 from ..video.proxies import proxy_of
 from .base import DataModule, DataSpec, Splits, split_by_fold
 from .clips import augmented, read_clip, spread
-from .copy_labels import CopiedPair, CopySet, Range, check_within, read_reviews, read_vcdb
+from .copy_labels import CopySet, Range, check_within, read_reviews, read_vcdb
 from .demo_videos import write_demo_copies
 from .packing import Packed, pack
 
@@ -81,7 +81,9 @@ class Pairs:
         for side in (a, b or a):
             start_s, end_s = side.start_s + (side.end_s - side.start_s) * np.array([offset, offset + share])
             if self.proxies:
-                frames = read_clip(self.proxies[side.video], start_s, end_s, self.frames, self.size, random.random())
+                frames = read_clip(
+                    self.proxies[side.video], start_s, end_s, self.frames, self.size, random.random()
+                )
                 clips.append(augmented(frames, int(random.integers(2**62))))
             else:
                 samples = spread(start_s, end_s, self.frames, RATE, random.random())
@@ -127,12 +129,16 @@ class VCDBTriplets(DataModule):
         copies = self._read_labels()
         topics = split_by_fold(list(copies.topics), self.fold, self.folds, 0.25, f"topics in {self.root}")
         if min(len(part) for part in vars(topics).values()) < 2:
-            raise ShotlabError(f"{self.root}: has {len(copies.topics)} topics or videos. Two a split are needed.")
+            raise ShotlabError(
+                f"{self.root}: has {len(copies.topics)} topics or videos. Two a split are needed."
+            )
         self.digests = {video: file_digest(video) for videos in copies.topics.values() for video in videos}
         self.footage = self._describe(copies)
         check_within(copies.pairs, {path: video.duration_s for path, video in self.footage.items()})
         self.pairs = [pair for pair in copies.pairs if pair.a.video != pair.b.video]
-        self.videos = Splits(*([v for topic in part for v in copies.topics[topic]] for part in vars(topics).values()))
+        self.videos = Splits(
+            *([v for topic in part for v in copies.topics[topic]] for part in vars(topics).values())
+        )
         self.galleries = {"val": self._gallery(self.videos.val), "test": self._gallery(self.videos.test)}
         self.training_pairs = self._training_pairs()
         width = max(video.maxima.shape[1] for video in self.footage.values())
@@ -150,17 +156,26 @@ class VCDBTriplets(DataModule):
             if outside := [side.video for side in (pair.a, pair.b) if side.video not in topic_of]:
                 raise pair.place.error(f"{outside[0]} is not under {self.root}. Choose a root that holds it.")
             joined.merge(topic_of[pair.a.video], topic_of[pair.b.video])
-        topics = {min(names): [v for name in sorted(names) for v in copies.topics[name]] for names in joined.subsets()}
+        topics = {
+            min(names): [v for name in sorted(names) for v in copies.topics[name]]
+            for names in joined.subsets()
+        }
         return CopySet(dict(sorted(topics.items())), pairs)
 
     def _describe(self, copies: CopySet) -> dict[Path, Footage]:
         topic_of = {video: number for number, videos in enumerate(copies.topics.values()) for video in videos}
         footage = {}
-        for path, content, sampled in sample_videos(track(list(self.digests.items()), "Describing"), self.backbone):
+        for path, content, sampled in sample_videos(
+            track(list(self.digests.items()), "Describing"), self.backbone
+        ):
             if isinstance(sampled, Exception):
                 raise sampled
             assert sampled is not None
-            maxima = pack(f"maxima {content} {VERSION} {self.backbone.key}", [], partial(np.copy, sampled.maxima[:, WHOLE]))
+            maxima = pack(
+                f"maxima {content} {VERSION} {self.backbone.key}",
+                [],
+                partial(np.copy, sampled.maxima[:, WHOLE]),
+            )
             if not sampled.maxima.any():
                 raise ShotlabError(f"{path}: is blank throughout. Take it out of the set.")
             footage[path] = Footage(path, path.name, topic_of[path], sampled.info.duration_s, maxima)
@@ -199,7 +214,9 @@ class VCDBTriplets(DataModule):
         ranges += [(Range(video, 0, self.footage[video].duration_s), None) for video in unpaired]
         proxies = {}
         if self.augment or unpaired:
-            proxies = {video: proxy_of(video, self.digests[video]) for video in track(self.videos.train, "Proxies")}
+            proxies = {
+                video: proxy_of(video, self.digests[video]) for video in track(self.videos.train, "Proxies")
+            }
         return Pairs(ranges, self.footage, proxies, self.frames, view_size(self.backbone.size))
 
     def train_dataloader(self) -> DataLoader[Any]:

@@ -93,7 +93,9 @@ class Backbone(nn.Module):
         """`pool` of each picture's maps, in batches."""
         device = self.mean.device
         with inference(device):
-            batches = torch.from_numpy(pictures).tensor_split(ceil(len(pictures) / (128 if device.type == "cuda" else 24)))
+            batches = torch.from_numpy(pictures).tensor_split(
+                ceil(len(pictures) / (128 if device.type == "cuda" else 24))
+            )
             pooled = [pool(self(batch.to(device).permute(0, 3, 1, 2))).float().cpu() for batch in batches]
         return torch.cat(pooled).numpy()
 
@@ -130,7 +132,14 @@ def _fold_batch_norms(backbone: Backbone) -> Any:
 
     for module in list(backbone.modules()):
         # Only in these is the order of the children known to be the order of their use.
-        if type(module).__name__ in ("BasicBlock", "Bottleneck", "ConvNormAct", "DepthwiseSeparableConv", "InvertedResidual", "MobileNetV3"):
+        if type(module).__name__ in (
+            "BasicBlock",
+            "Bottleneck",
+            "ConvNormAct",
+            "DepthwiseSeparableConv",
+            "InvertedResidual",
+            "MobileNetV3",
+        ):
             for (name, convolution), (norm_name, norm) in pairwise(list(module.named_children())):
                 if type(convolution) is nn.Conv2d and type(norm) in (nn.BatchNorm2d, BatchNormAct2d):
                     assert isinstance(norm, nn.BatchNorm2d)

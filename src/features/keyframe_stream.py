@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..console import progress
+from ..files import file_digest
 from ..video.ahead import run_ahead
 from ..video.frames import Picture
 from ..video.reader import VideoReader
 from .cache import Arrays, cached
 from .shot_detector import shipped_weights
 from .shot_stream import stream_shots
+from .weights import BackboneSpec
 
 LONGEST_STRETCH_S = 4.0
 VERSION = 1
@@ -41,3 +43,14 @@ def embed_keyframes(path: Path, content: str, model_key: object, side: int, embe
         return {"vectors": np.concatenate(vectors), "time_s": time_s, "start_s": start_s, "end_s": end_s}
 
     return cached(content, ("keyframes", VERSION, model_key, side), compute)
+
+
+def backbone_keyframes(path: Path, spec: BackboneSpec) -> Arrays:
+    """`embed_keyframes` with a backbone's embeddings."""
+
+    def embed(pictures: Sequence[Picture]) -> NDArray[np.float32]:
+        from .backbones import load_backbone
+
+        return load_backbone(spec).embed(np.stack(pictures))
+
+    return embed_keyframes(path, file_digest(path), spec.key, spec.size, embed)

@@ -20,7 +20,11 @@ def resize(picture: Picture, width: int, height: int, box: tuple[float, ...] = (
     """Scale the part inside `box`: left, top, right and bottom, as shares of the picture."""
     rows, columns = picture.shape[:2]
     part = box[0] * columns, box[1] * rows, box[2] * columns, box[3] * rows
-    return np.array(Image.fromarray(np.ascontiguousarray(picture)).resize((width, height), Image.Resampling.BILINEAR, part))
+    return np.array(
+        Image.fromarray(np.ascontiguousarray(picture)).resize(
+            (width, height), Image.Resampling.BILINEAR, part
+        )
+    )
 
 
 def to_jpeg(picture: Picture, quality: int = 80) -> bytes:
@@ -54,3 +58,9 @@ def read_picture(path: Path, longest: int) -> Picture:
         raise ShotlabError(f"{path}: {cause}. Replace it or remove it.") from None
     layer.thumbnail((longest, longest))
     return np.array(Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer).convert("RGB"))
+
+
+def fit_within(picture: Picture, longest: int) -> Picture:
+    """Scaled, up or down, so that its longer side is `longest`."""
+    scale = longest / max(picture.shape[:2])
+    return resize(picture, max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1))

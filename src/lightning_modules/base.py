@@ -31,12 +31,14 @@ class Report:
         tables: saved as `<name>.csv`. Every task gives `predictions`.
         figures: saved as `<name>.png`.
         arrays: saved as `<name>.npz`.
+        shown: the name of a table to print too.
     """
 
     beside: dict[str, dict[str, float]]
     tables: dict[str, Table] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
     arrays: dict[str, dict[str, Any]] = field(default_factory=dict)
+    shown: str | None = None
 
 
 class Task(LightningModule):
@@ -51,7 +53,7 @@ class Task(LightningModule):
         self,
         spec: DataSpec,
         net: Mapping[str, Any],
-        optimizer: MakeOptimizer,
+        optimizer: MakeOptimizer | None,
         scheduler: MakeScheduler | None,
     ) -> None:
         super().__init__()
@@ -65,6 +67,7 @@ class Task(LightningModule):
         raise NotImplementedError
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
+        assert self.make_optimizer is not None
         optimizer = self.make_optimizer([weight for weight in self.parameters() if weight.requires_grad])
         return [optimizer], [self.make_scheduler(optimizer)] if self.make_scheduler else []
 

@@ -68,8 +68,13 @@ class FingerprintTask(Task):
         self.whitening = whitening_for(self.backbone)
         if self.net.shortcut is not None:  # it starts as the library's own whitening
             matrix = torch.from_numpy(self.whitening.matrix).float().T[-self.net.width :]
-            matrix = torch.nn.functional.pad(matrix, (0, 0, 0, self.net.width - len(matrix))) / matrix.norm(dim=1).mean()
-            self.net.shortcut.load_state_dict({"weight": matrix, "bias": -matrix @ torch.from_numpy(self.whitening.mean).float()})
+            matrix = (
+                torch.nn.functional.pad(matrix, (0, 0, 0, self.net.width - len(matrix)))
+                / matrix.norm(dim=1).mean()
+            )
+            self.net.shortcut.load_state_dict(
+                {"weight": matrix, "bias": -matrix @ torch.from_numpy(self.whitening.mean).float()}
+            )
 
     def training_step(self, batch: dict[str, Tensor]) -> Tensor:
         if "frames" in batch:
@@ -97,11 +102,15 @@ class FingerprintTask(Task):
     @torch.no_grad()
     def report(self, datamodule: VCDBTriplets) -> Report:
         gallery = datamodule.galleries["test"]
-        pooled = np.stack([self.net.pool(torch.from_numpy(v.shown()).float()).numpy() for v in gallery.videos])
+        pooled = np.stack(
+            [self.net.pool(torch.from_numpy(v.shown()).float()).numpy() for v in gallery.videos]
+        )
 
         def by_net(maxima: Maxima) -> Scores:
-            vectors: Scores = self.net(torch.tensor(maxima[:, None], device=self.device).float()).cpu().numpy()
-            return vectors * maxima.any(1)[:, None]
+            vectors: Scores = (
+                self.net(torch.tensor(maxima[:, None], device=self.device).float()).cpu().numpy()
+            )
+            return vectors * maxima.any(1, keepdims=True)
 
         others = {
             "pooled features, no net": unit(pooled) @ unit(pooled).T,
@@ -112,20 +121,31 @@ class FingerprintTask(Task):
         }
         upper, names = np.triu_indices(len(gallery), 1), [video.name for video in gallery.videos]
         predictions = [
-            {"a": names[a], "b": names[b], "similarity": float(self.similarities[a, b]), "copy": int(gallery.relevant[a, b])}
+            {
+                "a": names[a],
+                "b": names[b],
+                "similarity": float(self.similarities[a, b]),
+                "copy": int(gallery.relevant[a, b]),
+            }
             for a, b in zip(*upper, strict=True)
         ]
         curves = {"net": self.similarities, "no net": others["pooled features, no net"]}
         return Report(
             {name: all_against_all(scores, gallery.relevant) for name, scores in others.items()},
             {"predictions": predictions},
-            {"precision_recall": figures.precision_recall_curves({k: (v[upper], gallery.relevant[upper]) for k, v in curves.items()})},
+            {
+                "precision_recall": figures.precision_recall_curves(
+                    {k: (v[upper], gallery.relevant[upper]) for k, v in curves.items()}
+                )
+            },
         )
 
 
 def _aligned(gallery: Gallery, project: Callable[[Maxima], Scores]) -> Scores:
     """The library's score for each pair, with these frame vectors."""
-    videos = [FrameFeatures(to_codes(project(v.maxima.open()))[:, None], v.duration_s) for v in gallery.videos]
+    videos = [
+        FrameFeatures(to_codes(project(v.maxima.open()))[:, None], v.duration_s) for v in gallery.videos
+    ]
     scores = np.zeros((len(videos), len(videos)))
     for a, b in combinations(range(len(videos)), 2):
         if comparison := compare(videos[a], videos[b]):

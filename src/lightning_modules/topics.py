@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
@@ -76,8 +75,13 @@ class TopicTask(Task):
     def report(self, datamodule: VCDBSegments) -> Report:
         from sklearn.linear_model import LogisticRegression
 
-        (train, train_topics), (val, val_topics), (test, topics) = map(_mean_pooled, vars(datamodule.segments).values())
-        fits = (LogisticRegression(C=strength, max_iter=1000).fit(train, train_topics) for strength in (10, 100, 1000))
+        (train, train_topics), (val, val_topics), (test, topics) = map(
+            _mean_pooled, vars(datamodule.segments).values()
+        )
+        fits = (
+            LogisticRegression(C=strength, max_iter=1000).fit(train, train_topics)
+            for strength in (10, 100, 1000)
+        )
         pooled = max(fits, key=lambda fit: fit.score(val, val_topics)).predict(test)
         commonest = np.full_like(topics, np.bincount(train_topics).argmax())
         beside = {
@@ -85,10 +89,19 @@ class TopicTask(Task):
             "chance": _scores(topics, commonest, np.ones_like(test)),
         }
         predictions = [
-            {**vars(segment.span), "video": segment.span.video.name, "topic": self.topics[segment.topic], "predicted": self.topics[guess]}
+            {
+                **vars(segment.span),
+                "video": segment.span.video.name,
+                "topic": self.topics[segment.topic],
+                "predicted": self.topics[guess],
+            }
             for segment, guess in zip(datamodule.segments.test, self.predicted, strict=False)
         ]
-        return Report(beside, {"predictions": predictions}, {"confusion": figures.confusion(self.true, self.predicted, self.topics)})
+        return Report(
+            beside,
+            {"predictions": predictions},
+            {"confusion": figures.confusion(self.true, self.predicted, self.topics)},
+        )
 
 
 def _mean_pooled(segments: list[Segment]) -> tuple[Scores, NDArray[np.int64]]:

@@ -22,13 +22,16 @@ def segment_scores(pairs: Iterable[tuple[Boxes, Boxes]]) -> dict[str, float]:
     """
     hits, shares = np.zeros(4), []
     for true, found in pairs:
-        low, high = np.maximum(true[:, None, ::2], found[:, ::2]), np.minimum(true[:, None, 1::2], found[:, 1::2])
-        meets = (low < high).all(2)
+        low, high = (
+            np.maximum(true[:, None, ::2], found[:, ::2]),
+            np.minimum(true[:, None, 1::2], found[:, 1::2]),
+        )
+        meets = np.asarray((low < high).all(2))
         hits += meets.any(0).sum(), len(found), meets.any(1).sum(), len(true)
         shares.append((_covered(found, low.swapaxes(0, 1), high.swapaxes(0, 1)), _covered(true, low, high)))
     vcdb = ratio(*hits[:2]), ratio(*hits[2:])
     vcsl = defined_mean([share[0] for share in shares]), defined_mean([share[1] for share in shares])
-    scores = {}
+    scores: dict[str, float] = {}
     for name, (precision, recall) in {"VCDB": vcdb, "VCSL": vcsl}.items():
         f1 = 0.0 if 0 in (precision, recall) else 2 * precision * recall / (precision + recall)
         scores |= {f"{name}_precision": precision, f"{name}_recall": recall, f"{name}_F1": f1}

@@ -10,16 +10,27 @@ from torch import Tensor, nn
 
 from ..console import messages
 from ..errors import ShotlabError, one_line
+from .concept_nets import ConceptHead, ConceptSVMs
 from .cue_net import CueNet
-from .lgss import LGSS
 from .fingerprint_net import FingerprintNet
-from .trn import TRN
+from .importance_net import ImportanceNet
+from .lgss import LGSS
 from .transition_net import TransitionNet
+from .trn import TRN
 
 FORMAT = 1
 
 # A checkpoint names its net by key. An import path read from a file could run any code.
-NETS: dict[str, Callable[..., nn.Module]] = {"lgss": LGSS, "scenes": CueNet, "shots": TransitionNet, "siamese": FingerprintNet, "trn": TRN}
+NETS: dict[str, Callable[..., nn.Module]] = {
+    "lgss": LGSS,
+    "scenes": CueNet,
+    "shots": TransitionNet,
+    "siamese": FingerprintNet,
+    "trn": TRN,
+    "importance": ImportanceNet,
+    "concept_svms": ConceptSVMs,
+    "concept_head": ConceptHead,
+}
 
 
 @dataclass(frozen=True)

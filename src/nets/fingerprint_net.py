@@ -20,7 +20,11 @@ class FingerprintNet(nn.Module):
     """
 
     def __init__(
-        self, shapes: Mapping[str, Sequence[int]], layers: Sequence[int] = (2000, 1000, 500), pooling: str = "max", shortcut: bool = False
+        self,
+        shapes: Mapping[str, Sequence[int]],
+        layers: Sequence[int] = (2000, 1000, 500),
+        pooling: str = "max",
+        shortcut: bool = False,
     ) -> None:
         super().__init__()
         if pooling not in ("max", "mean"):
@@ -36,10 +40,13 @@ class FingerprintNet(nn.Module):
     def pool(self, maxima: Tensor) -> Tensor:
         """(..., frames, width) -> (..., width), as long as a frame's vector. Zero frames do not count."""
         pooled = maxima.amax(-2) if self.pooling == "max" else maxima.mean(-2)
-        return functional.normalize(pooled, dim=-1) * maxima.norm(dim=-1).amax(-1, keepdim=True)
+        length: Tensor = maxima.norm(dim=-1).amax(-1, keepdim=True)
+        return functional.normalize(pooled, dim=-1) * length
 
     def forward(self, maxima: Tensor) -> Tensor:
         """(..., frames, width) -> unit vectors (..., layers[-1])."""
         pooled = self.pool(maxima)
-        vectors = self.layers(pooled) if self.shortcut is None else self.layers(pooled) + self.shortcut(pooled)
+        vectors = (
+            self.layers(pooled) if self.shortcut is None else self.layers(pooled) + self.shortcut(pooled)
+        )
         return functional.normalize(vectors.float(), dim=-1)

@@ -48,12 +48,16 @@ class TRN(nn.Module):
         with torch.device("cpu"):
             self.backbone = Backbone(BackboneSpec(**backbone)) if backbone else None
         self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, hidden), nn.ReLU())
-        self.relations = nn.ModuleList(nn.Sequential(nn.Linear(size * hidden, hidden), nn.ReLU()) for size in scales)
+        self.relations = nn.ModuleList(
+            nn.Sequential(nn.Linear(size * hidden, hidden), nn.ReLU()) for size in scales
+        )
         self.classifiers = nn.ModuleList(nn.Linear(hidden, classes) for _ in scales)
         self.register_buffer("fixed", self._draw(torch.Generator().manual_seed(0)))
 
     def _draw(self, generator: torch.Generator | None = None) -> Tensor:
-        return torch.cat([draw_tuples(self.frames, size, self.tuples, generator) for size in self.scales], dim=1)
+        return torch.cat(
+            [draw_tuples(self.frames, size, self.tuples, generator) for size in self.scales], dim=1
+        )
 
     def train(self, mode: bool = True) -> "TRN":
         super().train(mode)
@@ -65,6 +69,8 @@ class TRN(nn.Module):
         """(batch, frames, width) -> logits (batch, classes), and the summed relations (batch, hidden)."""
         frames = self.project(features)
         tuples = (self._draw() if self.training else self.fixed).split(self.scales, dim=1)
-        relations = [read(frames[:, chosen].flatten(2)) for read, chosen in zip(self.relations, tuples, strict=True)]
+        relations = [
+            read(frames[:, chosen].flatten(2)) for read, chosen in zip(self.relations, tuples, strict=True)
+        ]
         logits = [classify(relation) for classify, relation in zip(self.classifiers, relations, strict=True)]
         return torch.stack(logits).sum((0, 2)), torch.stack(relations).sum((0, 2))

@@ -10,8 +10,9 @@ from ..console import messages
 from ..errors import ShotlabError
 from ..features.shot_features import DEFAULT_DETECTOR, MODALITIES, ShotExtractor
 from ..features.weights import BackboneSpec
-from ..files import new_folder, write_json, write_text
+from ..files import cache_dir, new_folder, write_json, write_text
 from ..labels import Row, read_table
+from ..video.folders import in_shard
 from .labelled_videos import rows_by_video
 from .shots import DescribedShots, Location, describe_shots
 
@@ -35,6 +36,7 @@ def extract_scenes(
     backbone: str | None = None,
     modalities: Sequence[str] = MODALITIES,
     detector: str = DEFAULT_DETECTOR,
+    shard: tuple[int, int] | None = None,
 ) -> SceneSet:
     """Make a data set that `datamodule=movienet` trains on.
 
@@ -42,6 +44,7 @@ def extract_scenes(
         videos: files, or folders of them. Three videos at least must have labels.
         labels: CSV files with a row per scene: `video`, `start_s` and, if you choose the splits, `split`.
         out: a new or empty folder.
+        shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
     """
     extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
     films = rows_by_video(
@@ -49,6 +52,12 @@ def extract_scenes(
     )
     starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
     split = _split({name: rows for name, (_, rows) in films.items()}, Path(labels[0]))
+    if shard:
+        part = [
+            len(describe_shots(video, extractor).key_frames)
+            for video in in_shard([video for video, _ in films.values()], shard)
+        ]
+        return SceneSet(cache_dir(), len(part), sum(part), 0)
     rates, shots, scenes = {}, 0, 0
     with new_folder(Path(out)) as folder:
         for name, (video, _) in films.items():

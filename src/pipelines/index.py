@@ -9,11 +9,11 @@ from ..console import track
 from ..errors import ShotlabError, describe
 from ..features.layer_maxima import SampledVideo, sample_videos
 from ..features.weights import BackboneSpec
-from ..files import digest, file_digest
+from ..files import file_digest
 from ..library.extractor import Extractor, backbone_for
 from ..library.shortlist import Shortlist
 from ..library.store import DATABASE, Store, StoredFile, file_stamp, open_library, write_library
-from ..video.folders import find_videos
+from ..video.folders import find_videos, in_shard
 from ..video.reader import check_file
 from .shots import Location
 
@@ -73,14 +73,6 @@ def list_videos(library: Location) -> list[StoredFile]:
     """A library's files, in path order."""
     with open_library(Path(library)) as store:
         return store.files()
-
-
-def in_shard(files: list[Path], shard: tuple[int, int]) -> list[Path]:
-    """A file's shard depends on its name alone, so shards agree even while a folder changes."""
-    number, count = shard
-    if not 0 <= number < count:
-        raise ShotlabError(f"There is no shard {number} of {count}. Count from 0 to {count - 1}.")
-    return [file for file in files if int(digest(file.name), 16) % count == number]
 
 
 def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkpoint: Path | None) -> None:

@@ -1,14 +1,21 @@
-"""Callbacks that every run has."""
+"""Callbacks and plugins that every run has."""
 
+import io
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.utilities.data import extract_batch_size
 
 from ..console import messages, progress
 from ..errors import ShotlabError
+from ..files import atomic
 
 
 class CheckMonitor(Callback):
@@ -55,3 +62,41 @@ class EpochProgress(ProgressBar):
 
     def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
         self.bar.close()
+
+
+class Throughput(Callback):
+    """Logs each epoch's training samples per second, and the share of its time spent between steps."""
+
+    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.started = self.last_step_ended = time.perf_counter()
+        self.waited_s, self.samples = 0.0, 0
+
+    def on_train_batch_start(
+        self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        self.waited_s += time.perf_counter() - self.last_step_ended
+        self.samples += extract_batch_size(
+            {key: value for key, value in batch.items() if torch.is_tensor(value)}
+        )
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        self.last_step_ended = time.perf_counter()
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if seconds := self.last_step_ended - self.started:
+            speed = {
+                "speed/samples_per_s": self.samples * trainer.world_size / seconds,
+                "speed/data_wait": self.waited_s / seconds,
+            }
+            pl_module.log_dict(speed, sync_dist=True)
+
+
+class AtomicCheckpoints(TorchCheckpointIO):
+    """Lightning writes through the system's temporary folder, so a kill can leave half a checkpoint."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        with atomic(Path(path)) as scratch:
+            torch.save(checkpoint, buffer := io.BytesIO())  # torch reports a full disk as a RuntimeError
+            scratch.write_bytes(buffer.getbuffer())

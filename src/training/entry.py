@@ -1,66 +1,85 @@
 """The Hydra entry point behind `python train.py` and `shotlab train`."""
 
+import math
 import os
-import re
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, InstantiationException
-from omegaconf import DictConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from ..errors import ShotlabError, exit_on_error, one_line
+from ..console import messages
+from ..errors import ShotlabError, describe, exit_on_error, one_line
+from . import sweeps
+from .overrides import job_folder_name, quote_path, value_of
+from .ranks import is_first_rank
 
-PATH_OVERRIDE = re.compile(r"(\+{0,2}[\w.]*(?:root|path|dir|file|source))=([^'\"].*)", re.DOTALL)
+OmegaConf.register_new_resolver("job_folder", job_folder_name, replace=True)
+OmegaConf.register_new_resolver(
+    "gpus", lambda kind, count: count if kind in ("gpu", "cuda") else None, replace=True
+)
 
-
-def quote_path(argument: str, multirun: bool) -> str:
-    """Quote the value of an override that names a path, which Hydra's grammar would take apart.
-
-    In a multirun, commas make a sweep only if each part exists and the whole does not.
-    """
-    match = PATH_OVERRIDE.fullmatch(argument)
-    if not match or match[2] == "null":
-        return argument
-    key, value = match.groups()
-    parts = value.split(",")
-    swept = multirun and not Path(value).exists() and all(p == "demo" or Path(p).exists() for p in parts)
-    return f"{key}=" + ",".join(
-        QuotedString(p, Quote.single).with_quotes() for p in (parts if swept else [value])
-    )
+ONLY_ASKING = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", "--version", "-sc"}
 
 
-@hydra.main(config_path="pkg://shotlab.conf", config_name="train", version_base="1.3")
-def train(config: DictConfig) -> float:
+def run(config: DictConfig) -> float:
     """Run one job, and return its monitored validation score for sweepers."""
     from .job import run_job  # Lightning is slow to import, and --help and --cfg do not need it
 
-    with _one_line_errors():
-        return run_job(config, Path(HydraConfig.get().runtime.output_dir))
+    settings = HydraConfig.get()
+    folder = Path(settings.runtime.output_dir)
+    if settings.mode != RunMode.MULTIRUN:
+        with exit_on_error(), _as_user_errors():
+            return run_job(config, folder)
+    try:
+        with _as_user_errors():
+            sweeps.join(config, folder, Path(settings.sweep.dir), list(settings.overrides.task))
+            return run_job(config, folder)
+    except Exception as error:  # the sweep goes on without this job
+        known = isinstance(error, ShotlabError | OSError)
+        cause = describe(error) if isinstance(error, ShotlabError | OSError) else one_line(repr(error))
+        messages.print(f"error: {folder.name}: {cause}" if known else traceback.format_exc())
+        if is_first_rank():
+            sweeps.record_failure(folder, cause, traceback.format_exc())
+        return math.nan
 
 
 @contextmanager
-def _one_line_errors() -> Iterator[None]:
-    with exit_on_error():
-        try:
-            yield
-        except InstantiationException as error:
-            cause = error.__cause__
-            raise cause if isinstance(cause, ShotlabError) else ShotlabError(one_line(error)) from None
-        except (HydraException, OmegaConfBaseException) as error:
-            message = one_line(str(error).split("Config search path")[0])
-            raise ShotlabError(f"{message} `--help` lists the groups and settings.") from None
+def _as_user_errors() -> Iterator[None]:
+    try:
+        yield
+    except InstantiationException as error:
+        cause = error.__cause__
+        raise cause if isinstance(cause, ShotlabError) else ShotlabError(one_line(error)) from None
+    except (HydraException, OmegaConfBaseException) as error:
+        message = one_line(str(error).split("Config search path")[0])
+        raise ShotlabError(f"{message} `--help` lists the groups and settings.") from None
+
+
+def _launch(arguments: list[str]) -> None:
+    flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
+    sys.argv[1:] = flags[:1] + [argument for argument in arguments if argument not in flags]
+    hydra.main(config_path="pkg://shotlab.conf", config_name="train", version_base="1.3")(run)()
 
 
 def main() -> None:
     """Run the jobs that `sys.argv` describes."""
-    multirun = bool({"-m", "--multirun"} & set(sys.argv))
-    sys.argv[1:] = [quote_path(argument, multirun) for argument in sys.argv[1:]]
+    arguments = sys.argv[1:]
+    asking = bool(ONLY_ASKING & set(arguments))
+    sweeping = (
+        {"-m", "--multirun"} & set(arguments) or value_of(arguments, "sweep") or value_of(arguments, "search")
+    )
+    arguments = [quote_path(argument, bool(sweeping)) for argument in arguments]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the reporting to us
-    with _one_line_errors():
-        train()
+    with exit_on_error(), _as_user_errors():
+        if sweeping and not asking:
+            sweeps.run_sweep(["-m", *arguments], _launch)
+        else:
+            _launch(arguments)

@@ -6,6 +6,12 @@ from pathlib import Path
 
 from hydra.utils import instantiate
 from lightning import Callback, Trainer
+from lightning.fabric.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger, Logger
 from omegaconf import DictConfig
@@ -14,7 +20,8 @@ from ..console import messages, print_table
 from ..datamodules.base import DataModule
 from ..lightning_modules.base import Report, Task
 from . import run_folder
-from .callbacks import CheckMonitor, EpochProgress
+from .callbacks import AtomicCheckpoints, CheckMonitor, EpochProgress, Throughput
+from .ranks import started_by_slurm
 from .tracking import Tracker
 
 # Lightning's advice that does not apply: data is cached, films are one item, metrics drop repeats.
@@ -40,14 +47,19 @@ def fit_and_test(config: DictConfig, folder: Path, datamodule: DataModule, model
     with Tracker(config, folder) as tracker:
         loggers: list[Logger] = [CSVLogger(folder, name=run_folder.LOGS), *tracker.loggers]
         trainer: Trainer = instantiate(config.trainer, _convert_="all", _partial_=True)(
-            default_root_dir=folder, logger=loggers, callbacks=_callbacks(config, checkpoints)
+            default_root_dir=folder,
+            logger=loggers,
+            callbacks=_callbacks(config, checkpoints),
+            plugins=[AtomicCheckpoints(), _environment()],
         )
         weights = config.ckpt_path
         if config.train:
             start = last if config.resume and last.exists() else config.ckpt_path
+            if start and trainer.is_global_zero:
+                messages.print(f"Continuing from {start}")
             trainer.fit(model, datamodule=datamodule, ckpt_path=start, weights_only=True)
             trainer.strategy.barrier()
-            weights = best if best.exists() else last if last.exists() else start
+            weights = trainer.strategy.broadcast(best if best.exists() else last if last.exists() else start)
         scores: dict[str, float] = {}
         for evaluate in (trainer.validate, trainer.test):
             scores |= evaluate(
@@ -59,6 +71,13 @@ def fit_and_test(config: DictConfig, folder: Path, datamodule: DataModule, model
             tracker.log_report(scores, report)
             _print_scores(model.card.net["name"], scores, report, datamodule.demo)
             messages.print(f"Checkpoints, predictions and pictures are in {folder}")
+
+
+def _environment() -> ClusterEnvironment:
+    """Stated, since Lightning takes any process inside an allocation for one of SLURM's ranks."""
+    if started_by_slurm():
+        return SLURMEnvironment(auto_requeue=False)  # submitit requeues, and the job then resumes
+    return TorchElasticEnvironment() if TorchElasticEnvironment.detect() else LightningEnvironment()
 
 
 def _callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
@@ -73,10 +92,12 @@ def _callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
     )
     last = ModelCheckpoint(checkpoints, "last", enable_version_counter=False, save_on_train_epoch_end=True)
     chosen = [instantiate(callback) for callback in (config.get("callbacks") or {}).values() if callback]
-    return [CheckMonitor(config.monitor.metric), EpochProgress(), *chosen, best, last]
+    return [CheckMonitor(config.monitor.metric), EpochProgress(), Throughput(), *chosen, best, last]
 
 
 def _print_scores(name: str, scores: dict[str, float], report: Report, demo: bool) -> None:
+    if report.shown:
+        print_table(report.tables[report.shown])
     tested = {key.removeprefix("test/"): value for key, value in scores.items() if key.startswith("test/")}
     rows = [{"method": method, **values} for method, values in {name: tested, **report.beside}.items()]
     print_table(

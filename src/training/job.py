@@ -1,5 +1,6 @@
 """One job: check the data, start its ranks, and return its score."""
 
+import math
 import os
 import socket
 from pathlib import Path
@@ -9,27 +10,43 @@ import torch
 from omegaconf import DictConfig, OmegaConf
 from torch.multiprocessing.spawn import ProcessExitedException, spawn
 
+from ..console import messages
 from ..errors import ShotlabError, exit_on_error
 from . import run_folder
 from .assemble import assemble, check_pairing
 from .fit import fit_and_test
+from .ranks import is_first_rank, started_as_rank
 
 
 def run_job(config: DictConfig, folder: Path) -> float:
     """Train and test as `config` says, writing to `folder`. Returns the monitored validation score."""
     check_pairing(config)
     OmegaConf.resolve(config)
-    parts = assemble(config)  # bad data fails here, once, before any rank starts or any file moves
-    started_by_launcher = "LOCAL_RANK" in os.environ
-    if run_folder.is_first_rank():
+    if config.resume and run_folder.is_finished(folder, config):
+        messages.print(f"{folder} is finished, and is not run again.")
+        return run_folder.monitored_score(folder, config.monitor.metric)
+    ranks = _ranks(config.trainer)
+    if config.trainer.num_nodes > 1 and not started_as_rank():
+        raise ShotlabError(
+            "Several nodes need a launcher. Add -m hydra/launcher=slurm, or start with srun or torchrun."
+        )
+    datamodule, model = assemble(
+        config
+    )  # bad data fails here, once, before any rank starts or any file moves
+    if ranks * config.trainer.num_nodes > 1 and not any(
+        weight.requires_grad for weight in model.parameters()
+    ):
+        raise ShotlabError(
+            f"{model.card.net['name']} has no gradients to share between ranks. Use trainer=cpu."
+        )
+    if is_first_rank():
         run_folder.begin(folder, config)
-    ranks = 1 if started_by_launcher else _ranks(config.trainer)
-    if ranks == 1:
-        fit_and_test(config, folder, *parts)
+    if ranks == 1 or started_as_rank():
+        fit_and_test(config, folder, datamodule, model)
     else:
-        del parts
+        del datamodule, model
         _spawn(config, folder, ranks)
-    return run_folder.monitored_score(folder, config.monitor.metric) if run_folder.is_first_rank() else 0.0
+    return run_folder.monitored_score(folder, config.monitor.metric) if is_first_rank() else math.nan
 
 
 def _ranks(trainer: DictConfig) -> int:

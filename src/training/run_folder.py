@@ -2,9 +2,9 @@
 
 import itertools
 import math
-import os
 import platform
 import subprocess
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,12 +21,16 @@ CONFIG, METRICS, PROVENANCE = "config.yaml", "metrics.json", "provenance.json"
 CHECKPOINTS, LOGS, RESULTS = "checkpoints", "logs", "test"
 LIBRARIES = ("shotlab", "torch", "lightning", "torchmetrics", "hydra-core", "numpy")
 # Settings that change how a run is carried out or watched, and not what it learns.
-FREE_ON_RESUME = ("resume", "ckpt_path", "train", "logger", "trainer", "callbacks")
-
-
-def is_first_rank() -> bool:
-    """Whether this process writes the run's files. It is known before any process group exists."""
-    return next((os.environ[key] for key in ("RANK", "LOCAL_RANK") if key in os.environ), "0") == "0"
+FREE_ON_RESUME = (
+    "resume",
+    "ckpt_path",
+    "train",
+    "logger",
+    "trainer",
+    "callbacks",
+    "search",
+    "datamodule.num_workers",
+)
 
 
 def begin(folder: Path, config: DictConfig) -> None:
@@ -34,6 +38,8 @@ def begin(folder: Path, config: DictConfig) -> None:
     if (folder / CONFIG).exists():
         if config.resume:
             _check_same(folder, config)
+            if (folder / METRICS).exists():
+                _set_aside(folder, (METRICS, RESULTS))
         elif not (
             config.ckpt_path and Path(config.ckpt_path).resolve().parent == folder.resolve() / CHECKPOINTS
         ):
@@ -46,10 +52,30 @@ def begin(folder: Path, config: DictConfig) -> None:
 
 
 def _check_same(folder: Path, config: DictConfig) -> None:
-    earlier = OmegaConf.load(folder / CONFIG)
-    for key in map(str, config):
-        if key not in FREE_ON_RESUME and OmegaConf.select(earlier, key) != config[key]:
-            raise ShotlabError(f"{folder}: holds a run with another `{key}`. Choose a new folder.")
+    earlier, now = (
+        dict(_leaves(OmegaConf.to_container(each))) for each in (OmegaConf.load(folder / CONFIG), config)
+    )
+    for key in earlier | now:
+        if not key.startswith(FREE_ON_RESUME) and earlier.get(key) != now.get(key):
+            raise ShotlabError(f"{folder}: holds a run with {key}={earlier.get(key)}. Choose a new folder.")
+
+
+def _leaves(node: object, key: str = "") -> Iterator[tuple[str, object]]:
+    if isinstance(node, dict):
+        for name, child in node.items():
+            yield from _leaves(child, f"{key}.{name}".lstrip("."))
+    else:
+        yield key, node
+
+
+def is_finished(folder: Path, config: DictConfig) -> bool:
+    """Whether the folder holds the results of just this run, with as many epochs."""
+    if not (folder / METRICS).exists():
+        return False
+    _check_same(folder, config)
+    return bool(
+        OmegaConf.select(OmegaConf.load(folder / CONFIG), "trainer.max_epochs") == config.trainer.max_epochs
+    )
 
 
 def _set_aside(folder: Path, names: tuple[str, ...]) -> None:

@@ -16,6 +16,7 @@ from ..errors import ShotlabError
 from ..files import write_text
 from ..lightning_modules.base import Report
 from . import run_folder
+from .ranks import is_first_rank
 
 
 class Tracker:
@@ -34,7 +35,7 @@ class Tracker:
             raise ShotlabError(
                 "logger=wandb needs the wandb package. Install shotlab with the `wandb` extra."
             )
-        if run_folder.is_first_rank():
+        if is_first_rank():
             self.run = self._start()
         # Every rank needs the same list of loggers, since Lightning synchronises around them.
         self.loggers = [WandbLogger(experiment=self.run, save_dir=self.folder)]
@@ -49,7 +50,7 @@ class Tracker:
         if not id_file.exists():
             write_text(id_file, uuid.uuid4().hex[:12])
         mode: Any = "offline" if self.settings.offline else os.environ.get("WANDB_MODE", "online")
-        if mode == "online" and not _has_key():
+        if mode == "online" and not has_key():
             mode = "offline"
             messages.print(f"No W&B key, so the run is kept offline. `wandb sync` uploads it from {logs}.")
         settings: Any = OmegaConf.to_container(self.config)
@@ -96,7 +97,7 @@ class Tracker:
             self.run.finish(exit_code=int(error is not None))
 
 
-def _has_key() -> bool:
+def has_key() -> bool:
     if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
         return True
     host = os.environ.get("WANDB_BASE_URL", "api.wandb.ai").split("//")[-1].rstrip("/")

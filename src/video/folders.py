@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import ShotlabError
+from ..files import digest
 
 SUFFIXES = frozenset(
     f".{suffix}"
@@ -26,3 +27,11 @@ def find_videos(paths: Iterable[Path]) -> list[Path]:
             files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
             found += [file for file in files if file.suffix.lower() in SUFFIXES]
     return list(dict.fromkeys(found))
+
+
+def in_shard(files: list[Path], shard: tuple[int, int]) -> list[Path]:
+    """A file's shard depends on its name alone, so shards agree even while a folder changes."""
+    number, count = shard
+    if not 0 <= number < count:
+        raise ShotlabError(f"There is no shard {number} of {count}. Count from 0 to {count - 1}.")
+    return [file for file in files if int(digest(file.name), 16) % count == number]

@@ -1,0 +1,11 @@
+# @package _global_
+defaults:
+  - override /datamodule: multisensor
+  - override /model: concept_svms
+  - override /callbacks: none
+
+trainer:
+  max_epochs: 1
+monitor:
+  metric: val/F1
+  mode: max

@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /datamodule: multisensor
+  - override /model: concept_head
+
+datamodule:
+  shared_folds: true
+  batch_size: 64
+trainer:
+  max_epochs: 50

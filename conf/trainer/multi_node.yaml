@@ -1,0 +1,5 @@
+defaults:
+  - ddp
+
+num_nodes: 2
+devices: 4

@@ -1,0 +1,43 @@
+"""`shotlab concepts`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Exit, Option
+
+from .options import AsJson, Checkpoint, MovedBackbone, Videos, comma_list, print_json
+
+
+def concepts(
+    videos: Videos,
+    checkpoint: Checkpoint = None,
+    labels: Annotated[
+        str, Option(metavar="A,B", help='Phrases to detect with no training, as in "fire,a crowd".')
+    ] = "",
+    backbone: MovedBackbone = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which concepts appear in videos, and when."""
+    from ..console import messages, print_table
+    from ..pipelines.concepts import detect_concepts
+    from ..reports.pages import clock
+
+    result = detect_concepts(videos, checkpoint, comma_list(labels), backbone)
+    for problem in result.failed:
+        messages.print(f"failed: {problem.video}: {problem.reason}")
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print_table(
+            [
+                {"video": str(tagged.video), "concept": concept.name, "score": concept.score}
+                | {
+                    "present": "yes" if concept.present else "no",
+                    "at": " ".join(dict.fromkeys(map(clock, concept.times_s))),
+                }
+                for tagged in result.videos
+                for concept in tagged.concepts
+            ]
+        )
+    if not result.videos:
+        raise Exit(1)

@@ -1,0 +1,136 @@
+"""The MULTISENSOR format: a range of keyframes per video, and labels for both."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import ShotlabError
+from ..labels import Line, read_fields
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class ConceptLabels:
+    """`video_of` is (keyframes,), and `present` is (keyframes, concepts)."""
+
+    concepts: list[str]
+    videos: list[str]
+    video_of: NDArray[np.int64]
+    present: Flags
+
+
+def read_concept_labels(ranges: Path, by_keyframe: Path, by_video: Path, keyframes: int) -> ConceptLabels:
+    """Read the three label files, and check them against each other and the number of keyframes."""
+    spans = read_ranges(ranges, keyframes)
+    video_of = np.zeros(keyframes, np.int64)
+    for number, span in enumerate(spans.values()):
+        video_of[span.start : span.stop] = number
+    keyframe_labels = _read_annotation(by_keyframe, range(1, keyframes + 1), "keyframe")
+    video_labels = _read_annotation(by_video, list(spans), "video")
+    for path, ours, theirs in (
+        (by_video, video_labels, keyframe_labels),
+        (by_keyframe, keyframe_labels, video_labels),
+    ):
+        if missing := sorted(theirs.keys() - ours.keys()):
+            raise theirs[missing[0]][0][0].error(f"concept {missing[0]} is not in {path.name}. Add it there.")
+    concepts = sorted(keyframe_labels)
+    present = np.array([[label for _, label in keyframe_labels[concept]] for concept in concepts]).T
+    for column, concept in enumerate(concepts):
+        for (video, span), (line, label) in zip(spans.items(), video_labels[concept], strict=True):
+            if label != (shown := present[span.start : span.stop, column]).any():
+                cause = (
+                    f"its keyframe {span.start + shown.argmax() + 1} is positive"
+                    if shown.any()
+                    else "none of its keyframes is"
+                )
+                raise line.error(
+                    f"{video} is {'positive' if label else 'negative'} for {concept}, but {cause}. Correct one."
+                )
+    return ConceptLabels(concepts, list(spans), video_of, present)
+
+
+def read_ranges(path: Path, keyframes: int) -> dict[str, range]:
+    """Each video's keyframes, counted from 0, in the order of the keyframes."""
+    spans: dict[str, tuple[range, Line]] = {}
+    for line in read_fields(
+        path, lambda fields: re.search(r"[0-9]\s*[-\u2013]\s*[0-9]+$", " ".join(fields[1:]))
+    ):
+        if not (
+            match := re.fullmatch(r"(.+?) ([0-9]{1,9})(?: ?[-\u2013] ?([0-9]{1,9}))?", " ".join(line.fields))
+        ):
+            raise line.error("expected a video and its keyframes, as in `news_1 10-14`.")
+        name, first, last = match[1], int(match[2]), int(match[3] or match[2])
+        if name in spans:
+            raise line.error(f"{name} is also on line {spans[name][1].number}. Keep one.")
+        if not 1 <= first <= last <= keyframes:
+            raise line.error(
+                f"{first}-{last} is not a range within the {keyframes} keyframes that have features."
+            )
+        spans[name] = range(first - 1, last), line
+    ordered = sorted(spans.items(), key=lambda entry: entry[1][0].start)
+    if not ordered:
+        raise ShotlabError(f"{path}: lists no video. Expected lines such as `news_1 10-14`.")
+    for (earlier, (one, _)), (_, (other, line)) in pairwise([("", (range(0), ordered[0][1][1])), *ordered]):
+        if other.start < one.stop:
+            raise line.error(
+                f"its range overlaps that of {earlier}, {one.start + 1}-{one.stop}. Correct one."
+            )
+        if other.start > one.stop:
+            raise line.error(
+                f"keyframe {one.stop + 1}, before this range, is in no video. Correct the ranges."
+            )
+    if (final := ordered[-1][1])[0].stop != keyframes:
+        raise final[1].error(f"the ranges end at {final[0].stop}, but {keyframes} keyframes have features.")
+    return {name: span for name, (span, _) in ordered}
+
+
+def _read_annotation(path: Path, items: range | list[str], what: str) -> dict[str, list[tuple[Line, bool]]]:
+    """By concept, the line and the label of each item, in the order of `items`."""
+    known = set(items)
+    found: dict[str, dict[int | str, tuple[Line, bool]]] = {}
+    for line in read_fields(path, lambda fields: len(fields) > 2 and re.fullmatch(r"1(\.0+)?", fields[1])):
+        if len(line.fields) < 5:
+            raise line.error(
+                f"expected concept, 1, {what}, label, 1, but the line has {len(line.fields)} field(s)."
+            )
+        name, label = " ".join(line.fields[2:-2]), line.integer(line.fields[-2])
+        item = line.integer(name) if isinstance(items, range) else name
+        if item not in known:
+            raise line.error(f"{what} {name} is unknown. The set has {len(known)} {what}s.")
+        if label not in (-1, 0, 1):
+            raise line.error(f"the label is {label}. Use -1 or 1.")
+        earlier, first_label = found.setdefault(concept_id(line.fields[0]), {}).setdefault(
+            item, (line, label == 1)
+        )
+        if first_label != (label == 1):
+            raise line.error(f"contradicts line {earlier.number}. Keep one.")
+    if not found:
+        raise ShotlabError(f"{path}: holds no label. Expected lines such as `001 1 101 -1 1`.")
+    for concept, labels in found.items():
+        if len(labels) != len(known):
+            missing = next(item for item in items if item not in labels)
+            raise next(iter(labels.values()))[0].error(
+                f"concept {concept} has {len(labels)} labels for {len(known)} {what}s, and none for {missing}. Add it."
+            )
+    return {concept: [labels[item] for item in items] for concept, labels in found.items()}
+
+
+def concept_id(text: str) -> str:
+    """A spreadsheet turns 001 into 1, so numbers are compared as numbers."""
+    return f"{int(text):03}" if re.fullmatch(r"[0-9]{1,9}", text) else text
+
+
+def read_names(path: Path, concepts: list[str]) -> list[str]:
+    """From lines of an id and a name. A concept that is not listed keeps its id."""
+    lines = read_fields(path, lambda fields: concept_id(fields[0]) in concepts) if path.exists() else []
+    names = {concept_id(line.fields[0]): " ".join(line.fields[1:]) for line in lines}
+    chosen = [names.get(concept) or concept for concept in concepts]
+    return [
+        name if chosen.count(name) == 1 else f"{name} ({concept})"
+        for name, concept in zip(chosen, concepts, strict=True)
+    ]

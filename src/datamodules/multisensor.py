@@ -1,0 +1,220 @@
+"""Keyframes labelled with concepts, grouped into videos."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader
+
+from ..console import messages, track
+from ..errors import ShotlabError
+from ..features.backbones import load_backbone
+from ..features.concept_sets import write_concept_set
+from ..features.pictures import PICTURE_SUFFIXES, read_picture, resize
+from ..features.weights import BackboneSpec
+from ..files import digest, read_json
+from ..labels import read_vectors
+from ..limits import LABEL_FILE_BYTES
+from .base import DataModule, DataSpec
+from .concept_files import Flags, read_concept_labels, read_names
+from .packing import Packed, pack
+
+HELD_OUT = -1  # the fold of a video that only validates
+
+
+def deal_folds(positive: Flags, folds: int, random: np.random.Generator) -> NDArray[np.int64]:
+    """A fold for each video, so that the folds' numbers of positives, and their sizes, differ by one at most."""
+    shuffled = random.permutation(len(positive))
+    fold = np.empty(len(positive), np.int64)
+    fold[shuffled[np.argsort(~positive[shuffled], kind="stable")]] = np.arange(len(positive)) % folds
+    return fold
+
+
+def deal_shared_folds(positive: Flags, folds: int, random: np.random.Generator) -> NDArray[np.int64]:
+    """One fold for each video (videos, concepts), as balanced as can be for all concepts, rarest first."""
+    rarity = positive / positive.sum(0).clip(min=1)
+    shuffled, held, sizes = (
+        random.permutation(len(positive)),
+        np.zeros((folds, positive.shape[1])),
+        np.zeros(folds),
+    )
+    fold = np.empty(len(positive), np.int64)
+    for video in shuffled[np.argsort(-rarity[shuffled].max(1), kind="stable")]:
+        fold[video] = chosen = np.argmin(held @ rarity[video] + sizes / len(positive))
+        held[chosen] += rarity[video]
+        sizes[chosen] += 1 / positive.shape[1]
+    return fold
+
+
+@dataclass(frozen=True)
+class Keyframes:
+    """Batches of keyframes. `folds` is (concepts,): the fold that tests the keyframe's video."""
+
+    rows: NDArray[np.int64]
+    features: Packed
+    labels: Flags
+    folds: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitems__(self, keys: list[int] | list[tuple[int, int]]) -> list[dict[str, Any]]:
+        rows = self.rows[[key if isinstance(key, int) else key[0] for key in keys]]
+        columns = zip(rows, self.features.open()[rows], self.labels[rows], self.folds[rows], strict=True)
+        return [dict(zip(("item", "features", "labels", "folds"), values, strict=True)) for values in columns]
+
+    def __getitem__(self, key: Any) -> dict[str, Any]:
+        return self.__getitems__([key])[0]
+
+
+class Multisensor(DataModule):
+    """The four MULTISENSOR files. Every video is tested, by the model of the fold that leaves it out.
+
+    Args:
+        features_file: or a folder of numbered keyframes, which `backbone` embeds.
+        shared_folds: one set of folds for all concepts, with some videos set aside to validate. A model
+            whose concepts share weights needs this; otherwise each concept has its own folds.
+
+    Attributes:
+        labels: (keyframes, concepts).
+        video_labels: (videos, concepts).
+        video_folds: (videos, concepts).
+    """
+
+    task = "concepts"
+
+    def __init__(
+        self,
+        root: str,
+        backbone: Mapping[str, Any],
+        features_file: str,
+        keyframe_annotation_file: str,
+        video_annotation_file: str,
+        video_to_keyframes_file: str,
+        names_file: str,
+        folds: int,
+        split_seed: int,
+        shared_folds: bool,
+        batch_size: int,
+        num_workers: int,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers)
+        self.backbone, self.folds, self.split_seed, self.shared_folds = (
+            BackboneSpec(**backbone),
+            folds,
+            split_seed,
+            shared_folds,
+        )
+        self.features_path, self.names_path = self.root / features_file, self.root / names_file
+        self.label_paths = [
+            self.root / name
+            for name in (video_to_keyframes_file, keyframe_annotation_file, video_annotation_file)
+        ]
+
+    def write_demo(self, root: Path) -> None:
+        write_demo_concepts(root)
+
+    def read(self) -> DataSpec:
+        if self.folds < 2:
+            raise ShotlabError(f"datamodule.folds is {self.folds}. Choose 2 or more.")
+        self.features, extractor = self._read_features()
+        ranges, by_keyframe, by_video = self.label_paths
+        found = read_concept_labels(ranges, by_keyframe, by_video, self.features.shape[0])
+        names = read_names(self.names_path, found.concepts)
+        self.videos, self.video_of = found.videos, found.video_of
+        positive = np.logical_or.reduceat(found.present, np.flatnonzero(np.diff(self.video_of, prepend=-1)))
+        usable = (positive.sum(0) >= self.folds) & ~found.present.all(0)
+        self.left_out = {
+            name: f"positive in {count} video(s), and needs {self.folds}"
+            if count < self.folds
+            else "never negative"
+            for name, count, ok in zip(names, positive.sum(0), usable, strict=True)
+            if not ok
+        }
+        if not usable.any():
+            raise ShotlabError(
+                f"{by_video}: no concept is positive in {self.folds} videos. Label more videos."
+            )
+        for name, reason in self.left_out.items():
+            messages.print(f"warning: the concept {name} is left out: it is {reason}.")
+        self.labels, self.video_labels = found.present[:, usable], positive[:, usable]
+        self.video_folds = self._deal()
+        shapes = {"features": list(self.features.shape), "folds": [self.folds]}
+        concepts = tuple(name for name in names if name not in self.left_out)
+        identity = digest(self.video_of.tolist(), self.video_folds.tolist(), self.labels.tobytes().hex())
+        return DataSpec(shapes, concepts, extractor, self.demo, identity)
+
+    def _deal(self) -> NDArray[np.int64]:
+        random = np.random.default_rng(self.split_seed)
+        if not self.shared_folds:
+            return np.column_stack([deal_folds(column, self.folds, random) for column in self.video_labels.T])
+        folds = deal_shared_folds(self.video_labels, self.folds + 1, random) + HELD_OUT
+        return folds[:, None].repeat(self.video_labels.shape[1], axis=1)
+
+    def _read_features(self) -> tuple[Packed, dict[str, Any] | None]:
+        source = self.features_path
+        if not source.exists() and (self.root / "keyframes").is_dir():
+            source = self.root / "keyframes"
+        if source.is_dir():
+            features = pack(
+                f"keyframes {self.backbone.key}", [source], partial(embed_folder, source, self.backbone)
+            )
+            return features, {"backbone": self.backbone.record()}
+        if not source.exists():
+            raise ShotlabError(
+                f"{source}: no such file, and no folder keyframes/ beside it. Set datamodule.features_file."
+            )
+        record = source.with_name("extractor.json")
+        extractor = read_json(record, LABEL_FILE_BYTES) if record.exists() else None
+        return pack("vectors", [source], partial(read_vectors, source)), extractor
+
+    def _keyframes(self, held_out: bool) -> Keyframes:
+        folds = self.video_folds[self.video_of]
+        rows = np.flatnonzero((folds[:, 0] == HELD_OUT) == held_out)
+        return Keyframes(rows, self.features, self.labels, folds)
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        return self.training_loader(self._keyframes(held_out=False))
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self._keyframes(held_out=self.shared_folds))
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self._keyframes(held_out=False))
+
+
+def embed_folder(folder: Path, backbone: BackboneSpec) -> NDArray[np.float32]:
+    """The last number in a picture's name is its keyframe's. They must run from 1 without a gap."""
+    numbered: dict[int, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in PICTURE_SUFFIXES:
+            if not (numbers := re.findall(r"[0-9]+", path.stem)):
+                raise ShotlabError(f"{path}: its name has no keyframe number. Rename it, as in 17.jpg.")
+            if (other := numbered.setdefault(int(numbers[-1]), path)) != path:
+                raise ShotlabError(f"{path}: has the same number as {other.name}. Keep one.")
+    if missing := [number for number in range(1, max(len(numbered), 1) + 1) if number not in numbered]:
+        raise ShotlabError(
+            f"{folder}: has no keyframe {missing[0]}. They must be numbered from 1 without a gap."
+        )
+    paths, side = [numbered[number] for number in sorted(numbered)], backbone.size
+    batches = track([paths[start : start + 48] for start in range(0, len(paths), 48)], "Embedding keyframes")
+    squares = (
+        np.stack([resize(read_picture(path, 4 * side), side, side) for path in batch]) for batch in batches
+    )
+    return np.concatenate([load_backbone(backbone).embed(batch) for batch in squares])
+
+
+def write_demo_concepts(root: Path, videos: int = 24, keyframes: int = 8) -> None:
+    """Each concept adds its own direction to a keyframe's noise."""
+    random = np.random.default_rng(0)
+    present = (random.random((videos, 1, 3)) < 0.5) & (random.random((videos, keyframes, 3)) < 0.4)
+    features = present.reshape(-1, 3) @ random.random((3, 16)) ** 3 * 4 + random.random(
+        (videos * keyframes, 16)
+    )
+    names = [f"video{number}" for number in range(videos)]
+    write_concept_set(root, features, dict(zip(names, present, strict=True)), ["fire", "crowd", "ship"])

@@ -1,0 +1,151 @@
+"""Keyframes that people have ranked by importance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader
+
+from ..console import track
+from ..errors import ShotlabError
+from ..features.cache import Arrays, cached
+from ..features.collage import collage
+from ..features.pictures import read_picture, to_jpeg
+from ..features.weights import BackboneSpec, weights_digest
+from ..files import digest, file_digest, write_csv
+from ..summary.importance import (
+    DETECTION_SIDE,
+    FEATURES,
+    RANKS,
+    VERSION,
+    default_importance,
+    describe_keyframes,
+)
+from .base import DataModule, DataSpec, split_by_fold
+from .rank_labels import RankedKeyframe, read_rank_labels
+
+
+@dataclass(frozen=True)
+class Keyframes:
+    """A row per keyframe. `untrained` is the importance that `summarize` gives with no checkpoint."""
+
+    videos: list[str]
+    paths: list[Path]
+    video: NDArray[np.int64]
+    ranks: NDArray[np.int64]
+    features: NDArray[np.float32]
+    untrained: NDArray[np.floating]
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
+        row = key if isinstance(key, int) else key[0]
+        return {
+            "item": row,
+            "video": self.video[row],
+            "rank": self.ranks[row],
+            "features": self.features[row],
+        }
+
+
+class RankedKeyframes(DataModule):
+    """Fold k of `folds` tests the videos whose position in name order is k modulo `folds`.
+
+    Args:
+        features: a key of `summary.importance.FEATURES`.
+        detector: a COCO detector, by hub name or folder.
+    """
+
+    task = "importance"
+    splits: dict[str, Keyframes]
+
+    def __init__(
+        self,
+        root: str,
+        labels_file: str | None,
+        backbone: Mapping[str, Any],
+        detector: str,
+        features: str,
+        fold: int,
+        folds: int,
+        batch_size: int,
+        num_workers: int,
+    ) -> None:
+        super().__init__(root, batch_size, num_workers)
+        if features not in FEATURES:
+            raise ShotlabError(f"datamodule.features is {features!r}. Choose from {', '.join(FEATURES)}.")
+        self.labels_file, self.backbone, self.detector = labels_file, BackboneSpec(**backbone), detector
+        self.features, self.fold, self.folds = features, fold, folds
+
+    def write_demo(self, root: Path) -> None:
+        write_demo_ranks(root)
+
+    def read(self) -> DataSpec:
+        labels = read_rank_labels(self.root, self.labels_file)
+        names = split_by_fold(list(labels), self.fold, self.folds, 0.2, f"videos in {self.root}")
+        described = {
+            name: self._describe(labels[name]) for name in track(list(labels), "Describing keyframes")
+        }
+
+        def gather(videos: list[str]) -> Keyframes:
+            inputs = [
+                (described[name], np.array([keyframe.position for keyframe in labels[name]]))
+                for name in videos
+            ]
+            return Keyframes(
+                videos,
+                [keyframe.path for name in videos for keyframe in labels[name]],
+                np.arange(len(videos)).repeat([len(labels[name]) for name in videos]),
+                np.array([keyframe.rank for name in videos for keyframe in labels[name]]),
+                np.concatenate([FEATURES[self.features](*each) for each in inputs]),
+                np.concatenate([default_importance(*each) for each in inputs]),
+            )
+
+        self.splits = {split: gather(videos) for split, videos in vars(names).items()}
+        extractor = {"backbone": self.backbone.record(), "detector": self.detector}
+        return DataSpec(
+            {self.features: [self.splits["train"].features.shape[1]]}, extractor=extractor, demo=self.demo
+        )
+
+    def _describe(self, keyframes: list[RankedKeyframe]) -> Arrays:
+        def compute() -> Arrays:
+            pictures = []
+            for keyframe in keyframes:
+                try:
+                    pictures.append(read_picture(keyframe.path, DETECTION_SIDE))
+                except ShotlabError as error:
+                    raise keyframe.place.error(str(error)) from None
+            return describe_keyframes(pictures, self.backbone, self.detector)
+
+        content = digest([file_digest(keyframe.path) for keyframe in keyframes])
+        return cached(
+            content, ("importance", VERSION, self.backbone.key, weights_digest(self.detector)), compute
+        )
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        return self.training_loader(self.splits["train"])
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self.splits["val"])
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self.splits["test"])
+
+
+def write_demo_ranks(root: Path, videos: int = 6) -> None:
+    """Collages, of which the brighter rank higher."""
+    random, rows = np.random.default_rng(0), []
+    for video in range(videos):
+        (root / f"video{video}").mkdir(exist_ok=True)
+        for number, rank in enumerate(random.permutation(RANKS).tolist()):
+            picture = collage(random, 160, 64)
+            path = f"video{video}/{number}.jpg"
+            (root / path).write_bytes(
+                to_jpeg((picture / picture.mean() * (180 - 45 * rank)).clip(0, 255).astype(np.uint8))
+            )
+            rows.append({"video": f"video{video}", "frame": 100 * number, "path": path, "rank": rank})
+    write_csv(root / "keyframes.csv", rows)

@@ -1,0 +1,42 @@
+"""Scores of predicted importance ranks."""
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .keyed import KeyedMetric
+from .ranking import Scores, defined_mean
+
+
+def kendall_tau(order: Scores, true: NDArray[np.number]) -> float:
+    """Tau-b. NaN if the true ranks are all the same, and 0 if only the predicted ones are."""
+    ours, theirs = (np.sign(np.subtract.outer(values, values)) for values in (order, true))
+    if not theirs.any():
+        return float("nan")
+    return float((ours * theirs).sum() / np.sqrt(max(np.abs(ours).sum(), 1) * np.abs(theirs).sum()))
+
+
+def rank_scores(
+    video: NDArray[np.number], true: NDArray[np.number], predicted: NDArray[np.number], order: Scores
+) -> dict[str, float]:
+    """Accuracy and rank error over all keyframes, and tau per video, averaged. `order` is lower for better ranks."""
+    return {
+        "kendall_tau": defined_mean(
+            [kendall_tau(order[video == each], true[video == each]) for each in np.unique(video)]
+        ),
+        "accuracy": float(np.mean(predicted == true)),
+        "rank_MAE": float(np.abs(predicted - true).mean()),
+    }
+
+
+class RankMetrics(KeyedMetric):
+    """`rank_scores` over keyframes that arrive in any batches and order, on any ranks."""
+
+    def __init__(self) -> None:
+        super().__init__(key_columns=1, columns=5)
+
+    def update(self, keyframe: Tensor, video: Tensor, true: Tensor, predicted: Tensor, order: Tensor) -> None:
+        self.add(keyframe, video, true, predicted, order)
+
+    def compute(self) -> dict[str, float]:
+        return rank_scores(*self.unique_rows().T[1:])

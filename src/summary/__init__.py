@@ -1,0 +1,1 @@
+"""The steps of a summary: keyframes, their importance, and the tapestry."""

@@ -1,0 +1,146 @@
+"""What a keyframe's importance is judged from, and how it is judged with no training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from ..features.affinity import unit
+from ..features.cache import Arrays
+from ..features.pictures import fit_within, resize
+from ..features.weights import BackboneSpec
+from ..labels import Place
+from ..video.frames import Picture
+
+NEIGHBOURS, COCO_CLASSES = 12, 80
+PUBLISHED_WIDTH = 2 * NEIGHBOURS + COCO_CLASSES + 3
+DETECTION_SIDE = 352
+REPEAT = 0.25  # keyframes nearer than this show the same thing
+RANKS = 4
+LEVEL_SHARES = (0.2, 0.4, 0.7, 1.0)  # of the keyframes, in ranks 0 to k
+VERSION = 1
+
+Values = NDArray[np.float32]
+
+
+def sharpness(picture: Picture) -> float:
+    """The log of the mean absolute Laplacian."""
+    grey = np.pad(picture[..., 1].astype(np.float32), 1, mode="edge")
+    around = grey[:-2, 1:-1] + grey[2:, 1:-1] + grey[1:-1, :-2] + grey[1:-1, 2:]
+    return float(np.log(np.abs(4 * grey[1:-1, 1:-1] - around).mean() + 0.1))
+
+
+def describe_keyframes(pictures: Sequence[Picture], backbone: BackboneSpec, detector: str) -> Arrays:
+    """Per keyframe: `embeddings`, `objects` (80), `colours` (hue, saturation, luminance), `looks` (contrast,
+    sharpness). `boxes` has a row per detection: keyframe, whether it is a person, confidence, four sides.
+    """
+    from ..features.backbones import load_backbone
+    from ..features.objects import load_detector
+
+    model = load_detector(detector)
+    classes = {name: number for number, name in enumerate(model.names.values()) if number < COCO_CLASSES}
+    shares, confidences = np.zeros((2, len(pictures), COCO_CLASSES), np.float32)
+    squares, colours, looks, boxes = [], [], [], []
+    for number, picture in enumerate(pictures):
+        found = model.detect(fit_within(picture, DETECTION_SIDE))
+        for name, score, box in zip(found.names, found.scores, found.boxes, strict=True):
+            place = number, classes.get(name, COCO_CLASSES - 1)
+            shares[place] = max(shares[place], (box[2:] - box[:2]).prod())
+            confidences[place] = max(confidences[place], score)
+            boxes.append([number, name == "person", score, *box])
+        squares.append(square := resize(picture, backbone.size, backbone.size))
+        image = Image.fromarray(square)
+        hue, saturation, _ = np.asarray(image.convert("HSV")).mean((0, 1)) / 255
+        grey = np.asarray(image.convert("L")) / 255
+        colours.append([hue, saturation, grey.mean()])
+        looks.append([grey.std(), sharpness(square)])
+    return {
+        "embeddings": load_backbone(backbone).embed(np.stack(squares)),
+        "objects": shares * confidences,
+        "colours": np.array(colours, np.float32),
+        "looks": np.array(looks, np.float32),
+        "boxes": np.array(boxes, np.float32).reshape(-1, 7),
+    }
+
+
+def distances(embeddings: Values) -> Values:
+    """(keyframes, keyframes) cosine distances."""
+    vectors = unit(embeddings)
+    return (1 - vectors @ vectors.T).clip(0, 2).astype(np.float32)
+
+
+def published_features(described: Arrays, positions: NDArray[np.number]) -> Values:
+    """(keyframes, 107): distances to the 12 keyframes before and after (0 past the ends), objects, colours."""
+    apart = np.pad(distances(described["embeddings"]), ((0, 0), (NEIGHBOURS, NEIGHBOURS)))
+    offsets = np.delete(np.arange(2 * NEIGHBOURS + 1), NEIGHBOURS)
+    rows = np.arange(len(apart))[:, None]
+    return np.hstack([apart[rows, rows + offsets], described["objects"], described["colours"]])
+
+
+def ranks_by_share(importance: NDArray[np.floating]) -> NDArray[np.int64]:
+    """Ranks that fill the four levels in `LEVEL_SHARES`, whatever the scale of the scores."""
+    places = np.argsort(np.argsort(-importance, kind="stable"))
+    return np.searchsorted(np.ceil(np.multiply(LEVEL_SHARES, len(importance))), places, "right")
+
+
+def read_rank(place: Place, text: str) -> int:
+    if not 0 <= (rank := place.integer(text)) < RANKS:
+        raise place.error(f"the rank is {rank}. Use 0, the highest, to {RANKS - 1}.")
+    return rank
+
+
+def _standardised(columns: list[NDArray[Any]]) -> Values:
+    """Each column against the video's other keyframes, since ranks are relative within a video."""
+    table = np.column_stack(columns).astype(np.float32)
+    scaled: Values = ((table - table.mean(0)) / (table.std(0) + 1e-3)).clip(-3, 3)
+    return scaled
+
+
+def _novelty(apart: Values) -> Values:
+    """The distance to the nearest earlier keyframe."""
+    nearest: Values = np.where(np.tri(len(apart), k=-1, dtype=bool), apart, apart.max()).min(1)
+    return nearest
+
+
+def context_features(described: Arrays, positions: NDArray[np.number]) -> Values:
+    """(keyframes, 22): how each keyframe looks, how it stands out from the others, and when it comes."""
+    apart, order = distances(np.sqrt(described["embeddings"].clip(min=0))), np.arange(len(positions))
+    objects = np.sqrt(described["objects"])
+    looks = [*described["colours"].T, *described["looks"].T, np.linalg.norm(described["embeddings"], axis=1)]
+    looks += [objects[:, 0], objects[:, 1:].max(1), (objects > 0).sum(1)]
+    steps = np.pad(apart.diagonal(1), 1, constant_values=np.median(apart))
+    likeness = [
+        steps[:-1],
+        steps[1:],
+        apart.mean(1),
+        _novelty(apart),
+        _novelty(apart[::-1, ::-1])[::-1],
+        (apart < REPEAT).sum(1),
+    ]
+    usual = np.median(np.diff(positions)) if len(order) > 1 else 1
+    gaps = np.pad(np.diff(positions) / usual, 1, constant_values=1)
+    share = (positions - positions[0]) / (np.ptp(positions) or 1)
+    crowding = np.exp(-np.abs(np.subtract.outer(positions, positions)) / usual).sum(1)
+    timing = [
+        share,
+        np.abs(share - 0.5),
+        order == 0,
+        order == order[-1],
+        np.log(gaps[:-1]),
+        np.log(gaps[1:]),
+        crowding,
+    ]
+    return _standardised(looks + likeness + timing)
+
+
+def default_importance(described: Arrays, positions: NDArray[np.number]) -> Values:
+    """With no training: new, clear and colourful pictures with a large subject come first."""
+    subject, saturation = np.sqrt(described["objects"].max(1)), described["colours"][:, 1]
+    columns = [_novelty(distances(described["embeddings"])), subject, *described["looks"].T, saturation]
+    importance: Values = _standardised(columns) @ np.array([0.5, 1, 0.5, 0.25, 0.25], np.float32)
+    return importance
+
+
+FEATURES = {"published": published_features, "context": context_features}

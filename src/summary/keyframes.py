@@ -1,0 +1,148 @@
+"""Choosing keyframes: a differentiator, dark-frame removal, a PCA second pass, and voting."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.affinity import unit
+from ..features.partitions import Floats
+from .scanning import Samples
+
+Run = NDArray[np.int64]  # sample numbers, in time order
+
+# All distances are cosine distances between square-rooted embeddings.
+LEAST_JUMP = 0.1
+JUMP_OVER_USUAL = 2.5
+USUAL_WITHIN_S = 3.0
+SHORTEST_SCENE_S, LONGEST_SCENE_S = 0.4, 60.0
+EXPLAINED = 0.8
+DIFFERENT = 0.3  # parts of one scene must be this far apart
+ALIKE, ALIKE_AT_MOST = (
+    0.12,
+    0.2,
+)  # keyframes this near always vote; the statistical bound may go up to the second
+SAME = 0.002  # noise on a still picture
+DARK_FLOOR, DARK_CEILING = 0.035, 0.1
+
+
+def choose_keyframes(samples: Samples, count: int | None, most: int) -> list[int]:
+    """Sample numbers, rising: `count` if there are that many different pictures, or else at most `most`."""
+    vectors = unit(np.sign(samples.embeddings) * np.sqrt(np.abs(samples.embeddings)))
+    scenes = first_pass(vectors, samples.times_s)
+    lit = samples.luminance > _dark_bound(np.array([samples.luminance[scene].mean() for scene in scenes]))
+    usable = next(
+        mask
+        for mask in (lit & samples.clean, lit, samples.luminance == samples.luminance.max())
+        if mask.any()
+    )
+    parts = [
+        part for scene in scenes if usable[scene].any() for part in second_pass(vectors, scene[usable[scene]])
+    ]
+
+    def best(part: Run) -> int:
+        """The most typical frame of a part, among its sharp ones."""
+        typical = vectors[part] @ unit(vectors[part].mean(0))
+        return int(part[np.argmax(typical + 0.1 * samples.sharpness[part])])
+
+    keys = [best(part) for part in parts]
+    owners = vote(vectors[keys], samples.luminance[keys])
+    weights = np.bincount(owners, [len(part) for part in parts]).astype(int)
+    kept = {keys[number]: int(weights[number]) for number in np.unique(owners)}
+    if count is not None and count > len(kept):
+        kept = _extend(kept, vectors, np.flatnonzero(usable), count)
+    return _reduce(kept, vectors, samples.sharpness, count or most)
+
+
+def first_pass(vectors: Floats, times_s: Floats) -> list[Run]:
+    """Scenes, cut where the step between two samples stands out from the steps around it."""
+    steps, starts = 1 - (vectors[:-1] * vectors[1:]).sum(1), [0]
+    for after in range(1, len(vectors)):
+        near = slice(*times_s[1:].searchsorted(times_s[after] + np.array([-USUAL_WITHIN_S, USUAL_WITHIN_S])))
+        length_s, step = times_s[after] - times_s[starts[-1]], steps[after - 1]
+        jump = step > LEAST_JUMP and step > min(JUMP_OVER_USUAL * np.median(steps[near]), DIFFERENT)
+        if (jump and length_s >= SHORTEST_SCENE_S) or length_s >= LONGEST_SCENE_S:
+            starts.append(after)
+    return np.split(np.arange(len(vectors)), starts[1:])
+
+
+def _dark_bound(luminance: Floats) -> float:
+    """Two deviations below the mean. That can be negative, or in a bright video not dark at all."""
+    return float(np.clip(luminance.mean() - 2 * luminance.std(), DARK_FLOOR, DARK_CEILING))
+
+
+def second_pass(vectors: Floats, scene: Run) -> list[Run]:
+    """Split a scene into as many parts as it takes principal components to explain most of its variance.
+
+    One component is a drift from one picture to another, so two parts are always tried. Noise has many
+    components too, so a split stands only if the parts look different.
+    """
+    if len(scene) < 2:
+        return [scene]
+    variances = np.linalg.svd(vectors[scene] - vectors[scene].mean(0), compute_uv=False) ** 2
+    components = int(np.searchsorted(variances.cumsum(), EXPLAINED * variances.sum())) + 1
+    parts = [scene]
+    while len(parts) < max(components, 2):
+        splits = [(*_best_split(vectors[part]), number) for number, part in enumerate(parts) if len(part) > 1]
+        distance, position, number = max(splits, default=(0, 0, 0))
+        if distance < DIFFERENT:
+            break
+        parts[number : number + 1] = np.split(parts[number], [position])
+    return parts
+
+
+def _best_split(vectors: Floats) -> tuple[float, int]:
+    """The distance between the two sides of the split that removes the most variance, and its place."""
+    sizes = np.arange(1, len(vectors))[:, None]
+    sums = vectors.cumsum(0)[:-1]
+    before, after = sums / sizes, (vectors.sum(0) - sums) / sizes[::-1]
+    position = int(np.argmax(np.square(before - after).sum(1) * (sizes * sizes[::-1])[:, 0]))
+    return float(1 - unit(before[position]) @ unit(after[position])), position + 1
+
+
+def vote(vectors: Floats, luminance: Floats) -> NDArray[np.int64]:
+    """For each keyframe, the one that stands for it: the brightest of those that are alike."""
+    apart = 1 - vectors @ vectors.T
+    pairs = apart[np.triu_indices(len(apart), 1)]
+    bound = np.clip(pairs.mean() - 2 * pairs.std(), ALIKE, ALIKE_AT_MOST) if len(pairs) else ALIKE
+    owners = np.full(len(apart), -1)
+    for number in np.argsort(-luminance, kind="stable"):
+        if owners[number] < 0:
+            owners[(owners < 0) & (apart[number] < bound)] = owners[number] = number
+    return owners
+
+
+def _extend(kept: dict[int, int], vectors: Floats, usable: Run, count: int) -> dict[int, int]:
+    """Add the samples that are least like any keyframe, until there are enough or the rest are repeats."""
+    keys, candidates = list(kept), vectors[usable]
+    apart = (1 - candidates @ vectors[keys].T).min(1)
+    while len(keys) < count and apart.max() > SAME:
+        keys.append(int(usable[apart.argmax()]))
+        apart = np.minimum(apart, 1 - candidates @ vectors[keys[-1]])
+    keys.sort()
+    weights = np.bincount((candidates @ vectors[keys].T).argmax(1), minlength=len(keys))
+    return dict(zip(keys, weights.clip(min=1).tolist(), strict=True))
+
+
+def _reduce(kept: dict[int, int], vectors: Floats, sharpness: Floats, count: int) -> list[int]:
+    """Merge neighbours in time, the briefest and most alike first, so that the whole video stays covered."""
+    groups = [[key] for key in sorted(kept)]
+    weights = [kept[group[0]] for group in groups]
+    means = [vectors[group[0]] for group in groups]
+
+    def cost(one: int, other: int) -> float:
+        return float(
+            weights[one] * weights[other] / (weights[one] + weights[other]) * (1 - means[one] @ means[other])
+        )
+
+    costs = [cost(*pair) for pair in pairwise(range(len(groups)))]
+    while len(groups) > count:
+        n = int(np.argmin(costs))
+        means[n : n + 2] = [unit(means[n] * weights[n] + means[n + 1] * weights[n + 1])]
+        groups[n : n + 2], weights[n : n + 2] = [groups[n] + groups[n + 1]], [weights[n] + weights[n + 1]]
+        first = max(n - 1, 0)
+        costs[first : n + 2] = [cost(*pair) for pair in pairwise(range(first, min(n + 2, len(groups))))]
+    return [
+        max(group, key=lambda key: vectors[key] @ mean + 0.1 * sharpness[key])
+        for group, mean in zip(groups, means, strict=True)
+    ]

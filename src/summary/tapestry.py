@@ -1,0 +1,137 @@
+"""Weaving keyframes into one picture.
+
+Seams that ran through both rows, or along a whole row, would seldom find a way between the figures. So
+each keyframe is carved to its height, each row to its width, and only then are the rows blended.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ..features.pictures import resize
+from ..video.frames import Picture
+from .carving import Mask, carve, keep
+
+TILE_HEIGHT = 240
+WIDTH_SHARE, HEIGHT_SHARE = 0.6, 0.8
+OVERLAP_ACROSS, OVERLAP_DOWN = 0.2, 0.26  # of a keyframe's width, and of its height
+BLACK = 24
+
+
+@dataclass(frozen=True)
+class Tapestry:
+    """`frame_map` says which keyframe each pixel shows."""
+
+    picture: Picture
+    frame_map: NDArray[np.int32]
+    protected: Mask
+
+    def changed(self, change: Any) -> "Tapestry":
+        return Tapestry(change(self.picture), change(self.frame_map), change(self.protected))
+
+    def turned(self) -> "Tapestry":
+        return self.changed(lambda values: values.swapaxes(0, 1))
+
+    def narrowed(self, width: int) -> "Tapestry":
+        """Carved to `width`, or as near to it as leaves everything protected whole."""
+        columns = carve(self.picture, width, self.protected, only_free=True)
+        return self.changed(lambda values: keep(values, columns))
+
+    def scaled(self, width: int, height: int) -> "Tapestry":
+        rows, columns = (
+            np.arange(new) * old // new
+            for new, old in zip((height, width), self.frame_map.shape, strict=True)
+        )
+        nearest = np.ix_(rows, columns)
+        return Tapestry(resize(self.picture, width, height), self.frame_map[nearest], self.protected[nearest])
+
+
+def without_bars(pictures: Sequence[Picture]) -> list[Picture]:
+    """Cut off the edges that are black in every picture, then any black bars that a picture has alone."""
+
+    def lit(brightness: NDArray[np.floating], symmetric: bool) -> slice:
+        first, last = (int(np.argmax(side > BLACK)) for side in (brightness, brightness[::-1]))
+        if first + last > 0.7 * len(brightness) or (
+            symmetric and (abs(first - last) > 2 or brightness[first] < 2 * BLACK)
+        ):
+            return slice(None)
+        return slice(first + bool(first), len(brightness) - last - bool(last))
+
+    def crop(brightest: NDArray[np.uint8], symmetric: bool) -> tuple[slice, slice]:
+        return lit(np.quantile(brightest, 0.95, axis=1), symmetric), lit(
+            np.quantile(brightest, 0.95, axis=0), symmetric
+        )
+
+    common = crop(np.maximum.reduce([picture.max(2) for picture in pictures]), symmetric=False)
+    return [picture[common][crop(picture[common].max(2), symmetric=True)] for picture in pictures]
+
+
+def make_tile(number: int, picture: Picture, protected: Mask) -> Tapestry:
+    """A keyframe at its height in a row. What carving cannot take off is taken by scaling, in proportion."""
+    height, width = protected.shape
+    protected = protected.copy()
+    centre = int(np.median(np.nonzero(protected)[1])) if protected.any() else width // 2
+    protected[height // 3 : -height // 3, max(centre - width // 8, 0) : centre + width // 8 + 1] = (
+        True  # none vanishes
+    )
+    tile = Tapestry(picture, np.full((height, width), number, np.int32), protected)
+    target = round(TILE_HEIGHT * (HEIGHT_SHARE + OVERLAP_DOWN / 2))
+    tile = tile.turned().narrowed(target).turned()
+    return tile.scaled(max(round(width * target / len(tile.picture)), 1), target)
+
+
+def weave(tiles: Sequence[Tapestry]) -> Tapestry:
+    """Time runs to the right, down each column of two. Three keyframes or fewer make one row."""
+    if len(tiles) == 1:
+        return tiles[0]
+    rows = [tiles[::2], tiles[1::2]] if len(tiles) > 3 else [tiles]
+    strips = [_blend(row, OVERLAP_ACROSS) for row in rows]
+    target = round(WIDTH_SHARE * sum(tile.picture.shape[1] for tile in tiles) / len(rows))
+    width = max(strip.narrowed(target).picture.shape[1] for strip in strips)
+    strips = [strip.narrowed(width) for strip in strips]
+    # With an odd count one row may be too short. It is enlarged, in proportion.
+    strips = [s.scaled(width, round(len(s.picture) * width / s.picture.shape[1])).turned() for s in strips]
+    return _blend(strips, OVERLAP_DOWN).turned()
+
+
+def _blend(parts: Sequence[Tapestry], share: float) -> Tapestry:
+    """Join parts of one height from left to right. Where they overlap, what is protected shows."""
+    columns = [parts[0]]
+    for right in parts[1:]:
+        left = columns.pop()
+        overlap = max(
+            round(share * min(right.picture.shape[1], parts[0].picture.shape[1], left.picture.shape[1])), 1
+        )
+        ending, starting = (
+            left.changed(lambda v, n=overlap: v[:, -n:]),
+            right.changed(lambda v, n=overlap: v[:, :n]),
+        )
+        columns += [
+            left.changed(lambda v, n=overlap: v[:, :-n]),
+            _mix(ending, starting),
+            right.changed(lambda v, n=overlap: v[:, n:]),
+        ]
+    return Tapestry(
+        *(
+            np.concatenate(arrays, axis=1)
+            for arrays in zip(*(vars(part).values() for part in columns), strict=True)
+        )
+    )
+
+
+def _mix(left: Tapestry, right: Tapestry) -> Tapestry:
+    overlap = left.picture.shape[1]
+    position = (np.arange(overlap) + 0.5) / overlap
+    pull = ndimage.gaussian_filter(right.protected.astype(np.float32) - left.protected, overlap / 6)
+    share = 1 / (1 + np.exp(-(1.6 * np.log(position / (1 - position)) + 3.5 * pull)))
+    picture = left.picture + share[..., None] * (right.picture.astype(np.float32) - left.picture)
+    from_right = share > 0.5
+    return Tapestry(
+        picture.round().astype(np.uint8),
+        np.where(from_right, right.frame_map, left.frame_map),
+        np.where(from_right, right.protected, left.protected),
+    )
