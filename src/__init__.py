@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from .errors import ShotlabError as ShotlabError
 
 if TYPE_CHECKING:
+    from .demo import run_demo as run_demo
+    from .training.entry import train as train
     from .evaluation import score_library as score_library
     from .pipelines.concepts import detect_concepts as detect_concepts
     from .pipelines.copies import find_copies as find_copies
@@ -31,24 +33,26 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "create_dashboard": "training.dashboard",
-    "summarize": "reports.summary",
-    "extract_concepts": "pipelines.extract_concepts",
     "detect_concepts": "pipelines.concepts",
-    "score_library": "evaluation",
+    "detect_scenes": "pipelines.scenes",
+    "detect_shots": "pipelines.shots",
+    "export_decisions": "reports.review",
+    "extract_concepts": "pipelines.extract_concepts",
+    "extract_scenes": "pipelines.extract_scenes",
     "find_copies": "pipelines.copies",
     "find_templates": "pipelines.find",
     "find_text": "pipelines.find",
     "find_video": "pipelines.find",
     "index_videos": "pipelines.index",
     "list_videos": "pipelines.index",
-    "save_matches": "reports.matches",
     "review_server": "reports.review",
-    "export_decisions": "reports.review",
-    "detect_scenes": "pipelines.scenes",
-    "detect_shots": "pipelines.shots",
-    "extract_scenes": "pipelines.extract_scenes",
+    "run_demo": "demo",
+    "save_matches": "reports.matches",
     "save_segments": "reports.segments",
+    "score_library": "evaluation",
     "split_video": "reports.segments",
+    "summarize": "reports.summary",
+    "train": "training.entry",
 }
 
 

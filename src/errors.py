@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+INTERRUPTED = 130
+
 
 class ShotlabError(Exception):
     """Input that the user can mend. The message names the file, the cause and the remedy."""
@@ -36,4 +38,4 @@ def exit_on_error() -> Iterator[None]:
         sys.exit(1)
     except KeyboardInterrupt:
         print("Interrupted. Finished work is kept.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(INTERRUPTED)

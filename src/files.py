@@ -65,11 +65,15 @@ def atomic(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def check_empty(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise ShotlabError(f"{path}: is not empty. Choose a new folder.")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder, whose content moves into the empty `path` if the block ends well."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise ShotlabError(f"{path}: is not empty. Choose a new folder.")
+    check_empty(path)
     path.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
         yield Path(scratch)

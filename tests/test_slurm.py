@@ -42,6 +42,7 @@ ReturnToService=2
 NodeName=localhost NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4
 PartitionName=test Nodes=localhost Default=YES State=UP
 """
+SHOTLAB = Path(sys.executable).with_name("shotlab")
 SWEEP = (
     "-m",
     "experiment=scenes",
@@ -134,7 +135,7 @@ def test_a_signalled_job_is_requeued_and_continues(train, tmp_path):
 
 def test_indexing_as_a_job_array(tmp_path):
     save(tmp_path / "videos", **{f"v{n}": clip(n // 2)[:, :, :: 1 - n % 2 * 2] for n in range(6)})
-    command = f"{Path(sys.executable).with_name('shotlab')} index videos --library sharded --shard $SLURM_ARRAY_TASK_ID/2"
+    command = f"{SHOTLAB} index videos --library sharded --shard $SLURM_ARRAY_TASK_ID/2"
     subprocess.run(
         ["sbatch", "--wait", "--array=0-1", "--wrap", command], cwd=tmp_path, check=True, timeout=300
     )

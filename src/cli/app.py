@@ -1,54 +1,37 @@
 """The `shotlab` command. Subcommands import their work lazily, so that `--help` is quick."""
 
+import io
+import sys
+
 import typer
 
-from ..errors import exit_on_error
-from . import (
-    concepts,
-    copies,
-    dashboard,
-    extract,
-    find,
-    index,
-    review,
-    scenes,
-    score,
-    shots,
-    summarize,
-    train,
-    videos,
-)
+from ..errors import INTERRUPTED, exit_on_error
+from . import concepts, copies, dashboard, demo, extract, find, index, review, scenes, score, shots, summarize, train, videos
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    help="Shots, scenes, copies, summaries and concepts in edited video.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
-
-
-@app.callback()
-def shotlab() -> None:
-    """Shots, scenes, copies, summaries and concepts in edited video."""
-
-
 for command in (
-    shots.shots,
-    scenes.scenes,
-    index.index,
-    videos.videos,
-    copies.copies,
-    find.find,
-    review.review,
-    score.score,
-    summarize.summarize,
-    concepts.concepts,
-    dashboard.dashboard,
-):
+    demo.demo, shots.shots, scenes.scenes, index.index, videos.videos, copies.copies, find.find,
+    review.review, score.score, summarize.summarize, concepts.concepts, dashboard.dashboard,
+):  # fmt: skip
     app.command()(command)
+HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command(context_settings=HYDRA_ARGUMENTS, add_help_option=False)(train.train)
 app.add_typer(extract.extract, name="extract")
-app.command(
-    context_settings={"allow_extra_args": True, "ignore_unknown_options": True}, add_help_option=False
-)(train.train)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may hold bytes that are no text
+        sys.stdout.reconfigure(errors="backslashreplace")
     with exit_on_error():
-        app()
+        try:
+            app()
+        except SystemExit as stop:
+            if stop.code == INTERRUPTED:  # Typer ends silently on Ctrl-C
+                raise KeyboardInterrupt from None
+            raise

@@ -1,13 +1,10 @@
 """`shotlab train`."""
 
-import sys
-
 import typer
 
 
 def train(context: typer.Context) -> None:
     """Train and evaluate a model. Takes Hydra overrides, as train.py does."""
-    from ..training.entry import main
+    from ..training import entry
 
-    sys.argv[1:] = context.args
-    main()
+    entry.train(*context.args)

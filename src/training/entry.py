@@ -29,6 +29,13 @@ OmegaConf.register_new_resolver(
 ONLY_ASKING = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", "--version", "-sc"}
 
 
+class _Refusal(BaseException):
+    """Carries a user's error past Hydra, which would print a line of its own before it."""
+
+    def __init__(self, error: ShotlabError | OSError) -> None:
+        self.error = error
+
+
 def run(config: DictConfig) -> float:
     """Run one job, and return its monitored validation score for sweepers."""
     from .job import run_job  # Lightning is slow to import, and --help and --cfg do not need it
@@ -36,8 +43,11 @@ def run(config: DictConfig) -> float:
     settings = HydraConfig.get()
     folder = Path(settings.runtime.output_dir)
     if settings.mode != RunMode.MULTIRUN:
-        with exit_on_error(), _as_user_errors():
-            return run_job(config, folder)
+        try:
+            with _as_user_errors():
+                return run_job(config, folder)
+        except (ShotlabError, OSError) as error:
+            raise _Refusal(error) from None
     try:
         with _as_user_errors():
             sweeps.join(config, folder, Path(settings.sweep.dir), list(settings.overrides.task))
@@ -64,22 +74,32 @@ def _as_user_errors() -> Iterator[None]:
 
 
 def _launch(arguments: list[str]) -> None:
+    """Hydra reads its arguments from `sys.argv`, and reports errors itself unless it is told to raise them."""
     flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
-    sys.argv[1:] = flags[:1] + [argument for argument in arguments if argument not in flags]
-    hydra.main(config_path="pkg://shotlab.conf", config_name="train", version_base="1.3")(run)()
+    argv = [sys.argv[0], *flags[:1], *(argument for argument in arguments if argument not in flags)]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    held, sys.argv = sys.argv, argv
+    try:
+        hydra.main(config_path="pkg://shotlab.conf", config_name="train", version_base="1.3")(run)()
+    finally:
+        sys.argv = held
+
+
+def train(*overrides: str) -> None:
+    """Run the job, or with `-m` the sweep, that these command-line arguments describe."""
+    sweeping = {"-m", "--multirun"} & set(overrides)
+    with _as_user_errors():
+        sweeping = sweeping or {key for key in ("sweep", "search") if value_of(overrides, key)}
+        arguments = [quote_path(argument, bool(sweeping)) for argument in overrides]
+        if sweeping and not ONLY_ASKING & set(arguments):
+            sweeps.run_sweep(["-m", *arguments], _launch)
+            return
+        try:
+            _launch(arguments)
+        except _Refusal as refusal:
+            raise refusal.error from None
 
 
 def main() -> None:
-    """Run the jobs that `sys.argv` describes."""
-    arguments = sys.argv[1:]
-    asking = bool(ONLY_ASKING & set(arguments))
-    sweeping = (
-        {"-m", "--multirun"} & set(arguments) or value_of(arguments, "sweep") or value_of(arguments, "search")
-    )
-    arguments = [quote_path(argument, bool(sweeping)) for argument in arguments]
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, and leaves the reporting to us
-    with exit_on_error(), _as_user_errors():
-        if sweeping and not asking:
-            sweeps.run_sweep(["-m", *arguments], _launch)
-        else:
-            _launch(arguments)
+    with exit_on_error():
+        train(*sys.argv[1:])
