@@ -31,9 +31,13 @@ if __name__ == "__main__":
             where = f"datamodule.root={real_data() / folder}", f"hydra.sweep.dir={sweep}"
             cost = measure(SHOTLAB, "train", "-m", f"experiment={name}", *overrides, *where)
             runs = [json.loads(path.read_text()) for path in Path(sweep).glob("*/metrics.json")]
-        tables = [{name: {key[5:]: value for key, value in run.items() if key.startswith("test/")}} | run["beside"] for run in runs]
+        tables = [
+            {name: {key[5:]: value for key, value in run.items() if key.startswith("test/")}} | run["beside"]
+            for run in runs
+        ]
         rows = [
-            {"method": method} | {key: float(np.mean([table[method][key] for table in tables])) for key in scores}
+            {"method": method}
+            | {key: float(np.mean([table[method][key] for table in tables])) for key in scores}
             for method, scores in tables[0].items()
         ]
         print_table(rows, f"{name}: {len(runs)} run(s), {cost.seconds / len(runs):.0f} s each")

@@ -20,7 +20,7 @@ from shotlab.video.reader import VideoInfo
 
 SIZES = (10_000, 100_000)
 SHOTS, SAMPLES, WIDTH = 8, 15, 256
-QUERIES, COPY_EVERY = 200, 10
+QUERIES, COPY_EVERY = 300, 10
 # Variance falls off over the dimensions, as that of real features does.
 SPECTRUM = (np.arange(1, WIDTH + 1) ** -0.4).astype(np.float32)
 NOISE = unit(np.random.default_rng(0).standard_normal((2**16, WIDTH), np.float32))
@@ -70,7 +70,7 @@ def all_pairs(folder, size):
 
 
 def queries(folder, size):
-    """Brute force aligns the query with every video. It can match only where a copy was planted."""
+    """Brute force aligns the query with every video. It is timed on 10,000, and its match is the planted one."""
     sources = np.random.default_rng(0).choice(np.arange(5, size, COPY_EVERY), QUERIES, replace=False).tolist()
     asked = [video(size + number, source) for number, source in enumerate(sources)]
     with open_library(folder) as store:
@@ -85,16 +85,19 @@ def queries(folder, size):
         # The least that brute force must do: every similarity between the query's frames and the library's.
         for stored in range(1, size + 1):
             (store.features(stored).vectors[:, 0] @ asked[0].vectors[:, 0].T).max()
-        brute = time.perf_counter() - start
+        brute, start = time.perf_counter() - start, time.perf_counter()
+        for stored in range(1, SIZES[0] + 1):
+            compare(asked[0], store.features(stored))
+        aligning = (time.perf_counter() - start) * size / SIZES[0]
     hits = [
         source + 1 in got
         for source, got, match in zip(sources, found, expected, strict=True)
         if match and match.score >= 0.5
     ]
-    print(f"a query: {each * 1000:.0f} ms after {opening:.2f} s to open; brute force {brute:.1f} s, ", end="")
-    print(
-        f"{brute / (each + opening):.0f} times as long with opening; {sum(hits)} of {len(hits)} matches found"
-    )
+    print(f"a query: {each * 1000:.0f} ms, after {opening:.2f} s to open; {sum(hits)} of {len(hits)} matches found;")
+    for name, seconds in (("brute force", aligning), ("its similarities alone", brute)):
+        print(f"{name}: {seconds:.1f} s, {seconds / each:.0f} times as long,")
+        print(f"{seconds / (each + opening):.0f} times with opening;")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,13 @@ if __name__ == "__main__":
         start = time.perf_counter()
         assert method(strip, 1536, 288).shape == (288, 1536, 3)
         seconds[method] = time.perf_counter() - start
-    print(f"carving: {seconds[ours]:.1f} s, seam-carving {seconds[peer]:.1f} s, {seconds[peer] / seconds[ours]:.1f} times as fast")
+    print(
+        f"carving: {seconds[ours]:.1f} s, seam-carving {seconds[peer]:.1f} s, "
+        f"{seconds[peer] / seconds[ours]:.1f} times as fast"
+    )
     with tempfile.TemporaryDirectory() as out:
         decode, summary = bare_decode(film), cold(SHOTLAB, "summarize", film, "--out", out)
-    print(f"summarize: {summary.seconds:.0f} s, {summary.private_mb:.0f} MB, {summary.seconds / decode.seconds:.1f} times a decode")
+    print(
+        f"summarize: {summary.seconds:.0f} s, {summary.private_mb:.0f} MB, "
+        f"{summary.seconds / decode.seconds:.1f} times a decode"
+    )

@@ -10,7 +10,6 @@ from .errors import ShotlabError as ShotlabError
 
 if TYPE_CHECKING:
     from .demo import run_demo as run_demo
-    from .training.entry import train as train
     from .evaluation import score_library as score_library
     from .pipelines.concepts import detect_concepts as detect_concepts
     from .pipelines.copies import find_copies as find_copies
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from .reports.segments import split_video as split_video
     from .reports.summary import summarize as summarize
     from .training.dashboard import create_dashboard as create_dashboard
+    from .training.entry import train as train
 
 _HOMES = {
     "create_dashboard": "training.dashboard",

@@ -38,14 +38,18 @@ class DemoVideos:
 def write_demo_videos(out: Location) -> DemoVideos:
     """Generate a film of three scenes, a clip with an edited and a partial copy, and a template."""
     folder = Path(out)
-    dialogues = [demo_shot(10 * place + turn % 2, 36, place, SIZE) for place in (1, 2, 3) for turn in range(4)]
+    dialogues = [
+        demo_shot(10 * place + turn % 2, 36, place, SIZE) for place in (1, 2, 3) for turn in range(4)
+    ]
     film = write_video(folder / "videos/film.mp4", np.concatenate(dialogues), FPS)
     clip, other = demo_clip(1, 8), demo_clip(2, 8)
     edited = np.stack([resize(frame, 160, 90, (0.1, 0.1, 0.9, 0.9))[:, ::-1] for frame in clip])
     versions = {
         "clip": clip,
         "clip mirrored and framed": np.pad(edited, ((0, 0), (18, 18), (32, 32), (0, 0))),
-        "compilation": np.concatenate([demo_clip(3, 4), clip[2 * DEMO_RATE : 6 * DEMO_RATE], demo_clip(4, 4)]),
+        "compilation": np.concatenate(
+            [demo_clip(3, 4), clip[2 * DEMO_RATE : 6 * DEMO_RATE], demo_clip(4, 4)]
+        ),
         "unrelated": other,
     }
     for name, frames in versions.items():
@@ -74,7 +78,14 @@ def run_demo(out: Location) -> Path:
     summary = summarize(made.film, folder / "summary")
     messages.print("Training a concept detector")
     tags = detect_concepts(*_train_concept(folder / "concepts"))
-    results = {"shots": shots, "scenes": scenes, "copies": copies, "hits": hits, "summary": summary, "tags": tags}
+    results = {
+        "shots": shots,
+        "scenes": scenes,
+        "copies": copies,
+        "hits": hits,
+        "summary": summary,
+        "tags": tags,
+    }
     write_page(folder / "index.html", "demo.html", **results)
     return folder / "index.html"
 
@@ -93,7 +104,11 @@ def _train_concept(folder: Path) -> tuple[list[Path], Path]:
     marks = {seed: seed % 3 if seed < 6 else None for seed in range(12)}
     for seed, marked in marks.items():
         video(folder / f"videos/{seed}.mp4", seed, marked)
-    rows = [{"video": seed, "concept": CONCEPT, "start_s": at, "end_s": at + 1} for seed, at in marks.items() if at is not None]
+    rows = [
+        {"video": seed, "concept": CONCEPT, "start_s": at, "end_s": at + 1}
+        for seed, at in marks.items()
+        if at is not None
+    ]
     write_csv(folder / "labels.csv", rows)
     extract_concepts([folder / "videos"], [folder / "labels.csv"], folder / "set")
     train("experiment=concepts", f"datamodule.root={folder / 'set'}", f"hydra.run.dir={folder / 'run'}")

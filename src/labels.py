@@ -1,6 +1,7 @@
 """The one reader of label files, in the forms that editors and spreadsheets save them."""
 
 import csv
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,6 +46,13 @@ class Place:
         if not parts or any(part >= 60 for part in parts[1:]):
             raise self.error(f"{text[:40]!r} is not a time. Write seconds, or hours:minutes:seconds.")
         return sum(part * 60**power for power, part in enumerate(reversed(parts)))
+
+    def file(self, folder: Path, name: str) -> Path:
+        """A file that must exist, named relative to `folder` with either kind of slash."""
+        path = folder / name.replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113  (`Path.is_file` raises on a name that is too long)
+            raise self.error(f"{path} is missing. Add it, or remove the line.")
+        return path
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """What matches and what does not."""
 
 import json
+from bisect import bisect
 from dataclasses import astuple
-from itertools import combinations
+from itertools import combinations, groupby
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,9 @@ from shotlab.features.affinity import unit
 from shotlab.features.borders import content_box
 from shotlab.library.alignment import align
 from shotlab.library.groups import group_duplicates
+from shotlab.video.reader import VideoReader
 from tests.libraries import RATE, clip, save, scaled
-from tests.videos import decode
+from tests.videos import decode, encode
 
 A, B = clip(1, 8), clip(2, 8)
 
@@ -223,3 +225,21 @@ def test_text_finds_what_it_describes(data, tmp_path):
     index_videos([min((data / "copies/core_dataset" / topic).iterdir()) for topic in topics], tmp_path)
     for text, expected in {"a puppy": topics[:1], "a city skyline": topics[1:2], "a submarine": []}.items():
         assert list({Path(hit.video).parent.name for hit in find_text(tmp_path, text).hits}) == expected
+
+
+def test_an_edited_excerpt_is_placed_in_the_whole_film(data, tmp_path):
+    film = data / "films/big_buck_bunny_full.mp4"
+    index_videos([film], tmp_path / "library")
+    starts_s = (61.3, 137.0, 250.6, 333.3, 420.9)
+    with VideoReader(film) as reader:
+        frames = (
+            (f.time_s, f.fitted(320)) for f in reader.frames() if any(0 <= f.time_s - s < 5 for s in starts_s)
+        )
+        excerpts = [
+            [picture for _, picture in run]
+            for _, run in groupby(frames, lambda each: bisect(starts_s, each[0]))
+        ]
+    for start_s, pictures in zip(starts_s, excerpts, strict=True):
+        edited = scaled(pictures, 256, 144, (0.15, 0.1, 0.9, 0.85))[:, :, ::-1]
+        hits = find_video(tmp_path / "library", encode(tmp_path / f"{start_s}.mp4", edited), 0.5).hits
+        assert [(hit.start_s, hit.end_s) for hit in hits] == [pytest.approx((start_s, start_s + 5), abs=1)]

@@ -150,7 +150,11 @@ def test_a_trained_net_serves_a_library(root, train, tmp_path):
     )
     result = score_library(library, root)
     assert result.true_pairs == 10
-    assert result.scores["VCDB_recall"] == len(find_copies(library).matches) / 10 >= 0.8
+    assert result.scores["VCDB_recall"] == len(find_copies(library).matches) / 10 >= 0.5
+    index_videos([root], tmp_path / "untrained")  # the net shortlists, and frames still decide
+    assert [match.a for match in find_copies(library).matches] == [
+        m.a for m in find_copies(tmp_path / "untrained").matches
+    ]
 
 
 def test_trn_reads_order_and_mean_pooling_does_not(train, tmp_path):

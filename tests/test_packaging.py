@@ -1,13 +1,22 @@
 """The package as users install it. Its dependencies come from the environment that runs the tests."""
 
 import os
+import re
+import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+
+from shotlab.features.captions import DEFAULT_TEXT_MODEL
+from shotlab.features.shot_features import DEFAULT_DETECTOR
+from shotlab.features.weights import BackboneSpec, model_folder
+from shotlab.summary.saliency import SALIENCY_MODEL
+from tests.test_review import status
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -48,11 +57,7 @@ def test_the_wheel_holds_the_whole_tree(clone, wheel):
     assert {name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("shotlab/")} == expected
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_runs_in_an_empty_folder(clone, wheel, tmp_path, source):
-    site, empty = tmp_path / "site", tmp_path / "empty"
-    empty.mkdir()
-    requirement = wheel if source == "wheel" else f"git+{clone.as_uri()}"
+def install(requirement, site):
     run(
         sys.executable,
         "-m",
@@ -64,9 +69,54 @@ def test_an_installed_copy_runs_in_an_empty_folder(clone, wheel, tmp_path, sourc
         site,
         requirement,
     )
-    options = {"cwd": empty, "env": os.environ | {"PYTHONPATH": str(site)}}
-    assert str(site) in run(sys.executable, "-c", "import shotlab.conf as c; print(c.__file__)", **options)
+    return {
+        path.relative_to(site): path.read_bytes()
+        for path in site.glob("shotlab/**/*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+def test_a_git_url_installs_what_the_wheel_does(clone, wheel, tmp_path):
+    assert install(f"git+{clone.as_uri()}", tmp_path / "git") == install(wheel, tmp_path / "wheel")
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "git")}}
     assert "DEMO" in run(
-        site / "bin/shotlab", "train", "trainer.max_epochs=1", "model.net.hidden=8", **options
+        tmp_path / "git/bin/shotlab", "train", "trainer.max_epochs=1", "model.net.hidden=8", **options
     )
-    assert len(list(empty.glob("runs/lgss/*/metrics.json"))) == 1
+
+
+def test_the_readme_runs_from_the_wheel_in_an_empty_folder_offline(wheel, tmp_path):
+    for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, SALIENCY_MODEL, DEFAULT_TEXT_MODEL):
+        model_folder(source)
+    site, empty = tmp_path / "site", tmp_path / "empty"
+    install(wheel, site)
+    empty.mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as hub:  # stands in for the hub, and must get no call
+        hub.setblocking(False)
+        settings = {"PYTHONPATH": str(site), "HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}"}
+        options = {"cwd": empty, "env": os.environ | settings}
+        assert str(site) in run(
+            sys.executable, "-c", "import shotlab.conf as c; print(c.__file__)", **options
+        )
+        lines = [
+            line
+            for line in (REPOSITORY / "README.md").read_text().splitlines()
+            if line.startswith("shotlab ")
+        ]
+        commands = [shlex.split(line, comments=True)[1:] for line in lines if "understands" not in line]
+        for arguments in commands:
+            if arguments[0] != "review":
+                assert run(site / "bin/shotlab", *arguments, timeout=600, **options).strip()
+                continue
+            with subprocess.Popen(
+                [site / "bin/shotlab", *arguments], stdout=subprocess.PIPE, text=True, **options
+            ) as server:
+                answer = status(server.stdout.readline().strip())
+                server.terminate()
+            assert answer == 200
+        with pytest.raises(BlockingIOError):
+            hub.accept()
+    assert len(commands) == 10
+    page = (empty / "demo/index.html").read_text()
+    assert "12 shots" in page
+    assert "3 scenes" in page
+    assert all((empty / "demo" / link).exists() for link in re.findall(r'href="(?!data:)([^"]+)"', page))

@@ -45,7 +45,9 @@ def test_two_ranks_write_a_checkpoint_that_scores_the_same_on_one(train, tmp_pat
     ids=["gpu", "cpu"],
 )
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_mixed_precision(train, tmp_path, name, trainer):
+def test_mixed_precision(train, tmp_path, name, trainer, monkeypatch):
+    if name == "lgss" and "trainer=gpu" not in trainer:  # oneDNN has no bfloat16 LSTM for most CPUs
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     frozen = ["model.fine_tune=false"] if name == "trn" and "trainer=gpu" not in trainer else []
     train(tmp_path, f"experiment={name}", *EXPERIMENTS[name], *frozen, "trainer.max_epochs=1", *trainer)
     assert all(

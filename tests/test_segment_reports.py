@@ -8,6 +8,7 @@ import opentimelineio as otio
 import pytest
 
 from shotlab import ShotlabError, detect_scenes, detect_shots, save_segments, split_video
+from shotlab.features.pictures import to_jpeg
 from shotlab.labels import read_table
 from tests.videos import decode, encode, reel, shown_colour, tone
 
@@ -86,6 +87,7 @@ def test_a_click_on_the_page_shows_that_shot(tmp_path, page, first_s):
         ("empty.mp4", b"", "is empty"),
         ("notes.txt", b"words\n" * 999, "not a video"),
         ("noise.mp4", bytes(range(256)) * 99, "not a video"),
+        ("photo.jpg", to_jpeg(reel(1)[0]), "a still picture"),
         ("list.m3u8", b"#EXTM3U\n#EXTINF:2,\na.ts\n", "playlists are not followed"),
         (
             "sound.au",

@@ -57,7 +57,7 @@ def test_five_real_clips_one_shown_twice(data, tmp_path, topics):
 def test_the_second_pass_finds_a_slow_cross_fade(tmp_path):
     one, other = (clip[:1].repeat(48, 0) for clip in CLIPS[:2])
     frames, samples = keyframes(tmp_path, [one, blend(one.repeat(5, 0), other.repeat(5, 0)), other])
-    assert len(first_pass(unit(np.sqrt(samples.embeddings.clip(min=0))), samples.times_s)) == 1
+    assert len(first_pass(unit(np.sqrt(samples.embeddings.clip(min=0))), samples.times_s, samples.shots)) == 1
     first, second = frames
     assert first < 48 + 40
     assert second >= 48 + 200

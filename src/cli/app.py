@@ -6,7 +6,22 @@ import sys
 import typer
 
 from ..errors import INTERRUPTED, exit_on_error
-from . import concepts, copies, dashboard, demo, extract, find, index, review, scenes, score, shots, summarize, train, videos
+from . import (
+    concepts,
+    copies,
+    dashboard,
+    demo,
+    extract,
+    find,
+    index,
+    review,
+    scenes,
+    score,
+    shots,
+    summarize,
+    train,
+    videos,
+)
 
 app = typer.Typer(
     help="Shots, scenes, copies, summaries and concepts in edited video.",

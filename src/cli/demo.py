@@ -8,7 +8,9 @@ from typing import Annotated
 from typer import Option
 
 
-def demo(out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")] = Path("shotlab-demo")) -> None:
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")] = Path("shotlab-demo"),
+) -> None:
     """Generate a few videos, run every pipeline on them, and print the path of a page of results."""
     from ..demo import run_demo
 

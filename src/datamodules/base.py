@@ -1,14 +1,17 @@
 """What every datamodule declares, and how it loads batches."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+import numpy as np
 import torch
 from filelock import FileLock
 from lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate, default_convert
 
 from ..errors import ShotlabError
 from ..files import cache_dir, digest
@@ -76,8 +79,41 @@ class DrawSampler(DistributedSampler[tuple[int, int]]):
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         self.set_epoch(self.step())  # on resuming, workers start before Lightning restores the epoch
-        indices: Iterator[Any] = super().__iter__()
-        return ((index, int(digest(self.seed, self.epoch, index)[:15], 16)) for index in indices)
+        indices: list[Any] = list(super().__iter__())
+        seeds = np.random.default_rng([self.seed, self.epoch, self.rank]).integers(2**62, size=len(indices))
+        return zip(indices, seeds.tolist(), strict=True)
+
+
+class Columns:
+    """Items that are rows of arrays in memory. A batch is taken in one step, and not row by row."""
+
+    def __init__(self, **columns: NDArray[Any]) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, key: Any) -> dict[str, Any]:
+        return {name: column[key] for name, column in self.columns.items()}
+
+    def __getitems__(self, keys: list[Any]) -> dict[str, Any]:
+        return self[np.array([key if isinstance(key, int) else key[0] for key in keys])]
+
+
+class TimedLoader(DataLoader[Any]):
+    """`waited_s` adds up the time that its consumer has spent waiting for batches."""
+
+    waited_s = 0.0
+
+    def __iter__(self) -> Any:
+        return self._timed(super().__iter__())
+
+    def _timed(self, batches: Iterator[Any]) -> Iterator[Any]:
+        asked = time.perf_counter()
+        for batch in batches:
+            self.waited_s += time.perf_counter() - asked
+            yield batch
+            asked = time.perf_counter()
 
 
 class DataModule(LightningDataModule):
@@ -132,12 +168,13 @@ class DataModule(LightningDataModule):
 
     def _loader(self, items: Any, batch_size: int | None, sampler: DrawSampler | None) -> DataLoader[Any]:
         dataset: Dataset[Any] = items
-        return DataLoader(
+        kind = TimedLoader if sampler else DataLoader
+        return kind(
             dataset,
             batch_size,
             sampler=sampler,
             num_workers=self.num_workers,
-            collate_fn=default_collate if batch_size else None,
+            collate_fn=default_collate if batch_size and not isinstance(items, Columns) else default_convert,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
             generator=torch.Generator(),  # leaves the global generator, and so dropout, untouched
         )

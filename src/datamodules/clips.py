@@ -50,6 +50,6 @@ def _transforms(height: int, width: int) -> Any:
             v2.RandomGrayscale(0.2),
             v2.RandomErasing(0.2, scale=(0.02, 0.12), ratio=(0.1, 1), value=255),  # a caption or a logo
             v2.RandomApply([v2.GaussianBlur(5, (0.3, 1.5))], p=0.3),
-            v2.RandomApply([v2.JPEG((15, 70))], p=0.3),
+            v2.RandomPosterize(5, p=0.15),
         ]
     )

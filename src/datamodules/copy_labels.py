@@ -65,11 +65,7 @@ def read_reviews(path: Path) -> list[CopiedPair]:
     pairs = []
     for row in read_table(path, "kind", "decision", "a", "b"):
         if (row.cells["kind"].lower(), row.cells["decision"].lower()) == ("pair", "accepted"):
-            videos = [path.parent / row.cells[side] for side in "ab"]
-            if missing := [video for video in videos if not video.is_file()]:
-                raise row.error(
-                    f"{missing[0]} does not exist. Export the decisions again, or remove the row."
-                )
+            videos = [row.file(path.parent, row.cells[side]) for side in "ab"]
             pairs.append(_pair(row, videos, [row.cells.get(column, "") for column in TIME_COLUMNS]))
     return pairs
 

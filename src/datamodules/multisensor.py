@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from ..features.weights import BackboneSpec
 from ..files import digest, read_json
 from ..labels import read_vectors
 from ..limits import LABEL_FILE_BYTES
-from .base import DataModule, DataSpec
+from .base import Columns, DataModule, DataSpec
 from .concept_files import Flags, read_concept_labels, read_names
 from .packing import Packed, pack
 
@@ -51,25 +50,16 @@ def deal_shared_folds(positive: Flags, folds: int, random: np.random.Generator) 
     return fold
 
 
-@dataclass(frozen=True)
-class Keyframes:
-    """Batches of keyframes. `folds` is (concepts,): the fold that tests the keyframe's video."""
+class Keyframes(Columns):
+    """Features stay on disk, and `item` is their row. `folds` (concepts,) are those of the keyframe's video."""
 
-    rows: NDArray[np.int64]
-    features: Packed
-    labels: Flags
-    folds: NDArray[np.int64]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitems__(self, keys: list[int] | list[tuple[int, int]]) -> list[dict[str, Any]]:
-        rows = self.rows[[key if isinstance(key, int) else key[0] for key in keys]]
-        columns = zip(rows, self.features.open()[rows], self.labels[rows], self.folds[rows], strict=True)
-        return [dict(zip(("item", "features", "labels", "folds"), values, strict=True)) for values in columns]
+    def __init__(self, features: Packed, **columns: NDArray[Any]) -> None:
+        super().__init__(**columns)
+        self.features = features
 
     def __getitem__(self, key: Any) -> dict[str, Any]:
-        return self.__getitems__([key])[0]
+        rows = super().__getitem__(key)
+        return rows | {"features": self.features.open()[rows["item"]]}
 
 
 class Multisensor(DataModule):
@@ -176,7 +166,7 @@ class Multisensor(DataModule):
     def _keyframes(self, held_out: bool) -> Keyframes:
         folds = self.video_folds[self.video_of]
         rows = np.flatnonzero((folds[:, 0] == HELD_OUT) == held_out)
-        return Keyframes(rows, self.features, self.labels, folds)
+        return Keyframes(self.features, item=rows, labels=self.labels[rows], folds=folds[rows])
 
     def train_dataloader(self) -> DataLoader[Any]:
         return self.training_loader(self._keyframes(held_out=False))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +13,25 @@ from numpy.typing import NDArray
 from ..files import atomic, cache_dir, digest
 
 FORMAT = 1
+OPEN_MAPS = 128
 
 
 @dataclass(frozen=True)
 class Packed:
-    """An array on disk. It is mapped anew for each use, since every open map holds a file descriptor."""
+    """An array on disk. Only the most recently used stay mapped, since each map holds a file descriptor."""
 
     path: Path
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     offset: int
+    modified_ns: int
 
     @classmethod
     def at(cls, path: Path) -> "Packed":
         mapped = np.lib.format.open_memmap(path, mode="r")
-        return cls(path, mapped.shape, mapped.dtype, mapped.offset)
+        return cls(path, mapped.shape, mapped.dtype, mapped.offset, path.stat().st_mtime_ns)
 
+    @lru_cache(maxsize=OPEN_MAPS)  # noqa: B019  (the cache is bounded)
     def open(self) -> NDArray[Any]:
         return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
 

@@ -53,10 +53,6 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
     for keyframes in videos.values():
         seen: dict[float, RankedKeyframe] = {}
         for keyframe in keyframes:
-            if not keyframe.path.is_file():
-                raise keyframe.place.error(
-                    f"the picture {keyframe.path} is missing. Add it, or remove its rank."
-                )
             if (first := seen.setdefault(keyframe.position, keyframe)) is not keyframe:
                 raise keyframe.place.error(f"this frame is also on line {first.place.number}. Keep one.")
     return {
@@ -69,7 +65,7 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
 def read_rank_table(path: Path) -> dict[str, list[RankedKeyframe]]:
     videos = defaultdict(list)
     for row in read_table(path, "video", "frame", "path", "rank"):
-        picture = path.parent / row.cells["path"].replace("\\", "/")
+        picture = row.file(path.parent, row.cells["path"])
         videos[row.cells["video"]].append(
             RankedKeyframe(row.integer(row.cells["frame"]), picture, read_rank(row, row.cells["rank"]), row)
         )
@@ -91,7 +87,10 @@ def _read_json(path: Path) -> dict[str, list[RankedKeyframe]]:
             raise place.error(f'{name} needs a rank and a time, as in {{"r": 0, "t": 6.0}}.')
         keyframes.append(
             RankedKeyframe(
-                place.time(str(entry["t"])), folder / name, read_rank(place, str(entry["r"])), place
+                place.time(str(entry["t"])),
+                place.file(folder, name),
+                read_rank(place, str(entry["r"])),
+                place,
             )
         )
     return {path.stem if folder.stem == path.stem else f"{folder.name}/{path.stem}": keyframes}

@@ -24,7 +24,7 @@ from ..summary.importance import (
     default_importance,
     describe_keyframes,
 )
-from .base import DataModule, DataSpec, split_by_fold
+from .base import Columns, DataModule, DataSpec, split_by_fold
 from .rank_labels import RankedKeyframe, read_rank_labels
 
 
@@ -42,14 +42,8 @@ class Keyframes:
     def __len__(self) -> int:
         return len(self.ranks)
 
-    def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
-        row = key if isinstance(key, int) else key[0]
-        return {
-            "item": row,
-            "video": self.video[row],
-            "rank": self.ranks[row],
-            "features": self.features[row],
-        }
+    def items(self) -> Columns:
+        return Columns(item=np.arange(len(self)), video=self.video, rank=self.ranks, features=self.features)
 
 
 class RankedKeyframes(DataModule):
@@ -127,13 +121,13 @@ class RankedKeyframes(DataModule):
         )
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self.training_loader(self.splits["train"])
+        return self.training_loader(self.splits["train"].items())
 
     def val_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(self.splits["val"])
+        return self.evaluation_loader(self.splits["val"].items())
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(self.splits["test"])
+        return self.evaluation_loader(self.splits["test"].items())
 
 
 def write_demo_ranks(root: Path, videos: int = 6) -> None:

@@ -20,6 +20,7 @@ SPEED_COST = 0.01  # per step, so that footage with little motion is taken to pl
 NUDGE_COST = 0.1  # for a step off the line, which is how a path follows the speeds in between
 NUDGE_EVERY = 3  # steps; with more freedom, a path would rest on one frame that resembles many
 FLOOR = 0.25  # a similarity below this is evidence against
+FURTHER_SEED = 0.45  # after the best path, weaker matches start no more
 RIDGE_WEIGHT = 2.0  # how much it counts against a pair that either frame has a better match
 GIVE_UP = 1.0  # a path ends when its sum has fallen this far below its best
 SEEDS_TRIED = 24
@@ -62,7 +63,7 @@ def align(a: Vectors, b: Vectors) -> list[Path]:
         if fresh.any() or _is_repeat(similarities, paths[0] if paths else None):
             paths.append(Path(rows, columns, similarities))
         used_a[spans[0]] = used_b[spans[1]] = True
-        open_seeds &= ~(used_a[seeds[:, 0]] & used_b[seeds[:, 1]])
+        open_seeds &= (strengths > FURTHER_SEED) & ~(used_a[seeds[:, 0]] & used_b[seeds[:, 1]])
     return paths
 
 

@@ -1,13 +1,12 @@
 """The FAISS index of fingerprints, which says which videos are worth aligning."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from ..features.frame_features import from_codes
+from ..features.frame_features import Codes, from_codes
 from ..files import atomic, file_digest
 from .store import Store
 
@@ -15,8 +14,11 @@ FILE = "index.faiss"
 EXACT_UP_TO = 20_000  # fingerprints; a larger library gets a graph, whose search time hardly grows
 NEIGHBOURS, MOST_NEIGHBOURS = 16, 4096
 LEAST_SIMILARITY = 0.4
-CROWDED = 0.7  # if even the last neighbour is this near, there are more copies behind it
-LINKS, BUILD_EFFORT, SEARCH_EFFORT = 16, 64, 48
+VERY_NEAR = 0.7
+LOOK_ALIKES, LOOK_ALIKES_IN_GRAPH = 32, 2  # per video
+LINKS, BUILD_EFFORT, SEARCH_EFFORT = 16, 48, 32
+
+Ids = NDArray[np.int64]
 
 
 class Shortlist:
@@ -48,26 +50,38 @@ class Shortlist:
             record = {"digest": file_digest(self.store.folder / FILE), "graph": self.graph}
             self.store.save_settings(index=record | {"last_id": self.last_id, "count": self.index.ntotal})
 
-    def near(
-        self, codes: NDArray[np.int8], least: float = LEAST_SIMILARITY
-    ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
-        """Rows of `codes`, each with a video that has a fingerprint near it, or had before its removal."""
+    def candidates(self, owners: Ids, codes: Codes, look_alikes: int) -> Ids:
+        """(count, 2): each owner of some `codes`, with each other video that is worth aligning with it.
+
+        Those are all whose fingerprints are very near, and the `look_alikes` nearest of the rest. A large
+        library holds look-alikes of everything, and aligning them all would take quadratic time. Removed
+        videos may be among them.
+        """
+        found = [np.zeros((0, 3))]
         rows, count = np.arange(len(codes)), NEIGHBOURS * (1 if self.graph else 8)
         while len(rows) and self.index is not None and count <= MOST_NEIGHBOURS:
             settings = faiss.SearchParametersHNSW(efSearch=max(SEARCH_EFFORT, count)) if self.graph else None
             similarities, videos = self.index.search(from_codes(codes[rows]), count, params=settings)
-            close = (similarities >= least) & (videos >= 0)
-            yield rows[close.nonzero()[0]], videos[close]
-            rows, count = rows[similarities[:, -1] >= CROWDED], 4 * count
+            close = (similarities >= LEAST_SIMILARITY) & (videos >= 0) & (videos != owners[rows, None])
+            found.append(
+                np.column_stack([owners[rows[close.nonzero()[0]]], videos[close], similarities[close]])
+            )
+            rows, count = rows[similarities[:, -1] >= VERY_NEAR], 4 * count  # there are more behind the last
+        table = np.concatenate(found)
+        table = table[np.lexsort((-table[:, 2], table[:, 0]))]
+        table = table[np.sort(np.unique(table[:, :2], axis=0, return_index=True)[1])]  # each pair's nearest
+        others = (table[:, 2] < VERY_NEAR).cumsum()
+        before = np.append(0, others)[table[:, 0].searchsorted(table[:, 0])]
+        return table[others - before <= look_alikes, :2].astype(np.int64)
 
-    def pairs(self) -> NDArray[np.int64]:
-        """(count, 2): every pair of different videos with near fingerprints, once."""
-        found = [np.zeros((0, 2), np.int64)]
-        for _, owners, codes in self.store.fingerprint_batches():
-            for rows, videos in self.near(codes):
-                pairs = np.column_stack([owners[rows], videos])
-                found.append(np.unique(np.sort(pairs[pairs[:, 0] != pairs[:, 1]]), axis=0))
-        return np.unique(np.concatenate(found), axis=0)
+    def pairs(self) -> Ids:
+        """(count, 2): every pair of videos that is worth aligning, once."""
+        look_alikes = LOOK_ALIKES_IN_GRAPH if self.graph else LOOK_ALIKES
+        found = [
+            self.candidates(owners, codes, look_alikes)
+            for _, owners, codes in self.store.fingerprint_batches()
+        ]
+        return np.unique(np.sort(np.concatenate([np.zeros((0, 2), np.int64), *found])), axis=0)
 
 
 def _new_index(width: int, graph: bool) -> Any:

@@ -93,7 +93,7 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
         found = []
-        for stored, comparison in nearest_videos(store, Shortlist(store), features, fingerprints):
+        for stored, comparison in nearest_videos(store, Shortlist(store), features, fingerprints, count):
             for file in store.files(stored):
                 verdict = decisions.verdict(Subject.pair(content, file.digest))
                 if file.path != query.resolve() and verdict != "rejected" and comparison.score >= min_score:
@@ -114,10 +114,14 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
 
 
 def nearest_videos(
-    store: Store, shortlist: Shortlist, features: FrameFeatures, fingerprints: Fingerprints
+    store: Store,
+    shortlist: Shortlist,
+    features: FrameFeatures,
+    fingerprints: Fingerprints,
+    count: int = NEAREST,
 ) -> Iterator[tuple[int, Comparison]]:
-    candidates = {video for _, videos in shortlist.near(fingerprints.vectors) for video in videos.tolist()}
-    for video in sorted(candidates):
+    nobody = np.zeros(len(fingerprints.vectors), np.int64)
+    for _, video in shortlist.candidates(nobody, fingerprints.vectors, count + 1).tolist():
         if (stored := store.features(video)) and (comparison := compare(features, stored)):
             yield video, comparison
 

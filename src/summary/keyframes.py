@@ -29,7 +29,7 @@ DARK_FLOOR, DARK_CEILING = 0.035, 0.1
 def choose_keyframes(samples: Samples, count: int | None, most: int) -> list[int]:
     """Sample numbers, rising: `count` if there are that many different pictures, or else at most `most`."""
     vectors = unit(np.sign(samples.embeddings) * np.sqrt(np.abs(samples.embeddings)))
-    scenes = first_pass(vectors, samples.times_s)
+    scenes = first_pass(vectors, samples.times_s, samples.shots)
     lit = samples.luminance > _dark_bound(np.array([samples.luminance[scene].mean() for scene in scenes]))
     usable = next(
         mask
@@ -54,13 +54,18 @@ def choose_keyframes(samples: Samples, count: int | None, most: int) -> list[int
     return _reduce(kept, vectors, samples.sharpness, count or most)
 
 
-def first_pass(vectors: Floats, times_s: Floats) -> list[Run]:
-    """Scenes, cut where the step between two samples stands out from the steps around it."""
+def first_pass(vectors: Floats, times_s: Floats, shots: Run) -> list[Run]:
+    """Scenes, cut where the step between two samples stands out from the steps around it.
+
+    Within a shot, where a passing figure makes steps too, the picture must also become a different one.
+    """
     steps, starts = 1 - (vectors[:-1] * vectors[1:]).sum(1), [0]
     for after in range(1, len(vectors)):
         near = slice(*times_s[1:].searchsorted(times_s[after] + np.array([-USUAL_WITHIN_S, USUAL_WITHIN_S])))
         length_s, step = times_s[after] - times_s[starts[-1]], steps[after - 1]
-        jump = step > LEAST_JUMP and step > min(JUMP_OVER_USUAL * np.median(steps[near]), DIFFERENT)
+        adaptive = JUMP_OVER_USUAL * float(np.median(steps[near]))
+        at_cut = shots[after] != shots[after - 1]
+        jump = step > (np.clip(adaptive, LEAST_JUMP, DIFFERENT) if at_cut else max(adaptive, DIFFERENT))
         if (jump and length_s >= SHORTEST_SCENE_S) or length_s >= LONGEST_SCENE_S:
             starts.append(after)
     return np.split(np.arange(len(vectors)), starts[1:])

@@ -30,7 +30,7 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Samples:
-    """Each array has a row per sample. `clean` is false inside a dissolve or a fade."""
+    """Each array has a row per sample. `clean` is false inside a dissolve or a fade; `shots` numbers the shots."""
 
     frames: NDArray[np.int64]
     times_s: NDArray[np.float64]
@@ -38,6 +38,7 @@ class Samples:
     luminance: NDArray[np.float64]
     sharpness: NDArray[np.float64]
     clean: NDArray[np.bool_]
+    shots: NDArray[np.int64]
 
 
 def scan(video: Path, backbone: BackboneSpec, least: int = 0) -> Samples:
@@ -55,6 +56,7 @@ def scan(video: Path, backbone: BackboneSpec, least: int = 0) -> Samples:
 def _scan(reader: VideoReader, backbone: BackboneSpec, rate: float) -> Arrays:
     taken: deque[tuple[int, float, Picture, Picture]] = deque()
     steady: list[bool] = []
+    starts: list[int] = []
     stop = Event()
 
     def thumbnails() -> Iterator[Picture]:
@@ -75,6 +77,8 @@ def _scan(reader: VideoReader, backbone: BackboneSpec, rate: float) -> Arrays:
     def samples() -> Iterator[tuple[int, float, Picture, Picture]]:
         for verdict in judge(frame_scores(shipped_weights(), thumbnails())):
             steady.append(verdict.clean)
+            if verdict.starts is not None:
+                starts.append(verdict.starts)
             while taken:
                 yield taken.popleft()
 
@@ -92,6 +96,7 @@ def _scan(reader: VideoReader, backbone: BackboneSpec, rate: float) -> Arrays:
         "embeddings": np.concatenate(embeddings),
         "luminance": small.mean((1, 2)) @ LUMA / 255,
         "sharpness": sharp,
+        "shots": np.searchsorted(starts, frames, "right"),
         "clean": np.array(steady)[frames] & ~blended(small, times_s),
     }
 

@@ -14,6 +14,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.utilities.data import extract_batch_size
 
 from ..console import messages, progress
+from ..datamodules.base import TimedLoader
 from ..errors import ShotlabError
 from ..files import atomic
 
@@ -65,16 +66,17 @@ class EpochProgress(ProgressBar):
 
 
 class Throughput(Callback):
-    """Logs each epoch's training samples per second, and the share of its time spent between steps."""
+    """Logs each epoch's training samples per second, and the share of its time spent waiting for data."""
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.started = self.last_step_ended = time.perf_counter()
-        self.waited_s, self.samples = 0.0, 0
+        assert isinstance(trainer.train_dataloader, TimedLoader)
+        self.loader = trainer.train_dataloader
+        self.loader.waited_s, self.samples = 0.0, 0
 
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
     ) -> None:
-        self.waited_s += time.perf_counter() - self.last_step_ended
         self.samples += extract_batch_size(
             {key: value for key, value in batch.items() if torch.is_tensor(value)}
         )
@@ -88,7 +90,7 @@ class Throughput(Callback):
         if seconds := self.last_step_ended - self.started:
             speed = {
                 "speed/samples_per_s": self.samples * trainer.world_size / seconds,
-                "speed/data_wait": self.waited_s / seconds,
+                "speed/data_wait": self.loader.waited_s / seconds,
             }
             pl_module.log_dict(speed, sync_dist=True)
 

@@ -31,6 +31,7 @@ NEEDLESS_WARNINGS = (
     ".*Checkpoint directory .* exists",
     ".*Using `DistributedSampler` with the dataloaders",
     ".*The dirpath has changed",
+    "Found .* module\\(s\\) in eval mode",
     ".*GPU available but not used",
     ".*`srun` command is available",
     ".*isinstance\\(treespec, LeafSpec\\)",

@@ -12,7 +12,7 @@ from lightning.pytorch.loggers import Logger, WandbLogger
 from omegaconf import DictConfig, OmegaConf
 
 from ..console import messages
-from ..errors import ShotlabError
+from ..errors import ShotlabError, one_line
 from ..files import write_text
 from ..lightning_modules.base import Report
 from . import run_folder
@@ -36,13 +36,19 @@ class Tracker:
                 "logger=wandb needs the wandb package. Install shotlab with the `wandb` extra."
             )
         if is_first_rank():
-            self.run = self._start()
+            os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+            import wandb
+
+            try:
+                self.run = self._start()
+            except wandb.Error as error:
+                cause = one_line(error)[:200]
+                raise ShotlabError(f"W&B cannot be reached: {cause} Set logger.wandb.offline=true.") from None
         # Every rank needs the same list of loggers, since Lightning synchronises around them.
         self.loggers = [WandbLogger(experiment=self.run, save_dir=self.folder)]
         return self
 
     def _start(self) -> Any:
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         import wandb
 
         logs = self.folder / run_folder.LOGS

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import ShotlabError
 from ..files import cache_dir
 from .reader import VideoReader
 from .sampling import sample_frames
@@ -19,7 +20,9 @@ ENCODING = {"g": "20", "bf": "0", "tune": "fastdecode", "crf": "22"}
 def proxy_of(video: Path, content: str, short_side: int = SHORT_SIDE) -> Path:
     """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
     path = cache_dir() / "proxies" / f"{content}-{RATE}-{short_side}.mp4"
-    if not path.exists():
+    try:
+        proxy_duration_s(path)
+    except ShotlabError:  # not made yet, or damaged
         with VideoReader(video) as reader:
             frames = sample_frames(reader, RATE)
             write_video(

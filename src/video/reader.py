@@ -91,8 +91,10 @@ class VideoReader:
         )
 
     def _choose_stream(self) -> av.VideoStream:
-        if self.container.format.name in NOT_VIDEO:
+        if (kind := self.container.format.name) in NOT_VIDEO:
             raise self._not_video()
+        if kind.endswith(("_pipe", "image2")) and self.path.suffix.lower() not in (".mjpeg", ".mjpg"):
+            raise ShotlabError(f"{self.path}: a still picture, not a video. Give a video file.")
         with self.path.open("rb") as file:
             if is_truncated(file, self.path.stat().st_size, self.container.format.name):
                 raise ShotlabError(f"{self.path}: the file is truncated. {REMUX}")
