@@ -94,7 +94,9 @@ def queries(folder, size):
         for source, got, match in zip(sources, found, expected, strict=True)
         if match and match.score >= 0.5
     ]
-    print(f"a query: {each * 1000:.0f} ms, after {opening:.2f} s to open; {sum(hits)} of {len(hits)} matches found;")
+    print(
+        f"a query: {each * 1000:.0f} ms, after {opening:.2f} s to open; {sum(hits)} of {len(hits)} matches found;"
+    )
     for name, seconds in (("brute force", aligning), ("its similarities alone", brute)):
         print(f"{name}: {seconds:.1f} s, {seconds / each:.0f} times as long,")
         print(f"{seconds / (each + opening):.0f} times with opening;")

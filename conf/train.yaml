@@ -31,5 +31,5 @@ hydra:
   run:
     dir: runs/${hydra:runtime.choices.model}/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
-    # The folder above is runs/sweeps/ and a name made from the overrides, unless hydra.sweep.dir is given.
+    # Its folder is runs/sweeps/ and a name made from the overrides, unless hydra.sweep.dir is given.
     subdir: ${job_folder:${hydra.overrides.task}}

@@ -8,14 +8,14 @@ import numpy as np
 from .console import messages
 from .datamodules.demo_videos import DEMO_RATE, demo_clip, demo_shot
 from .features.pictures import resize, to_jpeg
-from .files import atomic, check_empty, write_csv
+from .files import Location, atomic, check_empty, write_csv
 from .pipelines.concepts import detect_concepts
 from .pipelines.copies import find_copies
 from .pipelines.extract_concepts import extract_concepts
 from .pipelines.find import find_templates
 from .pipelines.index import index_videos
 from .pipelines.scenes import detect_scenes
-from .pipelines.shots import Location, detect_shots
+from .pipelines.shots import detect_shots
 from .reports import matches
 from .reports.pages import write_page
 from .reports.segments import save_segments

@@ -8,12 +8,12 @@ import numpy as np
 
 from .datamodules.copy_labels import read_vcdb
 from .errors import ShotlabError
+from .files import Location
 from .library.matching import DEFAULT_MIN_SCORE
 from .library.store import open_library
 from .metrics.retrieval import all_against_all
 from .metrics.segments import segment_scores
 from .pipelines.copies import check_score, reviewed_matches
-from .pipelines.shots import Location
 
 Box = tuple[float, ...]
 

@@ -16,7 +16,15 @@ import platformdirs
 
 from .errors import ShotlabError
 
+Location = str | os.PathLike[str]
+Locations = Location | Sequence[Location]
 Table = Sequence[Mapping[str, object]]
+
+
+def as_paths(locations: Locations) -> list[Path]:
+    return (
+        [Path(locations)] if isinstance(locations, str | os.PathLike) else [Path(each) for each in locations]
+    )
 
 
 def cache_dir() -> Path:

@@ -139,7 +139,7 @@ def _rows(
             cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell.strip()
             for cell in cells
         ]
-        if not any(cells) or list(map(_column_name, cells)) == names:
+        if not any(cells) or set(needed) <= set(map(_column_name, cells)):
             continue
         row = Row(path, start + reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False)))
         if any(cells[len(names) :]):

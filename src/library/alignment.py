@@ -4,6 +4,7 @@ No matrix of all similarities is kept, so memory grows only with the videos' len
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -37,6 +38,14 @@ class Path:
     similarities: Values  # NaN where a sample is blank
 
 
+class Side(NamedTuple):
+    """A video during alignment: each sample's highest similarity, and whether a path has used it."""
+
+    vectors: Vectors
+    best: Values
+    used: NDArray[np.bool_]
+
+
 def align(a: Vectors, b: Vectors) -> list[Path]:
     """The paths that match, best first. Two of them share samples on one side at most."""
     (best_a, partner_a), (best_b, partner_b) = _best_matches(a, b)
@@ -46,15 +55,14 @@ def align(a: Vectors, b: Vectors) -> list[Path]:
     seeds, strengths = seeds[order], strengths[order]
     open_seeds = strengths > FLOOR
     used_a, used_b = np.zeros(len(a), bool), np.zeros(len(b), bool)
+    sides, views = (Side(a, best_a, used_a), Side(b, best_b, used_b)), view_pairs(a, b)
     paths: list[Path] = []
     while open_seeds.any():
         fresh = open_seeds & ~used_a[seeds[:, 0]] & ~used_b[seeds[:, 1]]
         pool = np.flatnonzero(fresh if fresh.any() else open_seeds)
         tried = pool[np.unique(np.linspace(0, (len(pool) - 1) / 2, SEEDS_TRIED).astype(int))]
         # Unused footage is paired first. After that, a stretch may be found a second time.
-        seed, rows, columns, similarities = _best_path(
-            a, b, view_pairs(a, b), best_a, best_b, used_a, used_b, fresh.any(), seeds[tried]
-        )
+        seed, rows, columns, similarities = _best_path(*sides, views, fresh.any(), seeds[tried])
         open_seeds[tried[seed]] = False
         if not len(rows):
             open_seeds[tried] = False
@@ -86,10 +94,8 @@ def _best_matches(a: Vectors, b: Vectors) -> list[tuple[Values, Indices]]:
             ):
                 span = slice(own, own + len(part))
                 better = part.max(1) > best[span]
-                best[span][better], partner[span][better] = (
-                    part.max(1)[better],
-                    part.argmax(1)[better] + other,
-                )
+                best[span][better] = part.max(1)[better]
+                partner[span][better] = part.argmax(1)[better] + other
     return sides
 
 
@@ -112,58 +118,68 @@ def _similarity(one: Vectors, other: Vectors, views: Indices) -> float:
 
 
 @numba.njit(cache=True, nogil=True)
-def _best_path(
-    a: Vectors,
-    b: Vectors,
+def _best_column(
+    a: Side, b: Side, views: Indices, row: int, centre: int, reach: int
+) -> tuple[int, float, float]:
+    """Among the columns within `reach` of `centre`: the best for this row, its similarity and its gain."""
+    best, best_similarity, best_gain = centre, 0.0, -np.inf
+    for column in range(max(centre - reach, 0), min(centre + reach + 1, len(b.best))):
+        similarity = _similarity(a.vectors[row], b.vectors[column], views)
+        shortfall = (a.best[row] + b.best[column]) / 2 - similarity
+        gain = similarity - FLOOR - RIDGE_WEIGHT * shortfall - NUDGE_COST * (column != centre)
+        if gain > best_gain:
+            best, best_similarity, best_gain = column, similarity, gain
+    return best, best_similarity, best_gain
+
+
+@numba.njit(cache=True, nogil=True)
+def _grow(
+    a: Side,
+    b: Side,
     views: Indices,
-    best_a: Values,
-    best_b: Values,
-    used_a: NDArray[np.bool_],
-    used_b: NDArray[np.bool_],
     fresh: bool,
-    seeds: Indices,
+    seed: Indices,
+    step: int,
+    speed: float,
+    trail: tuple[Indices, Values],
+) -> tuple[float, int]:
+    """Follow a line from a seed, forwards or backwards, and note each row's column and similarity in `trail`.
+
+    Returns the highest sum on the way, and the row at which it was reached.
+    """
+    row, position = seed[0] + min(step, 0), seed[1] + min(step, 0) * speed
+    total, peak, end, blanks, straight = 0.0, 0.0, row - step, 0, 1 + (step > 0)
+    while 0 <= row < len(a.best) and -0.5 < position < len(b.best) - 0.5 and total > peak - GIVE_UP:
+        centre = int(position + 0.5)
+        blanks = blanks + 1 if a.best[row] == 0 or b.best[centre] == 0 else 0
+        if int(a.used[row]) + int(b.used[centre]) > (0 if fresh else 1) or blanks > BLANK_STEPS:
+            break
+        column, similarity, gain = centre, np.nan, 0.0
+        if not blanks:
+            column, similarity, gain = _best_column(a, b, views, row, centre, int(straight >= NUDGE_EVERY))
+        trail[0][row], trail[1][row] = column, similarity
+        total += gain - SPEED_COST * (speed != 1)
+        if total > peak:
+            peak, end = total, row
+        position += column - centre + step * speed
+        row, straight = row + step, straight + 1 if column == centre else 0
+    return peak, end
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_path(
+    a: Side, b: Side, views: Indices, fresh: bool, seeds: Indices
 ) -> tuple[int, Indices, Indices, Values]:
-    """Grow a path both ways from each seed at each speed, and keep the one with the highest sum."""
-    columns, similarities = np.zeros(len(a), np.int64), np.zeros(len(a), np.float32)
-    top, winner = 0.0, (0, columns[:0].copy(), columns[:0].copy(), similarities[:0].copy())
-    for seed in range(len(seeds)):
+    """The seed, rows, columns and similarities of the path with the highest sum, over seeds and speeds."""
+    trail = np.zeros(len(a.best), np.int64), np.zeros(len(a.best), np.float32)
+    top, winner, rows = 0.0, 0, np.arange(0)
+    columns, similarities = trail[0][rows], trail[1][rows]
+    for number in range(len(seeds)):
         for speed in SPEEDS:
-            total, ends = 0.0, [seeds[seed, 0], seeds[seed, 0] - 1]
-            for side, step in enumerate((-1, 1)):
-                row = seeds[seed, 0] + min(step, 0)
-                position = seeds[seed, 1] + min(step, 0) * speed
-                running, peak, blanks, straight = 0.0, 0.0, 0, 1 + side
-                while 0 <= row < len(a) and -0.5 < position < len(b) - 0.5 and running > peak - GIVE_UP:
-                    centre = int(position + 0.5)
-                    columns[row], similarities[row], gain = centre, np.nan, -np.inf
-                    if (used_a[row] or used_b[centre]) if fresh else (used_a[row] and used_b[centre]):
-                        break
-                    if best_a[row] == 0 or best_b[centre] == 0:
-                        blanks, gain = blanks + 1, 0.0
-                        if blanks > BLANK_STEPS:
-                            break
-                    else:
-                        blanks = 0
-                        reach = int(straight >= NUDGE_EVERY)
-                        for column in range(max(centre - reach, 0), min(centre + reach + 1, len(b))):
-                            similarity = _similarity(a[row], b[column], views)
-                            shortfall = (best_a[row] + best_b[column]) / 2 - similarity
-                            value = (
-                                similarity
-                                - FLOOR
-                                - RIDGE_WEIGHT * shortfall
-                                - NUDGE_COST * (column != centre)
-                            )
-                            if value > gain:
-                                columns[row], similarities[row], gain = column, similarity, value
-                    running += gain - SPEED_COST * (speed != 1)
-                    if running > peak:
-                        peak, ends[side] = running, row
-                    position += columns[row] - centre + step * speed
-                    row, straight = row + step, straight + 1 if columns[row] == centre else 0
-                total += peak
-            total *= min(speed, 1.0)  # or a slow path would win by having more steps
+            before, first = _grow(a, b, views, fresh, seeds[number], -1, speed, trail)
+            after, last = _grow(a, b, views, fresh, seeds[number], 1, speed, trail)
+            total = (before + after) * min(speed, 1.0)  # or a slow path would win by having more steps
             if total > top:
-                rows = np.arange(ends[0], ends[1] + 1)
-                top, winner = total, (seed, rows, columns[rows], similarities[rows])
-    return winner
+                top, winner, rows = total, number, np.arange(first, last + 1)
+                columns, similarities = trail[0][rows], trail[1][rows]
+    return winner, rows, columns, similarities

@@ -13,11 +13,10 @@ from ..features.cache import Arrays
 from ..features.captions import DEFAULT_TEXT_MODEL, score_video
 from ..features.keyframe_stream import backbone_keyframes
 from ..features.weights import BackboneSpec
-from ..files import file_digest
+from ..files import Location, Locations, as_paths, file_digest
 from ..video.folders import find_videos
 from ..video.reader import check_file
 from .index import Problem
-from .shots import Location
 
 EVEN = 0.5
 NEARLY_BEST = 0.25  # of a margin: where a concept is present and no keyframe is positive, these are its times
@@ -46,7 +45,7 @@ class Tags:
 
 
 def detect_concepts(
-    videos: Sequence[Location],
+    videos: Locations,
     checkpoint: Location | None = None,
     labels: Sequence[str] = (),
     backbone: str | None = None,
@@ -61,11 +60,12 @@ def detect_concepts(
         labels: phrases such as "fire" or "a crowd", for SigLIP.
         backbone: where the checkpoint's backbone is now or, with `labels`, another SigLIP.
     """
+    labels = [labels] if isinstance(labels, str) and labels else labels
     if bool(checkpoint) == bool(labels):
         raise ShotlabError('Say what to detect with one of --checkpoint FILE and --labels "fire,a crowd".')
-    if not (files := find_videos(map(Path, videos))):
+    if not (files := find_videos(as_paths(videos))):
         raise ShotlabError(
-            f"{', '.join(map(str, videos))}: found no video. Give video files, or folders of them."
+            f"{', '.join(map(str, as_paths(videos)))}: found no video. Give video files, or folders of them."
         )
     tag = (
         _trained(Path(checkpoint), backbone)

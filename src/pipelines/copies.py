@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ..console import track
 from ..errors import ShotlabError
+from ..files import Location
 from ..library.decisions import Decisions, Subject
 from ..library.groups import group_duplicates
 from ..library.matching import DEFAULT_MIN_SCORE, Comparison, Segment, compare
 from ..library.shortlist import Shortlist
 from ..library.store import Store, StoredFile, open_library
-from .shots import Location
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """From videos and labelled time ranges to a data set in the MULTISENSOR format."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +11,10 @@ from ..features.cache import Arrays
 from ..features.concept_sets import write_concept_set
 from ..features.keyframe_stream import backbone_keyframes
 from ..features.weights import BackboneSpec
-from ..files import cache_dir, new_folder, write_json
+from ..files import Location, Locations, as_paths, cache_dir, new_folder, write_json
 from ..labels import Row, read_table
 from ..video.folders import in_shard
 from .labelled_videos import rows_by_video
-from .shots import Location
 
 
 @dataclass(frozen=True)
@@ -28,8 +26,8 @@ class ConceptSet:
 
 
 def extract_concepts(
-    videos: Sequence[Location],
-    labels: Sequence[Location],
+    videos: Locations,
+    labels: Locations,
     out: Location,
     backbone: str | None = None,
     shard: tuple[int, int] | None = None,
@@ -42,7 +40,9 @@ def extract_concepts(
         out: a new or empty folder.
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
     """
-    rows = [row for path in labels for row in read_table(Path(path), "video", "concept", "start_s", "end_s")]
+    rows = [
+        row for path in as_paths(labels) for row in read_table(path, "video", "concept", "start_s", "end_s")
+    ]
     for row in rows:
         if row.seconds("end_s") <= row.seconds("start_s"):
             raise row.error("the range ends before it starts, or is empty. Correct it.")

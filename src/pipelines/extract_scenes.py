@@ -10,11 +10,11 @@ from ..console import messages
 from ..errors import ShotlabError
 from ..features.shot_features import DEFAULT_DETECTOR, MODALITIES, ShotExtractor
 from ..features.weights import BackboneSpec
-from ..files import cache_dir, new_folder, write_json, write_text
+from ..files import Location, Locations, as_paths, cache_dir, new_folder, write_json, write_text
 from ..labels import Row, read_table
 from ..video.folders import in_shard
 from .labelled_videos import rows_by_video
-from .shots import DescribedShots, Location, describe_shots
+from .shots import DescribedShots, describe_shots
 
 SNAP_S = 2.0  # how far a scene's start may lie from a shot boundary
 FOLDERS = {"audio": "aud_feat", "action": "act_feat"}
@@ -30,8 +30,8 @@ class SceneSet:
 
 
 def extract_scenes(
-    videos: Sequence[Location],
-    labels: Sequence[Location],
+    videos: Locations,
+    labels: Locations,
     out: Location,
     backbone: str | None = None,
     modalities: Sequence[str] = MODALITIES,
@@ -48,10 +48,10 @@ def extract_scenes(
     """
     extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
     films = rows_by_video(
-        videos, [row for path in labels for row in read_table(Path(path), "video", "start_s")]
+        videos, [row for path in as_paths(labels) for row in read_table(path, "video", "start_s")]
     )
     starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
-    split = _split({name: rows for name, (_, rows) in films.items()}, Path(labels[0]))
+    split = _split({name: rows for name, (_, rows) in films.items()}, as_paths(labels)[0])
     if shard:
         part = [
             len(describe_shots(video, extractor).key_frames)

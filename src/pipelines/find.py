@@ -14,7 +14,7 @@ from ..features.captions import DEFAULT_TEXT_MODEL, score_video
 from ..features.fingerprints import Fingerprints
 from ..features.frame_features import FrameFeatures
 from ..features.layer_maxima import sample_video
-from ..files import file_digest
+from ..files import Location, file_digest
 from ..library.decisions import Decisions, Subject
 from ..library.extractor import Extractor
 from ..library.matching import DEFAULT_MIN_SCORE, Comparison, compare, picture_score
@@ -24,7 +24,6 @@ from ..library.templates import Template, make_template, save_templates, templat
 from ..video.reader import check_file
 from .copies import check_score
 from .index import BLANK
-from .shots import Location
 
 NEAREST = 10
 BRIDGED_SAMPLES = 2  # a shorter dip does not end an appearance

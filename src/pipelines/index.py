@@ -1,7 +1,7 @@
 """Adding videos to a library."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,13 +9,12 @@ from ..console import track
 from ..errors import ShotlabError, describe
 from ..features.layer_maxima import SampledVideo, sample_videos
 from ..features.weights import BackboneSpec
-from ..files import file_digest
+from ..files import Location, Locations, as_paths, file_digest
 from ..library.extractor import Extractor, backbone_for
 from ..library.shortlist import Shortlist
 from ..library.store import DATABASE, Store, StoredFile, file_stamp, open_library, write_library
 from ..video.folders import find_videos, in_shard
 from ..video.reader import check_file
-from .shots import Location
 
 BLANK = "every sampled frame is black or flat, so it can match nothing"
 
@@ -39,7 +38,7 @@ class IndexReport:
 
 
 def index_videos(
-    paths: Sequence[Location],
+    paths: Locations,
     library: Location,
     backbone: str | None = None,
     checkpoint: Location | None = None,
@@ -57,7 +56,7 @@ def index_videos(
         by_scene: for a new library: False keeps one fingerprint a video, which misses partial copies.
         shard: `(k, n)` takes the k-th of n parts of the files. Shards may run at the same time.
     """
-    roots, folder = [Path(path).resolve() for path in paths], Path(library)
+    roots, folder = [path.resolve() for path in as_paths(paths)], Path(library)
     net = Path(checkpoint) if checkpoint else None
     files = list(dict.fromkeys(path.resolve() for path in find_videos(roots)))
     if shard:

@@ -2,24 +2,23 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from ..console import messages
+from ..files import Locations, as_paths
 from ..labels import Row
 from ..video.folders import find_videos
-from .shots import Location
 
 
 def rows_by_video(
-    videos: Sequence[Location], rows: list[Row], keep_unlabelled: bool = False
+    videos: Locations, rows: list[Row], keep_unlabelled: bool = False
 ) -> dict[str, tuple[Path, list[Row]]]:
     """Each video and its rows, under a unique name made from the file's.
 
     A row's `video` is the file's name, with or without its suffix, and with as many of its folders as
     it takes to tell it from the others.
     """
-    files = list(dict.fromkeys(path.resolve() for path in find_videos(map(Path, videos))))
+    files = list(dict.fromkeys(path.resolve() for path in find_videos(as_paths(videos))))
     known = defaultdict(list)
     for file in files:
         for name in {_folded(file.name), _folded(file.stem)}:

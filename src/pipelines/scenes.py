@@ -14,7 +14,8 @@ from ..features.boundary_cues import boundary_cues, partition_score
 from ..features.partitions import Floats, group
 from ..features.shot_features import ShotExtractor
 from ..features.weights import BackboneSpec
-from .shots import Location, ShotList, describe_shots
+from ..files import Location
+from .shots import ShotList, describe_shots
 
 DEFAULT_MODALITIES = ("place", "colour")
 CANDIDATE_SCORE = 0.1  # without training, boundaries from this score on are offered to the grouping

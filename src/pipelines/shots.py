@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, astuple, dataclass, field
 from itertools import islice
-from os import PathLike
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -17,13 +16,12 @@ from ..features.cache import Arrays, cached
 from ..features.shot_detector import Weights, shipped_weights
 from ..features.shot_features import MODALITIES, ShotExtractor, ShotPictures, take_pictures
 from ..features.shot_stream import stream_shots
-from ..files import digest, file_digest
+from ..files import Location, digest, file_digest
 from ..video.ahead import run_ahead
 from ..video.audio import Spectrogram
 from ..video.frames import Frame
 from ..video.reader import VideoInfo, VideoReader, check_file
 
-Location = str | PathLike[str]
 SHOTS_AHEAD, SHOTS_PER_BATCH = 128, 16
 
 

@@ -11,14 +11,13 @@ from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from ..errors import ShotlabError, describe
-from ..files import Table, write_csv
+from ..files import Location, Table, write_csv
 from ..library.decisions import Decisions, Subject
 from ..library.matching import DEFAULT_MIN_SCORE
 from ..library.store import open_library
 from ..library.templates import saved_templates
 from ..pipelines.copies import Match, reviewed_matches
 from ..pipelines.find import Hit, reviewed_hits
-from ..pipelines.shots import Location
 from ..video.proxies import proxy_of
 from .pages import data_url, render
 

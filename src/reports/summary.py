@@ -11,9 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..console import messages
 from ..features.pictures import fit_within, to_jpeg
-from ..files import csv_bytes, file_digest
+from ..files import Location, csv_bytes, file_digest
 from ..labels import read_table
-from ..pipelines.shots import Location
 from ..pipelines.summary import RankedFrames, rank_and_weave
 from ..summary.importance import read_rank
 from ..video.reader import check_file
