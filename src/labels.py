@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import dropwhile
@@ -68,6 +69,11 @@ class Line(Place):
         return [self.integer(field) for field in self.fields][: len(meanings)]
 
 
+def folded(name: str) -> str:
+    """A name without the differences that file systems and spreadsheets bring in."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def read_fields(path: Path, is_data: Callable[[list[str]], object], separators: str = ",;|\t ") -> list[Line]:
     """Read a file that needs no header. Any run of `separators` sets fields apart, and quotes are dropped.
 
@@ -78,7 +84,13 @@ def read_fields(path: Path, is_data: Callable[[list[str]], object], separators: 
         Line(path, number, [cell for parts in field.findall(text) if (cell := "".join(parts).strip())])
         for number, text in enumerate(read_text(path, LABEL_FILE_BYTES).split("\n"), 1)
     )
-    return list(dropwhile(lambda line: not is_data(line.fields), (line for line in lines if line.fields)))
+    filled = [line for line in lines if line.fields]
+    data = list(dropwhile(lambda line: not is_data(line.fields), filled))
+    if filled and not data:
+        raise filled[-1].error(
+            "neither this line nor any above it has the expected fields. Check their order."
+        )
+    return data
 
 
 def read_numbers(path: Path) -> list[Line]:
@@ -94,8 +106,13 @@ class Row(Place):
     """The cells of one row of a table, by lower-case column name."""
 
     cells: dict[str, str]
+    separator: str
 
     def seconds(self, column: str) -> float:
+        if self.separator == "," and re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", self.cells[column]):
+            raise self.error(
+                f"the comma in {self.cells[column]} may mark decimals or thousands. Use a point, or none."
+            )
         return self.time(self.cells[column])
 
 
@@ -141,7 +158,12 @@ def _rows(
         ]
         if not any(cells) or set(needed) <= set(map(_column_name, cells)):
             continue
-        row = Row(path, start + reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False)))
+        row = Row(
+            path,
+            start + reader.line_num,
+            dict(zip(names, cells + [""] * len(names), strict=False)),
+            separator,
+        )
         if any(cells[len(names) :]):
             raise row.error(
                 f"has more cells than the header. Put quotes around a cell that holds {separator!r}."

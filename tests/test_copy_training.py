@@ -110,6 +110,12 @@ def test_bad_annotation_names_file_and_line(root, refusal, old, new, expected):
     assert expected in line
 
 
+def test_annotation_with_its_columns_in_another_order_is_not_read_as_empty(root):
+    (root / "annotation/topic00.txt").write_text(",".join(reversed(LINE.split(","))))
+    with pytest.raises(ShotlabError, match="Check their order"):
+        read_vcdb(root)
+
+
 def test_self_pairs_are_no_positives_and_topics_are_apart(root):
     for file in (root / "annotation").iterdir():
         file.write_text(file.read_text() + f"{file.stem}_0.mp4,{file.stem}_0.mp4,0,1,2,3\n")

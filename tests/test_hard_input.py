@@ -53,6 +53,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
     ("content", "expected"),
     [
         (CLEAN.encode("utf-16"), "Save it again as UTF-8"),
+        (CLEAN.encode() + b'c.mp4,"1,200"\n', "may mark decimals or thousands"),
         (b"video,start\n", "no header with the columns video, start_s"),
         (CLEAN.encode() + b'"c.mp4,3\n', "Check its quotes"),
         (CLEAN.encode() + b",3\n", "line 4: has no video"),
@@ -61,7 +62,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
 def test_an_unclear_table_names_the_cause(tmp_path, content, expected):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(ShotlabError, match=expected):
-        read_table(tmp_path / "t.csv", "video", "start_s")
+        [row.seconds("start_s") for row in read_table(tmp_path / "t.csv", "video", "start_s")]
 
 
 def concept_labels(root):

@@ -9,6 +9,7 @@ from shotlab import ShotlabError, detect_scenes, extract_scenes
 from shotlab.datamodules.demo_videos import demo_shot
 from shotlab.features.shot_features import ShotExtractor
 from shotlab.features.weights import BackboneSpec, model_folder
+from shotlab.pipelines.scenes import without_fragments
 from shotlab.pipelines.shots import describe_shots
 from tests.videos import encode, reel, tone
 
@@ -45,6 +46,11 @@ def test_one_shot_or_one_dialogue_is_one_scene(tmp_path, pictures):
     assert starts(detect_scenes(encode(tmp_path / "v.mp4", pictures))) == [0]
 
 
+def test_a_fragment_joins_the_neighbour_at_its_weaker_end():
+    scores = np.array([0, 0, 0, 0.9, 0, 0.4, 0, 0, 0, 0.8])
+    assert without_fragments([4, 6, 10], scores, np.ones(11)) == [4]
+
+
 def test_count(tmp_path, capsys):
     video = film(tmp_path / "v.mp4", 1, [4, 3, 5])
     assert starts(detect_scenes(video, count=3)) == [0, 4, 7]
@@ -59,7 +65,7 @@ def extracted(tmp_path_factory):
     for seed in range(6):
         sizes = np.random.default_rng(seed).integers(3, 7, 4)
         film(folder / f"film {seed}.mp4", seed, sizes)
-        rows += [f"film {seed};{start},1" for start in np.cumsum([0, *sizes[:-1]])]
+        rows += [f"FILM\xa0{seed};{start},1" for start in np.cumsum([0, *sizes[:-1]])]
     (folder / "scenes.csv").write_text("\r\n".join(rows))
     modalities = ["place", "colour", "action", "audio"]
     result = extract_scenes([folder], [folder / "scenes.csv"], folder / "set", modalities=modalities)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ShotlabError
-from ..labels import Place, read_fields, read_table
+from ..labels import Place, folded, read_fields, read_table
 from ..video.folders import SUFFIXES, find_videos
 
 TIME_COLUMNS = ("a_start_s", "a_end_s", "b_start_s", "b_end_s")
@@ -43,20 +43,20 @@ def read_vcdb(root: Path) -> CopySet:
     topics = defaultdict(list)
     for video in find_videos([root / "core_dataset"]):
         topics[video.parent.name].append(video.resolve())
-    anywhere = {video.name.lower(): video for videos in topics.values() for video in videos}
+    anywhere = {folded(video.name): video for videos in topics.values() for video in videos}
     pairs = []
     for file in files:
-        known = anywhere | {video.name.lower(): video for video in topics.get(file.stem, [])}
+        known = anywhere | {folded(video.name): video for video in topics.get(file.stem, [])}
         for line in read_fields(file, lambda fields: Path(fields[0]).suffix.lower() in SUFFIXES, ",;|\t"):
             if len(line.fields) != 6:
                 raise line.error(
                     f"expected two videos and four times, but found {len(line.fields)} field(s)."
                 )
-            if missing := [name for name in line.fields[:2] if name.lower() not in known]:
+            if missing := [name for name in line.fields[:2] if folded(name) not in known]:
                 raise line.error(
                     f"{missing[0]} is not in {root / 'core_dataset'}. Add it, or remove the line."
                 )
-            pairs.append(_pair(line, [known[name.lower()] for name in line.fields[:2]], line.fields[2:]))
+            pairs.append(_pair(line, [known[folded(name)] for name in line.fields[:2]], line.fields[2:]))
     return CopySet(dict(sorted(topics.items())), pairs)
 
 

@@ -12,11 +12,12 @@ from .store import Store
 
 FILE = "index.faiss"
 EXACT_UP_TO = 20_000  # fingerprints; a larger library gets a graph, whose search time hardly grows
-NEIGHBOURS, MOST_NEIGHBOURS = 16, 4096
+EXACT_NEIGHBOURS, MOST_NEIGHBOURS = 128, 4096
 LEAST_SIMILARITY = 0.4
 VERY_NEAR = 0.7
 LOOK_ALIKES, LOOK_ALIKES_IN_GRAPH = 32, 2  # per video
-LINKS, BUILD_EFFORT, SEARCH_EFFORT = 16, 48, 32
+LINKS, BUILD_EFFORT = 16, 48
+PAIRS_EFFORT, QUERY_EFFORT = 32, 512  # a pair is sought from both of its videos, and a query only once
 
 Ids = NDArray[np.int64]
 
@@ -50,7 +51,7 @@ class Shortlist:
             record = {"digest": file_digest(self.store.folder / FILE), "graph": self.graph}
             self.store.save_settings(index=record | {"last_id": self.last_id, "count": self.index.ntotal})
 
-    def candidates(self, owners: Ids, codes: Codes, look_alikes: int) -> Ids:
+    def candidates(self, owners: Ids, codes: Codes, look_alikes: int, effort: int = QUERY_EFFORT) -> Ids:
         """(count, 2): each owner of some `codes`, with each other video that is worth aligning with it.
 
         Those are all whose fingerprints are very near, and the `look_alikes` nearest of the rest. A large
@@ -58,9 +59,9 @@ class Shortlist:
         videos may be among them.
         """
         found = [np.zeros((0, 3))]
-        rows, count = np.arange(len(codes)), NEIGHBOURS * (1 if self.graph else 8)
+        rows, count = np.arange(len(codes)), effort // 2 if self.graph else EXACT_NEIGHBOURS
         while len(rows) and self.index is not None and count <= MOST_NEIGHBOURS:
-            settings = faiss.SearchParametersHNSW(efSearch=max(SEARCH_EFFORT, count)) if self.graph else None
+            settings = faiss.SearchParametersHNSW(efSearch=max(effort, count)) if self.graph else None
             similarities, videos = self.index.search(from_codes(codes[rows]), count, params=settings)
             close = (similarities >= LEAST_SIMILARITY) & (videos >= 0) & (videos != owners[rows, None])
             found.append(
@@ -78,7 +79,7 @@ class Shortlist:
         """(count, 2): every pair of videos that is worth aligning, once."""
         look_alikes = LOOK_ALIKES_IN_GRAPH if self.graph else LOOK_ALIKES
         found = [
-            self.candidates(owners, codes, look_alikes)
+            self.candidates(owners, codes, look_alikes, PAIRS_EFFORT)
             for _, owners, codes in self.store.fingerprint_batches()
         ]
         return np.unique(np.sort(np.concatenate([np.zeros((0, 2), np.int64), *found])), axis=0)

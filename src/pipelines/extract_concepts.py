@@ -12,7 +12,7 @@ from ..features.concept_sets import write_concept_set
 from ..features.keyframe_stream import backbone_keyframes
 from ..features.weights import BackboneSpec
 from ..files import Location, Locations, as_paths, cache_dir, new_folder, write_json
-from ..labels import Row, read_table
+from ..labels import Row, folded, read_table
 from ..video.folders import in_shard
 from .labelled_videos import rows_by_video
 
@@ -46,7 +46,7 @@ def extract_concepts(
     for row in rows:
         if row.seconds("end_s") <= row.seconds("start_s"):
             raise row.error("the range ends before it starts, or is empty. Correct it.")
-    names = {row.cells["concept"].casefold(): row.cells["concept"] for row in reversed(rows)}
+    names = {folded(row.cells["concept"]): row.cells["concept"] for row in reversed(rows)}
     column_of = {key: column for column, key in enumerate(sorted(names))}
     films, spec = rows_by_video(videos, rows, keep_unlabelled=True), BackboneSpec.named(backbone)
     if shard:
@@ -61,9 +61,7 @@ def extract_concepts(
             vectors.append(keyframes["vectors"])
             present[name] = np.zeros((len(vectors[-1]), len(names)), bool)
             for row in marks:
-                present[name][_keyframes_in(row, keyframes), column_of[row.cells["concept"].casefold()]] = (
-                    True
-                )
+                present[name][_keyframes_in(row, keyframes), column_of[folded(row.cells["concept"])]] = True
         write_concept_set(folder, np.concatenate(vectors), present, [names[key] for key in column_of])
         write_json(folder / "extractor.json", {"backbone": spec.record()})
     return ConceptSet(Path(out), len(films), sum(map(len, vectors)), len(names))

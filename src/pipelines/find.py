@@ -18,7 +18,7 @@ from ..files import Location, file_digest
 from ..library.decisions import Decisions, Subject
 from ..library.extractor import Extractor
 from ..library.matching import DEFAULT_MIN_SCORE, Comparison, compare, picture_score
-from ..library.shortlist import Shortlist
+from ..library.shortlist import LOOK_ALIKES, Shortlist
 from ..library.store import Store, open_library
 from ..library.templates import Template, make_template, save_templates, template_folders
 from ..video.reader import check_file
@@ -120,7 +120,7 @@ def nearest_videos(
     count: int = NEAREST,
 ) -> Iterator[tuple[int, Comparison]]:
     nobody = np.zeros(len(fingerprints.vectors), np.int64)
-    for _, video in shortlist.candidates(nobody, fingerprints.vectors, count + 1).tolist():
+    for _, video in shortlist.candidates(nobody, fingerprints.vectors, max(count + 1, LOOK_ALIKES)).tolist():
         if (stored := store.features(video)) and (comparison := compare(features, stored)):
             yield video, comparison
 

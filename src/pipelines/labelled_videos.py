@@ -1,12 +1,11 @@
 """Matching the rows of a label table to video files."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path, PureWindowsPath
 
 from ..console import messages
 from ..files import Locations, as_paths
-from ..labels import Row
+from ..labels import Row, folded
 from ..video.folders import find_videos
 
 
@@ -21,13 +20,13 @@ def rows_by_video(
     files = list(dict.fromkeys(path.resolve() for path in find_videos(as_paths(videos))))
     known = defaultdict(list)
     for file in files:
-        for name in {_folded(file.name), _folded(file.stem)}:
+        for name in {folded(file.name), folded(file.stem)}:
             known[name].append(file)
     found: dict[Path, list[Row]] = {file: [] for file in files}
     for row in rows:
         named = PureWindowsPath(row.cells["video"])  # takes both kinds of slash
         ranked = sorted(
-            ((_shared_folders(named, file), file) for file in known[_folded(named.name)]), reverse=True
+            ((_shared_folders(named, file), file) for file in known[folded(named.name)]), reverse=True
         )
         if not ranked:
             raise row.error(
@@ -38,18 +37,14 @@ def rows_by_video(
         found[ranked[0][1]].append(row)
     if not keep_unlabelled and (left := [file for file in files if not found[file]]):
         messages.print(f"warning: {len(left)} video(s) have no label and are left out, such as {left[0]}.")
-    stems = Counter(_folded(file.stem) for file in files)
+    stems = Counter(folded(file.stem) for file in files)
     return {
-        file.stem if stems[_folded(file.stem)] == 1 else f"{file.name}-{number}": (file, found[file])
+        file.stem if stems[folded(file.stem)] == 1 else f"{file.name}-{number}": (file, found[file])
         for number, file in enumerate(files, 1)
         if found[file] or keep_unlabelled
     }
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _shared_folders(named: PureWindowsPath, file: Path) -> int:
     pairs = zip(reversed(named.parts[:-1]), reversed(file.parts[:-1]), strict=False)
-    return [*(_folded(one) == _folded(other) for one, other in pairs), False].index(False)
+    return [*(folded(one) == folded(other) for one, other in pairs), False].index(False)

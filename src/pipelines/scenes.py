@@ -19,6 +19,7 @@ from .shots import ShotList, describe_shots
 
 DEFAULT_MODALITIES = ("place", "colour")
 CANDIDATE_SCORE = 0.1  # without training, boundaries from this score on are offered to the grouping
+SHORTEST_SCENE_IN_SHOTS = 2.5  # without training; in median shot lengths
 CANDIDATES_PER_SCENE = 2
 
 Scorer = Callable[[Shots, Floats], Floats]
@@ -60,7 +61,8 @@ def detect_scenes(
         extractor, score, threshold = _trained(Path(checkpoint), extractor, backbone)
     described = describe_shots(Path(video), extractor)
     shots = described.shots.shots
-    scores = score(described.features, np.array([shot.end_s - shot.start_s for shot in shots]))
+    durations_s = np.array([shot.end_s - shot.start_s for shot in shots])
+    scores = score(described.features, durations_s)
     if count is not None:
         if count > len(shots):
             messages.print(f"{video} has only {len(shots)} shot(s), so it gives no more scenes than that.")
@@ -68,6 +70,7 @@ def detect_scenes(
         starts = group(shot_affinity(described.features), candidates, min(count, len(shots)))
     elif threshold is None:
         starts = group(shot_affinity(described.features), np.flatnonzero(scores >= CANDIDATE_SCORE) + 1)
+        starts = without_fragments(starts, scores, durations_s)
     else:
         starts = (np.flatnonzero(scores >= threshold) + 1).tolist()
     scenes = [
@@ -81,6 +84,15 @@ def detect_scenes(
         for first, end in pairwise([0, *starts, len(shots)])
     ]
     return SceneList(**vars(described.shots), scenes=scenes)
+
+
+def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
+    """Join each very brief scene, such as two close-ups that look alike, to a neighbour at its weaker end."""
+    starts, least_s = list(starts), SHORTEST_SCENE_IN_SHOTS * np.median(durations_s)
+    while starts and (lengths_s := np.add.reduceat(durations_s, [0, *starts])).min() < least_s:
+        scene = int(lengths_s.argmin())
+        starts.remove(min(starts[max(scene - 1, 0) : scene + 1], key=lambda start: scores[start - 1]))
+    return starts
 
 
 def _trained(
