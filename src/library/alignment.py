@@ -36,6 +36,7 @@ class Path:
     a: Indices
     b: Indices
     similarities: Values  # NaN where a sample is blank
+    repeat: bool  # whether an earlier path has its samples on one side
 
 
 class Side(NamedTuple):
@@ -69,7 +70,7 @@ def align(a: Vectors, b: Vectors) -> list[Path]:
             continue
         spans = slice(rows[0], rows[-1] + 1), slice(columns.min(), columns.max() + 1)
         if fresh.any() or _is_repeat(similarities, paths[0] if paths else None):
-            paths.append(Path(rows, columns, similarities))
+            paths.append(Path(rows, columns, similarities, not fresh.any()))
         used_a[spans[0]] = used_b[spans[1]] = True
         open_seeds &= (strengths > FURTHER_SEED) & ~(used_a[seeds[:, 0]] & used_b[seeds[:, 1]])
     return paths
@@ -178,7 +179,10 @@ def _best_path(
         for speed in SPEEDS:
             before, first = _grow(a, b, views, fresh, seeds[number], -1, speed, trail)
             after, last = _grow(a, b, views, fresh, seeds[number], 1, speed, trail)
-            total = (before + after) * min(speed, 1.0)  # or a slow path would win by having more steps
+            if last < first:
+                continue
+            pace = (trail[0][last] - trail[0][first] + 1) / (last - first + 1)
+            total = (before + after) * min(pace, 1.0)  # or a slow path would win by having more steps
             if total > top:
                 top, winner, rows = total, number, np.arange(first, last + 1)
                 columns, similarities = trail[0][rows], trail[1][rows]

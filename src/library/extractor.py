@@ -79,7 +79,7 @@ class Extractor:
         from ..nets.checkpoint import load_net
 
         assert self.checkpoint
-        net = load_net(self.checkpoint, "fingerprints")[0].requires_grad_(False)
+        net = load_net(self.checkpoint, "fingerprints", warn_of_demo=False)[0].requires_grad_(False)
         return lambda maxima: net(torch.from_numpy(maxima).float()[None])[0].numpy()
 
     def features(self, video: SampledVideo) -> tuple[FrameFeatures, Fingerprints]:

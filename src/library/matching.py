@@ -18,6 +18,7 @@ DOUBT = 0.7
 EVEN_EVIDENCE = 0.56  # gives a score of 0.5
 STEEPNESS = 10.0
 FURTHER_SEGMENT_SLACK = 0.05  # once two videos share footage, more of it is easier to believe
+REPEAT_SLACK = 0.2  # a second use of the same footage must be about as sure as the best
 PICTURE_EVEN_SIMILARITY = 0.55
 JOINED_GAP = 6  # samples
 
@@ -44,7 +45,9 @@ def compare(a: FrameFeatures, b: FrameFeatures) -> Comparison | None:
         return None
     weights = [evidence(path, a.vectors, b.vectors) for path in paths]
     least = min(max(weights), EVEN_EVIDENCE - FURTHER_SEGMENT_SLACK)
-    ranges = _joined([path for path, weight in zip(paths, weights, strict=True) if weight >= least])
+    least_for_repeat = max(least, max(weights) - REPEAT_SLACK)
+    weighed = zip(paths, weights, strict=True)
+    ranges = _joined([path for path, weight in weighed if weight >= (least_for_repeat if path.repeat else least)])
     covered = [np.zeros(len(side.shown), bool) for side in (a, b)]
     for first_a, last_a, first_b, last_b in ranges:
         covered[0][first_a : last_a + 1] = covered[1][first_b : last_b + 1] = True

@@ -98,7 +98,7 @@ class Task(LightningModule):
 
     def check_fits(self, path: Path) -> Card:
         """Refuse a checkpoint whose net is not the configured one."""
-        _, card = load_net(path, self.task)
+        _, card = load_net(path, self.task, warn_of_demo=False)
         for key in dict.fromkeys(["name", *card.net, *self.card.net]):
             if (theirs := card.net.get(key)) != (ours := self.card.net.get(key)):
                 raise ShotlabError(

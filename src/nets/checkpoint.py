@@ -64,7 +64,7 @@ def build_net(settings: Mapping[str, Any]) -> nn.Module:
         ) from None
 
 
-def load_net(path: Path, task: str) -> tuple[nn.Module, Card]:
+def load_net(path: Path, task: str, warn_of_demo: bool = True) -> tuple[nn.Module, Card]:
     """Rebuild a net, in evaluation mode on the CPU, from its checkpoint alone."""
     card, weights = _read(path)
     if card.task != task:
@@ -76,7 +76,7 @@ def load_net(path: Path, task: str) -> tuple[nn.Module, Card]:
     except (ShotlabError, RuntimeError) as error:
         cause = one_line(error)[:300]
         raise ShotlabError(f"{path}: the weights do not fit the net. {cause} Train it again.") from None
-    if card.demo:
+    if card.demo and warn_of_demo:
         messages.print(f"warning: {path} was trained on demo data. Its results show only that the code runs.")
     return net.eval(), card
 
