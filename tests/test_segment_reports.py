@@ -76,8 +76,8 @@ def test_a_click_on_the_page_shows_that_shot(tmp_path, page, first_s):
     assert page.inner_text("h1") == NAME
     page.wait_for_function("player.readyState >= 2")
     page.click(".shot >> nth=2")
-    assert np.abs(shown_colour(page) - reel(3)[0].mean((0, 1))).max() < 12
     page.wait_for_selector(".shot[aria-current] [alt='Shot 3']")
+    assert np.abs(shown_colour(page) - reel(3)[0].mean((0, 1))).max() < 12
 
 
 @pytest.mark.parametrize(

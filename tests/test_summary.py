@@ -44,7 +44,7 @@ def test_five_clips_one_shown_twice(tmp_path):
     [
         ["puppy_on_grass", "store_aisle", "flower_opening", "man_smiling", "city_skyline_drone_slow"],
         ["toy_frog", "chaplin_park", "water_bottles", "street_from_above", "insect_on_flower"],
-        ["his_girl_friday_office", "toy_elf", "warehouse_worker", "crystal_flower", "chair_original"],
+        ["his_girl_friday_office", "toy_elf", "warehouse_worker", "crystal_flower", "dog_vlog_h264"],
     ],
 )
 def test_five_real_clips_one_shown_twice(data, tmp_path, topics):

@@ -12,7 +12,7 @@ from .scanning import Samples
 Run = NDArray[np.int64]  # sample numbers, in time order
 
 # All distances are cosine distances between square-rooted embeddings.
-LEAST_JUMP = 0.1
+LEAST_JUMP = 0.22
 JUMP_OVER_USUAL = 2.5
 USUAL_WITHIN_S = 3.0
 SHORTEST_SCENE_S, LONGEST_SCENE_S = 0.4, 60.0

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning.fabric.plugins.environments import SLURMEnvironment
 from omegaconf import DictConfig, OmegaConf
 from torch.multiprocessing.spawn import ProcessExitedException, spawn
 
@@ -15,7 +16,7 @@ from ..errors import ShotlabError, exit_on_error
 from . import run_folder
 from .assemble import assemble, check_pairing
 from .fit import fit_and_test
-from .ranks import is_first_rank, started_as_rank
+from .ranks import is_first_rank, started_as_rank, started_by_slurm
 
 
 def run_job(config: DictConfig, folder: Path) -> float:
@@ -39,6 +40,8 @@ def run_job(config: DictConfig, folder: Path) -> float:
         raise ShotlabError(
             f"{model.card.net['name']} has no gradients to share between ranks. Use trainer=cpu."
         )
+    if started_by_slurm():
+        _meet_other_ranks(config.trainer)
     if is_first_rank():
         run_folder.begin(folder, config)
     if ranks == 1 or started_as_rank():
@@ -57,6 +60,14 @@ def _ranks(trainer: DictConfig) -> int:
     if trainer.devices in ("auto", -1):
         return available if on_gpu else 1
     return trainer.devices if isinstance(trainer.devices, int) else len(trainer.devices)
+
+
+def _meet_other_ranks(trainer: DictConfig) -> None:
+    """Connect before rank 0 does anything alone. If it then fails, the others do too, and do not wait for it."""
+    slurm = SLURMEnvironment(auto_requeue=False)
+    backend = "nccl" if trainer.accelerator in ("gpu", "cuda") else "gloo"
+    address = f"tcp://{slurm.main_address}:{slurm.main_port}"
+    torch.distributed.init_process_group(backend, address, rank=slurm.global_rank(), world_size=slurm.world_size())
 
 
 def _spawn(config: DictConfig, folder: Path, ranks: int) -> None:
