@@ -1,13 +1,18 @@
-"""The published concept protocol, as a whole process, beside a plain GridSearchCV on the same folds."""
+"""The published concept protocol beside a plain GridSearchCV on the same folds."""
 
 import json
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.measure import SHOTLAB, cold, real_data
+from shotlab.lightning_modules.svm_search import KernelSearch
 from tests.references.plain_svms import published_protocol
 from tests.test_concepts import loaded
+
+COSTS = [0.01, 0.1, 1, 10, 100, 1000]
 
 if __name__ == "__main__":
     root = real_data() / "concepts"
@@ -21,12 +26,14 @@ if __name__ == "__main__":
         )
         scores = json.loads(Path(run, "metrics.json").read_text())
     data, start = loaded(root), time.perf_counter()
-    plain = published_protocol(
-        data.features.open(), data.labels, data.video_of, data.video_folds, [0.01, 0.1, 1, 10, 100, 1000]
-    )
-    seconds = time.perf_counter() - start
-    print(
-        f"ours: {ours.seconds:.1f} s; GridSearchCV: {seconds:.1f} s; {seconds / ours.seconds:.1f} times as fast"
-    )
+    search = KernelSearch(data.features.open(), data.video_of, COSTS)
+    for labels, folds in zip(data.labels.T, data.video_folds.T, strict=True):
+        for fold in range(data.folds):
+            search.published(np.flatnonzero(folds[data.video_of] != fold), labels)
+    grid, start = time.perf_counter() - start, time.perf_counter()
+    plain = published_protocol(data.features.open(), data.labels, data.video_of, data.video_folds, COSTS)
+    peer = time.perf_counter() - start
+    print(f"the same searches: {grid:.1f} s against GridSearchCV's {peer:.1f} s, {peer / grid:.1f} times as fast")
+    print(f"our whole process, with imports, a model on all videos and the report: {ours.seconds:.1f} s")
     for name, value in plain.items():
         print(f"{name}: {scores[name]:.4f} against {value:.4f}")

@@ -68,12 +68,12 @@ def test_clips_hold_no_frame_or_sound_of_their_neighbours(video, tmp_path):
         split_video(result, tmp_path)
 
 
-@pytest.mark.parametrize("first_s", [0, 10])
-def test_a_click_on_the_page_shows_that_shot(tmp_path, page, first_s):
-    video = encode(tmp_path / NAME, reel(1, 2, 3), times_s=first_s + np.arange(108) / 25)
+@pytest.mark.parametrize(("first_s", "suffix"), [(0, ".mp4"), (10, ".mkv")])
+def test_a_click_on_the_page_shows_that_shot(tmp_path, page, first_s, suffix):
+    video = encode((tmp_path / NAME).with_suffix(suffix), reel(1, 2, 3), times_s=first_s + np.arange(108) / 25)
     save_segments(detect_scenes(video, 2), tmp_path / "pages/scenes.html")
     page.goto((tmp_path / "pages/scenes.html").as_uri())
-    assert page.inner_text("h1") == NAME
+    assert page.inner_text("h1") == video.name
     page.wait_for_function("player.readyState >= 2")
     page.click(".shot >> nth=2")
     page.wait_for_selector(".shot[aria-current] [alt='Shot 3']")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import config_context
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 
@@ -29,7 +30,7 @@ class Fit:
 
 class KernelSearch:
     def __init__(self, features: Scores, video_of: Rows, grid: Sequence[float]) -> None:
-        self.video_of, self.grid, self.width = video_of, grid, features.shape[1]
+        self.video_of, self.grid, self.width = video_of, sorted(grid), features.shape[1]
         features = features.astype(np.float64)
         self.means, self.powers = features.mean(1), np.square(features).mean(1)
         self.squared = (self.width * np.add.outer(self.powers, self.powers) - 2 * features @ features.T).clip(
@@ -41,15 +42,23 @@ class KernelSearch:
         return 1 / (self.width * (self.powers[rows].mean() - self.means[rows].mean() ** 2) or 1)
 
     def _solve(self, rows: Rows, labels: Flags, costs: Sequence[float]) -> Sequence[tuple[Scores, float]]:
-        """Coefficients (rows,) and the intercept, for each C."""
+        """Coefficients (rows,) and the intercept, for each C in rising order."""
         if labels[rows].all() or not labels[rows].any():
             return [(np.zeros(len(rows)), 1.0 if labels[rows].any() else -1.0)] * len(costs)
-        kernel, solutions = np.exp(-self._gamma(rows) * self.squared[np.ix_(rows, rows)]), []
+        kernel = np.exp(-self._gamma(rows) * self.squared[np.ix_(rows, rows)])
+        solutions: list[tuple[Scores, float]] = []
+        bounded = True
         for cost in costs:
-            svm = SVC(C=cost, kernel="precomputed", class_weight="balanced").fit(kernel, labels[rows])
+            if not bounded:  # no coefficient had reached its bound, so a higher C changes nothing
+                solutions.append(solutions[-1])
+                continue
+            with config_context(assume_finite=True, skip_parameter_validation=True):  # the reader has checked
+                svm = SVC(C=cost, kernel="precomputed", class_weight="balanced").fit(kernel, labels[rows])
             coefficients = np.zeros(len(rows))
             coefficients[svm.support_] = svm.dual_coef_[0]
             solutions.append((coefficients, float(svm.intercept_[0])))
+            bounds = cost * svm.class_weight_[labels[rows].astype(int)]
+            bounded = bool((np.abs(coefficients) > 0.999 * bounds).any())
         return solutions
 
     def _held_out_margins(self, rows: Rows, labels: Flags, folds: Rows) -> Scores:

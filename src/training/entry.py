@@ -19,7 +19,7 @@ from ..console import messages
 from ..errors import ShotlabError, describe, exit_on_error, one_line
 from . import sweeps
 from .overrides import job_folder_name, quote_path, value_of
-from .ranks import is_first_rank
+from .ranks import is_first_rank, watch_for_requeue
 
 OmegaConf.register_new_resolver("job_folder", job_folder_name, replace=True)
 OmegaConf.register_new_resolver(
@@ -48,11 +48,14 @@ def run(config: DictConfig) -> float:
                 return run_job(config, folder)
         except (ShotlabError, OSError) as error:
             raise _Refusal(error) from None
+    requeued = watch_for_requeue()
     try:
         with _as_user_errors():
             sweeps.join(config, folder, Path(settings.sweep.dir), list(settings.overrides.task))
             return run_job(config, folder)
     except Exception as error:  # the sweep goes on without this job
+        if requeued.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
+            sys.exit(1)
         known = isinstance(error, ShotlabError | OSError)
         cause = describe(error) if isinstance(error, ShotlabError | OSError) else one_line(repr(error))
         messages.print(f"error: {folder.name}: {cause}" if known else traceback.format_exc())

@@ -6,9 +6,11 @@ function timelineOf(video) {
 
   function trySeek() {
     if (origin_s === null || wanted_s === null) return;
+    if (video.seeking) return; // overlapping seeks can leave a stale picture
     const target_s = origin_s + wanted_s + 0.002; // so that rounding never lands on the frame before
-    video.currentTime = Math.min(target_s, video.duration);
     if (target_s <= video.duration) wanted_s = null;
+    else if (video.currentTime >= video.duration) return;
+    video.currentTime = Math.min(target_s, video.duration);
   }
 
   function begin(time_s) {
@@ -25,6 +27,7 @@ function timelineOf(video) {
   video.addEventListener("emptied", () => (origin_s = null));
   video.addEventListener("loadedmetadata", findOrigin);
   video.addEventListener("durationchange", trySeek);
+  video.addEventListener("seeked", trySeek);
   return {
     seek(time_s) {
       wanted_s = time_s;
