@@ -33,7 +33,9 @@ if __name__ == "__main__":
     grid, start = time.perf_counter() - start, time.perf_counter()
     plain = published_protocol(data.features.open(), data.labels, data.video_of, data.video_folds, COSTS)
     peer = time.perf_counter() - start
-    print(f"the same searches: {grid:.1f} s against GridSearchCV's {peer:.1f} s, {peer / grid:.1f} times as fast")
+    print(
+        f"the same searches: {grid:.1f} s against GridSearchCV's {peer:.1f} s, {peer / grid:.1f} times as fast"
+    )
     print(f"our whole process, with imports, a model on all videos and the report: {ours.seconds:.1f} s")
     for name, value in plain.items():
         print(f"{name}: {scores[name]:.4f} against {value:.4f}")

@@ -8,7 +8,7 @@ import av
 
 from benchmarks.measure import SHOTLAB, bare_decode, cold, measure, real_data
 
-ROUNDS = 1
+ROUNDS = 2
 
 
 def loop(source, target, times):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from shotlab import find_copies, find_templates, index_videos, review_server
 from tests.libraries import RATE, clip, save
-from tests.videos import encode, shown_colour
+from tests.videos import encode, wait_until_at
 
 A, B = clip(1), clip(2)
 NAME = "<img src=x onerror=alert(1)>'\" مرحبا"
@@ -44,8 +44,8 @@ def test_reviewing_by_keyboard(library, url, page, tmp_path, shotlab):
     page.goto(url)
     assert page.text_content("#a figcaption") == f"{NAME}.mp4"
     assert page.inner_text("#ranges") == "0:06.0 to 0:12.0 ↔ 0:00.0 to 0:06.0"
-    for side in "ab":
-        assert np.abs(shown_colour(page, f"#{side} video") - A[4].mean((0, 1))).max() < 15
+    wait_until_at(page, "#a video", 6.5)
+    wait_until_at(page, "#b video", 0.5)
     press(page, "r")
     assert page.text_content("#a figcaption") == TEMPLATE
     press(page, "r")

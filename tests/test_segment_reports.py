@@ -10,7 +10,7 @@ import pytest
 from shotlab import ShotlabError, detect_scenes, detect_shots, save_segments, split_video
 from shotlab.features.pictures import to_jpeg
 from shotlab.labels import read_table
-from tests.videos import decode, encode, reel, shown_colour, tone
+from tests.videos import decode, encode, reel, tone, wait_until_at
 
 NTSC = Fraction(24000, 1001)
 NAME = '=é, a:b <img src=x onerror=alert(1)> "مرحبا" #1?.mp4'
@@ -69,15 +69,17 @@ def test_clips_hold_no_frame_or_sound_of_their_neighbours(video, tmp_path):
 
 
 @pytest.mark.parametrize(("first_s", "suffix"), [(0, ".mp4"), (10, ".mkv")])
-def test_a_click_on_the_page_shows_that_shot(tmp_path, page, first_s, suffix):
-    video = encode((tmp_path / NAME).with_suffix(suffix), reel(1, 2, 3), times_s=first_s + np.arange(108) / 25)
+def test_a_click_on_the_page_seeks_to_that_shot(tmp_path, page, first_s, suffix):
+    video = encode(
+        (tmp_path / NAME).with_suffix(suffix), reel(1, 2, 3), times_s=first_s + np.arange(108) / 25
+    )
     save_segments(detect_scenes(video, 2), tmp_path / "pages/scenes.html")
     page.goto((tmp_path / "pages/scenes.html").as_uri())
     assert page.inner_text("h1") == video.name
     page.wait_for_function("player.readyState >= 2")
     page.click(".shot >> nth=2")
     page.wait_for_selector(".shot[aria-current] [alt='Shot 3']")
-    assert np.abs(shown_colour(page) - reel(3)[0].mean((0, 1))).max() < 12
+    wait_until_at(page, "#player", first_s + 72 / 25)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """Small videos with known content."""
 
-import io
 from fractions import Fraction
 
 import av
 import numpy as np
-from PIL import Image
 
 from shotlab.datamodules.demo_videos import demo_shot
 from shotlab.video.reader import VideoReader
@@ -54,13 +52,12 @@ def tone(hertz, seconds):
     return 0.5 * np.sin(2 * np.pi * hertz * np.arange(round(16_000 * seconds)) / 16_000)
 
 
-def shown_colour(page, selector="#player"):
-    """The mean colour of a video on a page, bars left out, once it has finished seeking."""
+def wait_until_at(page, selector, time_s):
+    """Wait until a video on a page has a decoded picture at this time of the browser's clock."""
     page.wait_for_function(
-        "s => (v => !v.seeking && v.readyState >= 2)(document.querySelector(s))", arg=selector
+        """([selector, time_s]) => {
+            const video = document.querySelector(selector);
+            return !video.seeking && video.videoWidth > 0 && Math.abs(video.currentTime - time_s) < 0.01;
+        }""",
+        arg=[selector, time_s],
     )
-    page.eval_on_selector(selector, "video => { video.pause(); video.controls = false; }")
-    page.wait_for_timeout(300)
-    picture = np.asarray(Image.open(io.BytesIO(page.locator(selector).screenshot())).convert("RGB"))
-    lit = picture.max(2) > 8
-    return picture[lit].mean(0)

@@ -47,7 +47,9 @@ def compare(a: FrameFeatures, b: FrameFeatures) -> Comparison | None:
     least = min(max(weights), EVEN_EVIDENCE - FURTHER_SEGMENT_SLACK)
     least_for_repeat = max(least, max(weights) - REPEAT_SLACK)
     weighed = zip(paths, weights, strict=True)
-    ranges = _joined([path for path, weight in weighed if weight >= (least_for_repeat if path.repeat else least)])
+    ranges = _joined(
+        [path for path, weight in weighed if weight >= (least_for_repeat if path.repeat else least)]
+    )
     covered = [np.zeros(len(side.shown), bool) for side in (a, b)]
     for first_a, last_a, first_b, last_b in ranges:
         covered[0][first_a : last_a + 1] = covered[1][first_b : last_b + 1] = True

@@ -67,7 +67,9 @@ def _meet_other_ranks(trainer: DictConfig) -> None:
     slurm = SLURMEnvironment(auto_requeue=False)
     backend = "nccl" if trainer.accelerator in ("gpu", "cuda") else "gloo"
     address = f"tcp://{slurm.main_address}:{slurm.main_port}"
-    torch.distributed.init_process_group(backend, address, rank=slurm.global_rank(), world_size=slurm.world_size())
+    torch.distributed.init_process_group(
+        backend, address, rank=slurm.global_rank(), world_size=slurm.world_size()
+    )
 
 
 def _spawn(config: DictConfig, folder: Path, ranks: int) -> None:
