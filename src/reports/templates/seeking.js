@@ -3,28 +3,33 @@
 function timelineOf(video) {
   let origin_s = null;
   let wanted_s = null;
+  let patience;
 
   function trySeek() {
     if (origin_s === null || wanted_s === null) return;
     if (video.seeking) return; // overlapping seeks can leave a stale picture
     const target_s = origin_s + wanted_s + 0.002; // so that rounding never lands on the frame before
+    // For an MP4 that starts late, Chromium reports too short a duration until it has read further.
     if (target_s <= video.duration) wanted_s = null;
     else if (video.currentTime >= video.duration) return;
     video.currentTime = Math.min(target_s, video.duration);
   }
 
   function begin(time_s) {
-    origin_s = time_s;
+    origin_s ??= time_s;
     trySeek();
   }
 
+  // Only the first frame's own time is reliable. A video that is not being painted never reports it.
   function findOrigin() {
-    // For an MP4 that starts late, Chromium reports too short a duration until it has read further.
-    if (video.currentTime < video.duration) begin(video.currentTime);
-    else video.requestVideoFrameCallback((_, frame) => begin(frame.mediaTime));
+    video.requestVideoFrameCallback?.((_, frame) => begin(frame.mediaTime));
+    patience = setTimeout(() => begin(video.currentTime), 2000);
   }
 
-  video.addEventListener("emptied", () => (origin_s = null));
+  video.addEventListener("emptied", () => {
+    origin_s = null;
+    clearTimeout(patience);
+  });
   video.addEventListener("loadedmetadata", findOrigin);
   video.addEventListener("durationchange", trySeek);
   video.addEventListener("seeked", trySeek);
