@@ -3,19 +3,31 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column, Table
+from rich.text import Text
 
+from .errors import printable
 from .files import Table as Rows
 
 Item = TypeVar("Item")
 
-messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
+class _PlainConsole(Console):
+    """Prints text as it is: no markup, and no control character."""
+
+    def __init__(self, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, soft_wrap=stderr, markup=False, highlight=False, emoji=False)
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
+messages = _PlainConsole(stderr=True)
 
 _bars = Progress(
     TextColumn("{task.description}", markup=False),
@@ -36,7 +48,7 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
         yield lambda done: None
         return
     with _changing_bars:
-        task = _bars.add_task(description, total=total)
+        task = _bars.add_task(printable(description), total=total)
         _bars.start()
     try:
         yield lambda done: _bars.update(task, completed=done)
@@ -68,7 +80,7 @@ def print_table(rows: Rows, title: str | None = None) -> None:
     )
     for row in rows:
         table.add_row(*(cell(row.get(name)) for name in names))
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = _PlainConsole()
     if not console.is_terminal:
         console.width = 10_000
     if title:

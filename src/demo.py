@@ -8,7 +8,9 @@ import numpy as np
 from .console import messages
 from .datamodules.demo_videos import DEMO_RATE, demo_clip, demo_shot
 from .features.pictures import resize, to_jpeg
-from .files import Location, atomic, check_empty, write_csv
+from .features.shot_features import DEFAULT_DETECTOR
+from .features.weights import BackboneSpec, model_folder
+from .files import Location, check_empty, write_bytes, write_csv
 from .pipelines.concepts import detect_concepts
 from .pipelines.copies import find_copies
 from .pipelines.extract_concepts import extract_concepts
@@ -20,6 +22,7 @@ from .reports import matches
 from .reports.pages import write_page
 from .reports.segments import save_segments
 from .reports.summary import summarize
+from .summary.saliency import SALIENCY_MODEL
 from .video.writer import write_video
 
 SIZE, FPS = (320, 180), 24
@@ -55,8 +58,7 @@ def write_demo_videos(out: Location) -> DemoVideos:
     for name, frames in versions.items():
         write_video(folder / f"videos/{name}.mp4", frames, DEMO_RATE)
     for number in (18, 24, 30):
-        with atomic(folder / f"templates/second picture/{number}.jpg") as scratch:
-            scratch.write_bytes(to_jpeg(clip[number]))
+        write_bytes(folder / f"templates/second picture/{number}.jpg", to_jpeg(clip[number]))
     return DemoVideos(film, folder / "videos", folder / "templates")
 
 
@@ -64,6 +66,8 @@ def run_demo(out: Location) -> Path:
     """Run every pipeline on generated videos, in a new or empty folder, and return the page of results."""
     folder = Path(out)
     check_empty(folder)
+    for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, SALIENCY_MODEL):
+        model_folder(source)  # with no network, fail while the folder is still empty
     made = write_demo_videos(folder)
     messages.print("Finding shots and scenes")
     shots, scenes = detect_shots(made.film), detect_scenes(made.film)
@@ -78,15 +82,8 @@ def run_demo(out: Location) -> Path:
     summary = summarize(made.film, folder / "summary")
     messages.print("Training a concept detector")
     tags = detect_concepts(*_train_concept(folder / "concepts"))
-    results = {
-        "shots": shots,
-        "scenes": scenes,
-        "copies": copies,
-        "hits": hits,
-        "summary": summary,
-        "tags": tags,
-    }
-    write_page(folder / "index.html", "demo.html", **results)
+    results = {"shots": shots, "scenes": scenes, "copies": copies, "hits": hits, "summary": summary}
+    write_page(folder / "index.html", "demo.html", **results, tags=tags)
     return folder / "index.html"
 
 

@@ -1,5 +1,6 @@
 """The one kind of error that users see."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,11 @@ def one_line(error: BaseException | str) -> str:
     return " ".join(line.strip() for line in str(error).splitlines())
 
 
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a file's name cannot steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
 def describe(error: ShotlabError | OSError) -> str:
     """The line that tells a user what went wrong."""
     if isinstance(error, OSError) and error.strerror:
@@ -34,7 +40,10 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (ShotlabError, OSError) as error:
-        print(f"error: {describe(error)}", file=sys.stderr)
+        print(f"error: {printable(describe(error))}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print("error: out of memory. Finished work is kept. Split the input, or allow more.", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
         print("Interrupted. Finished work is kept.", file=sys.stderr)

@@ -1,10 +1,11 @@
-"""Where shotlab keeps files, and how it writes them so that a crash leaves no half of one."""
+"""Reading files within limits, and writing them so that a crash leaves no half of one."""
 
 import csv
 import hashlib
 import io
 import json
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,24 +13,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from .errors import ShotlabError
+from .limits import LABEL_FILE_BYTES
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location]
 Table = Sequence[Mapping[str, object]]
 
+FORMULA = re.compile(r"'*[=+@\t\r-]")
+
 
 def as_paths(locations: Locations) -> list[Path]:
-    return (
-        [Path(locations)] if isinstance(locations, str | os.PathLike) else [Path(each) for each in locations]
-    )
-
-
-def cache_dir() -> Path:
-    """`SHOTLAB_CACHE`, or the platform's cache folder. All of it can be made again."""
-    return Path(os.environ.get("SHOTLAB_CACHE") or platformdirs.user_cache_dir("shotlab")).expanduser()
+    if isinstance(locations, str | os.PathLike):
+        return [Path(locations)]
+    return [Path(each) for each in locations]
 
 
 def digest(*parts: object) -> str:
@@ -63,6 +60,8 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())  # a network drive may report a full disk only now
         scratch.replace(path)
     except OSError as error:
         if error.filename in (None, str(scratch)):
@@ -73,8 +72,17 @@ def atomic(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse, before the work, a folder for results that can be neither written to nor made."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise ShotlabError(f"{nearest}: is read-only, or no folder. Check the path and its permissions.")
+
+
 def check_empty(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    """Hidden files do not count: a file manager or a killed run may have left some."""
+    check_writable(path)
+    if any(path.glob("[!.]*")):
         raise ShotlabError(f"{path}: is not empty. Choose a new folder.")
 
 
@@ -83,33 +91,40 @@ def new_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder, whose content moves into the empty `path` if the block ends well."""
     check_empty(path)
     path.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path) as scratch:
         yield Path(scratch)
+        check_empty(path)
         for entry in list(Path(scratch).iterdir()):
             entry.rename(path / entry.name)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, default=str) + "\n")
 
 
-def read_text(path: Path, most_bytes: int) -> str:
+def read_lines(path: Path, most_bytes: int = LABEL_FILE_BYTES) -> Iterator[str]:
+    """A text file's lines, without their ends, as they are needed."""
     check_size(path, most_bytes)
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield from (line.removesuffix("\n") for line in file)
     except UnicodeDecodeError:
         raise ShotlabError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
 
 
-def read_json(path: Path, most_bytes: int) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     """Read a file that holds one JSON object."""
     try:
-        value = json.loads(read_text(path, most_bytes))
+        value = json.loads("\n".join(read_lines(path)))
     except (ValueError, RecursionError) as error:
         raise ShotlabError(f"{path}: not valid JSON ({error}). Correct it.") from None
     if not isinstance(value, dict):
@@ -117,22 +132,28 @@ def read_json(path: Path, most_bytes: int) -> dict[str, Any]:
     return value
 
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+def inert(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def as_meant(text: str) -> str:
+    """Undo `inert`."""
+    return text.removeprefix("'") if FORMULA.match(text) else text
 
 
 def csv_bytes(rows: Table, columns: Sequence[str] | None = None) -> bytes:
-    """A table as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """A table as CSV, with its text and its paths `inert`."""
 
-    def inert(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+    def cell(value: object) -> object:
+        return inert(str(value)) if isinstance(value, str | Path) else value
 
     columns = columns or list(dict.fromkeys(column for row in rows for column in row))
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(map(inert, columns))
-    writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
+    writer.writerow(map(cell, columns))
+    writer.writerows([cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue().encode(errors="backslashreplace")
 
 
 def write_csv(path: Path, rows: Table, columns: Sequence[str] | None = None) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(csv_bytes(rows, columns))
+    write_bytes(path, csv_bytes(rows, columns))

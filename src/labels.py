@@ -4,9 +4,9 @@ import csv
 import os
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ShotlabError
-from .files import FORMULA_STARTS, read_text
-from .limits import ARRAY_FILE_BYTES, LABEL_FILE_BYTES
+from .files import as_meant, read_lines
+from .limits import ARRAY_FILE_BYTES, TABLE_LINES
 
 # Spreadsheets may add ".0". Three zeros could be a thousands group, so they are not accepted.
 WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.00?)?")
@@ -25,7 +25,7 @@ TITLE_FIELDS = 12  # a longer line that ends in a number is a vector with a faul
 _TO_SPACES = str.maketrans(',;|"', "    ")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Place:
     """A line of a file, which reads values and reports bad ones."""
 
@@ -56,7 +56,7 @@ class Place:
         return path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Line(Place):
     """The fields of one line of a file that has no header."""
 
@@ -74,34 +74,43 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def read_fields(path: Path, is_data: Callable[[list[str]], object], separators: str = ",;|\t ") -> list[Line]:
-    """Read a file that needs no header. Any run of `separators` sets fields apart, and quotes are dropped.
+def read_fields(
+    path: Path, is_data: Callable[[list[str]], object], separators: str = ",;|\t "
+) -> Iterator[Line]:
+    """Read a file that needs no header. Any run of `separators` sets fields apart, except inside quotes.
 
     Empty lines are skipped, and so are title and header lines above the first line that `is_data`.
     """
-    field = re.compile(f'"([^"]*)"|([^{separators}"]+)')
-    lines = (
-        Line(path, number, [cell for parts in field.findall(text) if (cell := "".join(parts).strip())])
-        for number, text in enumerate(read_text(path, LABEL_FILE_BYTES).split("\n"), 1)
-    )
-    filled = [line for line in lines if line.fields]
-    data = list(dropwhile(lambda line: not is_data(line.fields), filled))
-    if filled and not data:
-        raise filled[-1].error(
-            "neither this line nor any above it has the expected fields. Check their order."
-        )
-    return data
+    field = re.compile(f'"((?:[^"]|"")*+)"|([^{separators}"]+)')
+    title, started = None, False
+    for number, text in enumerate(read_lines(path), 1):
+        cells = ((quoted.replace('""', '"') + bare).strip() for quoted, bare in field.findall(text))
+        if not (line := Line(path, number, [as_meant(cell) for cell in cells if cell])).fields:
+            continue
+        if started := started or bool(is_data(line.fields)):
+            yield line
+        else:
+            title = line
+    if title and not started:
+        raise title.error("neither this line nor any above it has the expected fields. Check their order.")
+
+
+def _check_length(path: Path) -> None:
+    if next(islice(read_lines(path), TABLE_LINES, None), None) is not None:
+        raise ShotlabError(f"{path}: is past the limit of {TABLE_LINES:,} lines. Split it.")
 
 
 def read_numbers(path: Path) -> list[Line]:
     """Read lines of numbers, set apart by spaces, tabs, commas, semicolons or bars."""
-    return read_fields(
-        path,
-        lambda fields: re.match(r"[+-]?[0-9]", fields[0]) and not re.search(r"[^\W\d]{3}", " ".join(fields)),
-    )
+
+    def is_data(fields: list[str]) -> bool:
+        return bool(re.match(r"[+-]?[0-9]", fields[0])) and not re.search(r"[^\W\d]{3}", " ".join(fields))
+
+    _check_length(path)
+    return list(read_fields(path, is_data))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row(Place):
     """The cells of one row of a table, by lower-case column name."""
 
@@ -122,7 +131,8 @@ def read_table(path: Path, *columns: str) -> list[Row]:
     Cells may be set apart by commas, semicolons, tabs or bars. Title lines above the header, empty
     rows and further columns do no harm.
     """
-    lines = read_text(path, LABEL_FILE_BYTES).split("\n")
+    _check_length(path)
+    lines = list(read_lines(path))
     try:
         for start, line in enumerate(lines[:HEADER_WITHIN_LINES]):
             for separator in ",;\t|":
@@ -151,19 +161,11 @@ def _rows(
         raise Place(path, start).error(f"the column {twice[0]} stands twice. Keep one.")
     rows, reader = [], _reader(lines[start:], separator, strict=True)
     for cells in reader:
-        # `write_csv` puts an apostrophe before text that a spreadsheet would run.
-        cells = [
-            cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell.strip()
-            for cell in cells
-        ]
+        cells = [as_meant(cell.strip()) for cell in cells]
         if not any(cells) or set(needed) <= set(map(_column_name, cells)):
             continue
-        row = Row(
-            path,
-            start + reader.line_num,
-            dict(zip(names, cells + [""] * len(names), strict=False)),
-            separator,
-        )
+        by_name = dict(zip(names, cells + [""] * len(names), strict=False))
+        row = Row(path, start + reader.line_num, by_name, separator)
         if any(cells[len(names) :]):
             raise row.error(
                 f"has more cells than the header. Put quotes around a cell that holds {separator!r}."
@@ -179,7 +181,7 @@ def _rows(
 def read_vectors(path: Path) -> NDArray[np.float32]:
     """(lines, width): a vector a line, set apart as in `read_numbers`, with decimal points or commas."""
     vectors: list[NDArray[np.float32]] = []
-    for number, text in enumerate(read_text(path, ARRAY_FILE_BYTES).split("\n"), 1):
+    for number, text in enumerate(read_lines(path, ARRAY_FILE_BYTES), 1):
         text = text.strip(" \t,;|")
         # A comma is a decimal sign only where something else sets the numbers apart.
         decimal_commas = re.search(r'[0-9]"?[ \t;|]+"?[-+0-9]|","', text) and "." not in text

@@ -1,6 +1,7 @@
 """Sizes past which input is refused. docs/limits.md states them for users."""
 
 LABEL_FILE_BYTES = 256 * 2**20
+TABLE_LINES = 2_000_000  # of a file whose lines are all held at once
 ARRAY_FILE_BYTES = 2 * 2**30
 SHOTS_PER_FILM = 30_000
 PICTURE_PIXELS = 8192 * 8192

@@ -1,6 +1,5 @@
 """What matches and what does not."""
 
-import json
 from bisect import bisect
 from dataclasses import astuple
 from itertools import combinations, groupby
@@ -11,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
-from sklearn.metrics import average_precision_score
 
+from benchmarks.command_accuracy import score_copies, score_templates
 from shotlab import find_copies, find_templates, find_text, find_video, index_videos
 from shotlab.features.affinity import unit
 from shotlab.features.borders import content_box
@@ -20,7 +19,7 @@ from shotlab.library.alignment import align
 from shotlab.library.groups import group_duplicates
 from shotlab.video.reader import VideoReader
 from tests.libraries import RATE, clip, save, scaled
-from tests.videos import decode, encode
+from tests.videos import encode
 
 A, B = clip(1, 8), clip(2, 8)
 
@@ -163,52 +162,18 @@ def test_pictures_without_borders_stay_whole(frames):
 def real(data, tmp_path_factory):
     library = tmp_path_factory.mktemp("real")
     assert index_videos([data / "copies/core_dataset"], library).indexed == 196
-    return library, json.loads((data / "copies/truth.json").read_text())
+    return library
 
 
-def test_accuracy_on_real_copies(real):
-    library, truth = real
-    true = {frozenset((pair["a"], pair["b"])) for pair in truth["pairs"]}
-    padded = {
-        name for name, video in truth["videos"].items() if "embedded" in video["edits"]
-    }  # from one film
-    scores = {
-        frozenset((match.a.name, match.b.name)): match.score for match in find_copies(library, 0).matches
-    }
-    scores = {pair: score for pair, score in scores.items() if pair in true or not pair <= padded}
-    labels, values = np.array([pair in true for pair in scores]), np.array(list(scores.values()))
-    assert average_precision_score(labels, values) * labels.sum() / len(true) >= 0.97
-    assert labels[values >= 0.5].mean() >= 0.98
-    assert labels[values >= 0.5].sum() / len(true) >= 0.85
+def test_accuracy_on_real_copies(data, real):
+    scores = score_copies(data, real)
+    assert scores["micro_AP"] >= 0.97
+    assert scores["precision"] >= 0.98
+    assert scores["recall"] >= 0.85
 
 
-def test_real_templates(real, data, tmp_path):
-    library, truth = real
-    for name, video in truth["videos"].items():
-        if video["edits"] == ["original"]:
-            frames = decode(data / "copies/core_dataset" / video["topic"] / name)[1]
-            (tmp_path / video["topic"]).mkdir()
-            for quarter in (1, 2, 3):
-                Image.fromarray(frames[len(frames) * quarter // 4]).save(
-                    tmp_path / video["topic"] / f"{quarter}.png"
-                )
-    scores = {
-        (hit.query, hit.video.name): hit.score for hit in reversed(find_templates(library, tmp_path, 0).hits)
-    }
-    precisions = [
-        average_precision_score(
-            *zip(
-                *(
-                    (v["topic"] == topic.name, scores.get((topic.name, name), 0))
-                    for name, v in truth["videos"].items()
-                ),
-                strict=True,
-            )
-        )
-        for topic in tmp_path.iterdir()
-    ]
-    print(f"template mAP {np.mean(precisions):.3f}")
-    assert np.mean(precisions) >= 0.9
+def test_real_templates(data, real, tmp_path):
+    assert score_templates(data, real, tmp_path)["mAP"] >= 0.9
 
 
 def test_real_skylines(data, tmp_path):

@@ -1,7 +1,9 @@
-"""Odd label files, oversized input, and a machine that lets us down."""
+"""Oversized input, and a machine that lets us down."""
 
 import os
+import re
 import resource
+import shutil
 import signal
 import socket
 import struct
@@ -10,6 +12,7 @@ import sys
 import time
 import zlib
 from contextlib import suppress
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
@@ -19,119 +22,37 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shotlab import ShotlabError, index_videos, list_videos
-from shotlab.datamodules.concept_files import read_concept_labels, read_names
-from shotlab.datamodules.copy_labels import read_reviews, read_vcdb
-from shotlab.datamodules.rank_labels import read_rank_labels
-from shotlab.features.pictures import read_picture
-from shotlab.files import file_digest
-from shotlab.labels import read_table, read_vectors
+from shotlab.cache import has_entry, new_entry
+from shotlab.features.pictures import read_picture, to_jpeg
+from shotlab.features.weights import model_folder
+from shotlab.files import file_digest, write_bytes
+from shotlab.nets.checkpoint import load_net
+from shotlab.reports.output_folder import OutputFolder
 from shotlab.video.proxies import proxy_of, read_proxy
 from tests.libraries import clip, save
 from tests.videos import encode, reel
 
 SHOTLAB = Path(sys.executable).with_name("shotlab")
-CLEAN = "video,start_s\na.mp4,0\nb b.mp4,75.5\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
-        "Video;Start (s)\na.mp4;0\n;\nb b.mp4;75,5\n",
-        "My scenes, 2024\n\nnote\tSTART_S\tVIDEO\nx\t00:00:00\ta.mp4\n\t1:15.5\t b b.mp4 \n",
-        'sep=,\n"video","start_s",\n"a.mp4","0",\nvideo,start_s\n"b b.mp4","75,5"',
-    ],
-)
-def test_tables_as_spreadsheets_save_them(tmp_path, text):
-    (tmp_path / "t.csv").write_bytes(text.encode())
-    rows = read_table(tmp_path / "t.csv", "video", "start_s")
-    assert [(row.cells["video"], row.seconds("start_s")) for row in rows] == [("a.mp4", 0), ("b b.mp4", 75.5)]
-
-
-@pytest.mark.parametrize(
-    ("content", "expected"),
-    [
-        (CLEAN.encode("utf-16"), "Save it again as UTF-8"),
-        (CLEAN.encode() + b'c.mp4,"1,200"\n', "may mark decimals or thousands"),
-        (b"video,start\n", "no header with the columns video, start_s"),
-        (CLEAN.encode() + b'"c.mp4,3\n', "Check its quotes"),
-        (CLEAN.encode() + b",3\n", "line 4: has no video"),
-    ],
-)
-def test_an_unclear_table_names_the_cause(tmp_path, content, expected):
-    (tmp_path / "t.csv").write_bytes(content)
-    with pytest.raises(ShotlabError, match=expected):
-        [row.seconds("start_s") for row in read_table(tmp_path / "t.csv", "video", "start_s")]
-
-
-def concept_labels(root):
-    return read_concept_labels(root / "ranges", root / "keyframes", root / "videos", 2)
-
-
-READERS = {  # a file, its clean content, and what reads it
-    "ranges": ("a 1-1\nb 2-2\n", concept_labels),
-    "keyframes": ("001 1 1 1 1\n001 1 2 -1 1\n", concept_labels),
-    "videos": ("001 1 a 1 1\n001 1 b -1 1\n", concept_labels),
-    "names": ("001 fire\n", lambda root: read_names(root / "names", ["001"])),
-    "vectors": ("0.5 1e-3\n2 3\n", lambda root: read_vectors(root / "vectors")),
-    "annotation/t.txt": ("a.mp4,a.mp4,00:00:01,00:00:02,00:00:03,00:00:04\n", read_vcdb),
-    "ranks.txt": ("video,frame,path,rank\nv,1,names,0\n", lambda root: read_rank_labels(root, "ranks.txt")),
-    "v.json": ('{"names": {"r": 0, "t": 6.0}}', lambda root: read_rank_labels(root, "v.json")),
-    "reviews": (
-        "kind,decision,a,b,a_start_s,a_end_s,b_start_s,b_end_s\npair,accepted,names,names,0,1,0,1\n",
-        lambda root: read_reviews(root / "reviews"),
-    ),
-}
-JUNK = st.sampled_from(
-    [
-        "",
-        "\n",
-        ",",
-        ";",
-        '"',
-        " ",
-        "-",
-        "\0",
-        "9" * 400,
-        "x" * 300,
-        "٣",
-        "²",
-        "nan",
-        "[",
-        "{",
-        "\ufeff",
-        ".",
-        "/",
-    ]
-)
-
-
-@pytest.mark.parametrize("name", READERS)
-@given(edits=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 6), JUNK), max_size=4))
-def test_a_mangled_label_file_gives_no_traceback(tmp_path_factory, name, edits):
-    root = tmp_path_factory.getbasetemp() / "mangled"
-    for file, (text, _) in (READERS | {"core_dataset/t/a.mp4": ("", None)}).items():
-        for share, dropped, junk in edits if file == name else []:
-            text = text[: round(share * len(text))] + junk + text[round(share * len(text)) + dropped :]
-        (root / file).parent.mkdir(parents=True, exist_ok=True)
-        (root / file).write_text(text)
-    try:
-        assert READERS[name][1](root) is not None
-    except ShotlabError as error:
-        assert edits
-        assert str(root) in str(error)
 
 
 def run(*arguments, limits=(), **environment):
+    """As a user whom permissions stop. Root gives up its right to ignore them."""
+
     def restrict():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         for kind, most in limits:
             resource.setrlimit(kind, (most, most))
 
     env = os.environ | {name: str(value) for name, value in environment.items()}
+    user = [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
     return subprocess.run(
-        [SHOTLAB, *arguments], capture_output=True, text=True, preexec_fn=restrict, env=env, check=False
+        [*user, SHOTLAB, *arguments],
+        capture_output=True,
+        text=True,
+        preexec_fn=restrict,
+        env=env,
+        timeout=200,
+        check=False,
     )
 
 
@@ -145,17 +66,27 @@ def refusal(*arguments, **options):
 def test_oversized_input_is_refused_under_a_4_gb_cap(tmp_path):
     cap = [(resource.RLIMIT_DATA, 4 * 2**30)]
     (tmp_path / "wide.y4m").write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 C420\nFRAME\n" + bytes(999))
-    encode(tmp_path / "long.mkv", reel(1, frames=2), times_s=[0, 25 * 3600])
-    for name, size in (("features.txt", 3 * 2**30), ("scenes.csv", 2**29)):
+    encode(tmp_path / "long.mp4", reel(1, frames=2), times_s=[0, 25 * 3600])
+    for name, size in (("features.txt", 3 * 2**30), ("scenes.csv", 2**29), ("long.mp4", 2**40)):
         (tmp_path / name).touch()
-        os.truncate(tmp_path / name, size)
+        os.truncate(tmp_path / name, size)  # sparse; reading it all would outlast the test
+    (tmp_path / "rows.csv").write_text("video,start_s\n" + "a,1\n" * 10**7)
     for arguments in (
+        ["extract", "scenes", tmp_path, "--labels", tmp_path / "rows.csv", "--out", tmp_path / "out"],
         ["shots", tmp_path / "wide.y4m"],
-        ["summarize", tmp_path / "long.mkv", "--out", tmp_path / "out"],
+        ["summarize", tmp_path / "long.mp4", "--out", tmp_path / "out"],
+        ["concepts", tmp_path / "long.mp4", "--labels", "fire"],
+        ["index", tmp_path / "long.mp4", "--library", tmp_path / "library"],
+        ["find", "--video", tmp_path / "long.mp4", "--library", tmp_path / "library"],
         ["extract", "scenes", tmp_path, "--labels", tmp_path / "scenes.csv", "--out", tmp_path / "out"],
         ["train", "experiment=concepts", f"datamodule.root={tmp_path}"],
     ):
         assert "limit" in refusal(*arguments, limits=cap)
+
+
+def test_running_out_of_memory_is_one_line(shotlab, monkeypatch):
+    monkeypatch.setattr("shotlab.pipelines.shots.detect_shots", lambda *_: np.empty(2**58))
+    assert "out of memory" in shotlab("shots", "any.mp4", refused=True)
 
 
 def test_a_picture_that_would_unpack_to_gigabytes_is_refused(tmp_path):
@@ -184,20 +115,89 @@ def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
     assert len(list_videos(tmp_path / "library")) == 1
 
 
-def test_a_folder_that_cannot_be_written(tmp_path, shotlab, monkeypatch):
-    """No one can make a folder under a file. Permissions would not stop root."""
-    video = encode(tmp_path / "v.mp4", reel(5, 6))
-    assert "Check the path" in shotlab("shots", video, "--out", video / "shots.csv", refused=True)
-    assert "Check the path" in shotlab("index", video, "--library", video / "library", refused=True)
-    monkeypatch.setenv("SHOTLAB_CACHE", str(video / "cache"))
-    assert "1.500" in shotlab("shots", video)
+def read_only(folder):
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o555)
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_damaged_proxy_is_made_again(tmp_path):
+def test_a_read_only_folder_is_read_and_left_alone(tmp_path):
+    locked = tmp_path / "locked"
+    video, *_ = save(locked, a=clip(1), b=clip(1)[:, :, ::-1])
+    index_videos(locked, locked / "library")
+    write_bytes(locked / "template/1.jpg", to_jpeg(clip(1)[8]))
+    (new,) = save(tmp_path, new=clip(2))
+    before, library = read_only(locked), ("--library", locked / "library")
+    for arguments in (
+        ["shots", video, "--out", locked / "shots.csv"],
+        ["shots", video, "--split", locked / "clips"],
+        ["summarize", video, "--out", locked / "summary"],
+        ["index", new, *library],
+        ["copies", *library, "--out", locked / "copies.csv"],
+        ["review", *library, "--export", locked / "labels.csv"],
+        ["demo", "--out", locked / "demo"],
+        ["train", f"hydra.run.dir={locked / 'run'}"],
+    ):
+        assert re.match(f"error: {locked}.*permissions", refusal(*arguments))
+    assert "duplicate" in run("copies", *library).stdout
+    found = run("find", *library, "--templates", locked / "template")
+    assert "b.mp4" in found.stdout
+    assert "not kept for review" in found.stderr
+    uncached = run("shots", video, SHOTLAB_CACHE=locked / "cache")
+    assert "not cached" in uncached.stderr
+    assert "6.000" in uncached.stdout
+    assert read_only(locked) == before
+
+
+def test_a_read_only_install_with_no_home_still_runs(tmp_path):
+    index_videos(save(tmp_path, a=clip(1), b=clip(1)[:, :, ::-1]), tmp_path / "library")
+    for name, place in (("src", "shotlab"), ("conf", "shotlab/conf")):
+        source, ignored = Path(__file__).parents[1] / name, shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, tmp_path / "site" / place, ignore=ignored)
+    read_only(site := tmp_path / "site")
+    container = {"PYTHONPATH": site, "HOME": site, "XDG_CACHE_HOME": site}
+    assert "duplicate" in run("copies", "--library", tmp_path / "library", **container).stdout
+
+
+@given(place=st.floats(0, 1), cut=st.booleans())
+def test_any_damage_to_a_cache_entry_is_seen(tmp_path_factory, place, cut):
+    path = tmp_path_factory.mktemp("entry") / "entry.npy"
+    with new_entry(path) as scratch:
+        np.save(scratch, np.arange(9))
+    content = bytearray(path.read_bytes())
+    position = round(place * (len(content) - 1))
+    content[position] ^= 1
+    path.with_name("damaged").write_bytes(content[:position] if cut else content)
+    assert has_entry(path)
+    assert not has_entry(path.with_name("damaged"))
+    assert np.load(path).tolist() == list(range(9))
+
+
+def spoil(path):
+    """Change bytes in the middle, where neither a header nor the size shows it."""
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(b"\x7f" * 16)
+
+
+def test_a_damaged_proxy_is_made_again(tmp_path, capsys):
     (video,) = save(tmp_path, a=clip(31, 2))
-    frames = read_proxy(proxy := proxy_of(video, file_digest(video)), np.arange(3))
-    os.truncate(proxy, 999)
-    np.testing.assert_array_equal(read_proxy(proxy_of(video, file_digest(video)), np.arange(3)), frames)
+    frames = read_proxy(proxy := proxy_of(video, file_digest(video)), np.arange(20))
+    spoil(proxy)
+    np.testing.assert_array_equal(read_proxy(proxy_of(video, file_digest(video)), np.arange(20)), frames)
+    assert "is damaged" in capsys.readouterr().err
+
+
+def test_a_damaged_cache_changes_no_score(train, tmp_path, monkeypatch, shotlab):
+    monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "cache"))
+    job = "experiment=scenes", "datamodule=bbc", "trainer.max_epochs=1"
+    first = train(tmp_path / "first", *job)
+    for pattern in ("packed/*/*.npy", "demo/*/*/*"):
+        for path in (tmp_path / "cache").glob(pattern):
+            spoil(path)
+        assert train(tmp_path / pattern[:4], *job) == first
+    spoil(checkpoint := tmp_path / "first/checkpoints/best.ckpt")
+    assert "damaged" in shotlab("scenes", "any.mp4", "--checkpoint", checkpoint, refused=True)
 
 
 def test_no_network_and_no_weights(tmp_path):
@@ -207,21 +207,64 @@ def test_no_network_and_no_weights(tmp_path):
         assert "cannot be downloaded" in refusal("scenes", encode(tmp_path / "v.mp4", reel(1)), **hub)
 
 
-def test_ctrl_c_keeps_what_is_indexed(tmp_path):
-    videos = save(tmp_path / "videos", **{f"v{n}": clip(40 + n, 20) for n in range(12)})
+def test_a_download_that_broke_off_is_taken_up_again(tmp_path, monkeypatch):
+    folder, left = (
+        tmp_path / "commit",
+        ["tokenizer.model", "model-1-of-2.safetensors", "model-2-of-2.safetensors"],
+    )
+    write_bytes(folder / "config.json", b"{}")
+
+    def one_file_at_a_time(name, revision, allow_patterns):
+        assert revision == folder.name
+        for file in [file for file in left if any(fnmatch(file, pattern) for pattern in allow_patterns)]:
+            (folder / file).touch()
+            left.remove(file)
+            raise ConnectionError
+
+    for function in ("hf_hub_download", "try_to_load_from_cache"):
+        monkeypatch.setattr(f"huggingface_hub.{function}", lambda *_: str(folder / "config.json"))
+    monkeypatch.setattr("huggingface_hub.snapshot_download", one_file_at_a_time)
+    for _ in range(3):
+        with pytest.raises(ShotlabError, match="cannot be downloaded"):
+            model_folder("broken/off")
+    assert (model_folder("broken/off"), left) == (folder, [])
+
+
+def interrupt(*arguments, when):
+    """Press Ctrl-C as soon as `when` gives something, and return that."""
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a test runner may be ignoring it
-    command = SHOTLAB, "index", *videos, "--library", tmp_path
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
-        kept = 0
-        while not kept:
+    with subprocess.Popen(
+        [SHOTLAB, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as process:
+        done = None
+        while not done:
             assert process.poll() is None
             with suppress(ShotlabError):
-                kept = len(list_videos(tmp_path))
+                done = when()
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        assert process.communicate()[1] == "Interrupted. Finished work is kept.\n"
-    assert process.returncode == 130
+        lines = [line for line in process.communicate()[1].splitlines() if not line.startswith("epoch")]
+    assert (process.returncode, lines) == (130, ["Interrupted. Finished work is kept."])
+    return done
+
+
+def test_ctrl_c_keeps_what_is_indexed(tmp_path):
+    videos = save(tmp_path / "videos", **{f"v{n}": clip(40 + n, 20) for n in range(12)})
+    kept = interrupt("index", *videos, "--library", tmp_path, when=lambda: len(list_videos(tmp_path)))
     assert index_videos(videos, tmp_path).unchanged >= kept
+
+
+@pytest.mark.parametrize("where", [["hydra.run.dir={}"], ["-m", "seed=1,2", "hydra.sweep.dir={}"]])
+def test_ctrl_c_keeps_the_last_epoch_and_ends_a_sweep(tmp_path, where):
+    job = "experiment=scenes", "datamodule=bbc", "trainer.max_epochs=9999", "callbacks=none"
+    where = [argument.format(tmp_path) for argument in where]
+    (checkpoint,) = interrupt("train", *job, *where, when=lambda: list(tmp_path.rglob("last.ckpt")))
+    assert load_net(checkpoint, "scenes")[1].demo
+
+
+def test_files_of_an_interrupted_summary_are_not_taken_for_the_users(tmp_path):
+    OutputFolder(tmp_path).write("ranks.csv", b"first")
+    assert OutputFolder(tmp_path).write("ranks.csv", b"second") == tmp_path / "ranks.csv"
 
 
 def test_help_imports_nothing_heavy():

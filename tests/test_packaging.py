@@ -11,12 +11,16 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from shotlab.cli.app import app
+from shotlab.datamodules.demo_videos import write_demo_copies
 from shotlab.features.captions import DEFAULT_TEXT_MODEL
 from shotlab.features.shot_features import DEFAULT_DETECTOR
 from shotlab.features.weights import BackboneSpec, model_folder
 from shotlab.summary.saliency import SALIENCY_MODEL
 from tests.test_review import status
+from tests.wandb_server import wandb_server
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -78,44 +82,61 @@ def install(requirement, site):
 
 def test_a_git_url_installs_what_the_wheel_does(clone, wheel, tmp_path):
     assert install(f"git+{clone.as_uri()}", tmp_path / "git") == install(wheel, tmp_path / "wheel")
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "git")}}
-    assert "DEMO" in run(
-        tmp_path / "git/bin/shotlab", "train", "trainer.max_epochs=1", "model.net.hidden=8", **options
+
+
+def readme_commands():
+    blocks = re.findall(r"```sh\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.DOTALL)
+    lines = [shlex.split(line, comments=True) for line in "".join(blocks).splitlines()]
+    assert all(
+        " ".join(line) in (REPOSITORY / ".ci/run").read_text() for line in lines if line[0] != "shotlab"
     )
+    return [line[1:] for line in lines if line[0] == "shotlab"]
 
 
-def test_the_readme_runs_from_the_wheel_in_an_empty_folder_offline(wheel, tmp_path):
+# With the README's, these are all the commands. They use what its `shotlab demo` made.
+FURTHER = [
+    "videos --library library",
+    "find --library library --video demo/videos/clip.mp4",
+    "find --library library --text shapes --min-score 0",
+    "review --library library --export decisions.csv",
+    "concepts demo/concepts/with.mp4 --checkpoint demo/concepts/run/checkpoints/best.ckpt",
+    "extract concepts demo/concepts/videos --labels demo/concepts/labels.csv --out concepts",
+    "extract scenes demo/videos --labels scenes.csv --out scenes --modalities place,colour,audio",
+    "index vcdb --library vcdb-library",
+    "score --library vcdb-library --vcdb vcdb",
+    "dashboard --entity team",
+]
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_every_command_runs_in_an_empty_folder_offline(origin, clone, wheel, tmp_path):
     for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, SALIENCY_MODEL, DEFAULT_TEXT_MODEL):
         model_folder(source)
     site, empty = tmp_path / "site", tmp_path / "empty"
-    install(wheel, site)
-    empty.mkdir()
-    with socket.create_server(("127.0.0.1", 0)) as hub:  # stands in for the hub, and must get no call
+    install(wheel if origin == "wheel" else f"git+{clone.as_uri()}", site)
+    write_demo_copies(empty / "vcdb", topics=2, copies=2)
+    (empty / "scenes.csv").write_text("video,start_s\nfilm,6\nclip,0\nunrelated,0\n")
+    commands = readme_commands() + [line.split() for line in FURTHER]
+    assert {arguments[0] for arguments in commands} == set(get_command(app).commands)
+    # The socket stands in for the hub, and must get no call.
+    with socket.create_server(("127.0.0.1", 0)) as hub, wandb_server() as (wandb, views):
         hub.setblocking(False)
         settings = {"PYTHONPATH": str(site), "HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}"}
-        options = {"cwd": empty, "env": os.environ | settings}
-        assert str(site) in run(
-            sys.executable, "-c", "import shotlab.conf as c; print(c.__file__)", **options
-        )
-        lines = [
-            line
-            for line in (REPOSITORY / "README.md").read_text().splitlines()
-            if line.startswith("shotlab ")
-        ]
-        commands = [shlex.split(line, comments=True)[1:] for line in lines if "understands" not in line]
+        options = {"cwd": empty, "env": os.environ | settings | wandb}
+        assert str(site) in run(sys.executable, "-c", "import shotlab.conf as c; print(c)", **options)
         for arguments in commands:
-            if arguments[0] != "review":
-                assert run(site / "bin/shotlab", *arguments, timeout=600, **options).strip()
+            command = site / "bin/shotlab", *arguments
+            if "--export" in arguments or arguments[0] != "review":
+                assert run(*command, timeout=600, **options) or (empty / arguments[-1]).is_file()
                 continue
-            with subprocess.Popen(
-                [site / "bin/shotlab", *arguments], stdout=subprocess.PIPE, text=True, **options
-            ) as server:
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
                 answer = status(server.stdout.readline().strip())
                 server.terminate()
             assert answer == 200
         with pytest.raises(BlockingIOError):
             hub.accept()
-    assert len(commands) == 10
+    (view,) = views
+    assert "test/mAP" in view["spec"]
     page = (empty / "demo/index.html").read_text()
     assert "12 shots" in page
     assert "3 scenes" in page

@@ -26,14 +26,20 @@ def subsets(items):
     return [list(chosen) for size in range(len(items) + 1) for chosen in combinations(items, size)]
 
 
-@given(st.integers(0, 999), st.lists(st.booleans(), max_size=8))
-def test_grouping_equals_brute_force(seed, offered):
+@given(st.integers(0, 999), st.lists(st.booleans(), max_size=8), st.integers(2, 9))
+def test_grouping_equals_brute_force(seed, offered, width):
     affinity, candidates = random_affinity(seed, len(offered) + 1), np.flatnonzero(offered) + 1
+    affinity = np.tril(np.triu(affinity, 1 - width), width - 1)
+    band = np.array(
+        [[row[i - d] * (d <= i) for d in range(min(width, len(row)))] for i, row in enumerate(affinity)]
+    )
     choices = subsets(candidates.tolist())
-    assert group(affinity, candidates) == max(choices, key=lambda starts: total(affinity, starts))
+    assert group(band, candidates) == max(choices, key=lambda starts: total(affinity, starts))
     for count in range(1, len(candidates) + 2):
         fitting = [starts for starts in choices if len(starts) == count - 1]
-        assert group(affinity, candidates, count) == max(fitting, key=lambda starts: total(affinity, starts))
+        found = group(band, candidates, count)
+        assert found in fitting
+        assert total(affinity, found) == pytest.approx(max(total(affinity, starts) for starts in fitting))
 
 
 @given(st.integers(0, 999), st.integers(2, 8))

@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 
@@ -8,12 +7,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.command_accuracy import score_shots
 from shotlab import detect_shots
 from shotlab.datamodules.demo_videos import demo_shot
 from shotlab.features import shot_detector
 from shotlab.features.shot_detector import NET_REACH, frame_scores, judge, run_net, shipped_weights
 from shotlab.features.transition_cues import CUE_WIDTH, REACH, transition_cues
-from shotlab.metrics.shots import count_hits, shot_scores
 from shotlab.nets.transition_net import TransitionNet
 from shotlab.video.reader import VideoReader
 from tests.videos import blend, encode, reel
@@ -141,16 +140,6 @@ def test_the_experiment_gives_weights_that_the_detector_runs(train, tmp_path):
 
 
 def test_accuracy_on_real_reels(data):
-    counts = []
-    for name, truth in json.loads((data / "shots/truth.json").read_text()).items():
-        labels = np.zeros(truth["frames"], dtype=int)
-        for transition in truth["transitions"]:
-            labels[transition["first_frame"] : transition["last_frame"] + 1] = 1 + (
-                transition["kind"] != "cut"
-            )
-        counts.append(
-            count_hits([shot.start_frame for shot in detect_shots(data / "shots" / name).shots[1:]], labels)
-        )
-    scores = shot_scores(np.sum(counts, axis=0))
+    scores = score_shots(data)
     assert scores["F1"] >= 0.92
     assert min(scores["recall_cuts"], scores["recall_gradual"]) >= 0.8

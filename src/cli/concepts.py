@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import AsJson, Checkpoint, MovedBackbone, Videos, comma_list, print_json
+from .options import AsJson, Checkpoint, Videos, comma_list
+from .output import print_json
 
 
 def concepts(
@@ -14,7 +15,9 @@ def concepts(
     labels: Annotated[
         str, Option(metavar="A,B", help='Phrases to detect with no training, as in "fire,a crowd".')
     ] = "",
-    backbone: MovedBackbone = None,
+    backbone: Annotated[
+        str | None, Option(metavar="NAME", help="Where the checkpoint's backbone is now, or another SigLIP.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say which concepts appear in videos, and when."""
@@ -28,16 +31,17 @@ def concepts(
     if as_json:
         print_json(asdict(result))
     else:
-        print_table(
-            [
-                {"video": str(tagged.video), "concept": concept.name, "score": concept.score}
-                | {
-                    "present": "yes" if concept.present else "no",
-                    "at": " ".join(dict.fromkeys(map(clock, concept.times_s))),
-                }
-                for tagged in result.videos
-                for concept in tagged.concepts
-            ]
-        )
+        rows = [
+            {
+                "video": str(tagged.video),
+                "concept": concept.name,
+                "score": concept.score,
+                "present": "yes" if concept.present else "no",
+                "at": " ".join(dict.fromkeys(map(clock, concept.times_s))),
+            }
+            for tagged in result.videos
+            for concept in tagged.concepts
+        ]
+        print_table(rows)
     if not result.videos:
         raise Exit(1)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from .options import AsJson, Backbone, Shard, Videos, comma_list, parse_shard, print_json
+from .options import AsJson, Backbone, Shard, Videos, comma_list, parse_shard
+from .output import print_json
 
 extract = Typer(no_args_is_help=True, help="Turn videos and their labels into a data set.")
 
@@ -25,10 +26,8 @@ def scenes(
     """Make a data set for datamodule=movienet from videos and the times at which their scenes start."""
     from ..pipelines.extract_scenes import extract_scenes
 
-    _summarize(
-        extract_scenes(videos, labels, out, backbone, comma_list(modalities), shard=parse_shard(shard)),
-        as_json,
-    )
+    result = extract_scenes(videos, labels, out, backbone, comma_list(modalities), shard=parse_shard(shard))
+    _summarize(result, as_json)
 
 
 @extract.command()

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from ..errors import ShotlabError
-from .copies import deliver
 from .options import AsJson, Library, ReportFiles
+from .output import deliver_matches
 
 
 def find(
@@ -36,4 +36,4 @@ def find(
         result = find_templates(library, templates, *least)
     else:
         result = find_video(library, video, *least) if video else find_text(library, text or "", *least)
-    deliver(result, out or [], as_json)
+    deliver_matches(result, out or [], as_json)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import AsJson, Backbone, Checkpoint, Library, Shard, Videos, parse_shard, print_json
+from .options import AsJson, Backbone, Checkpoint, Library, Shard, Videos, parse_shard
+from .output import print_json
 
 
 def index(

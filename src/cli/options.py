@@ -1,6 +1,5 @@
-"""Arguments and output that several commands share."""
+"""Arguments that several commands share."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated
@@ -23,9 +22,6 @@ Backbone = Annotated[
         metavar="NAME",
         help="mobilenet (the default), resnet18, resnet50, vgg19, dinov2, a hub name or a folder.",
     ),
-]
-MovedBackbone = Annotated[
-    str | None, Option(metavar="NAME", help="The hub name or folder where the model's backbone now is.")
 ]
 SegmentFiles = Annotated[
     list[Path] | None,
@@ -52,10 +48,6 @@ def parse_shard(text: str | None) -> tuple[int, int] | None:
     if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
         raise ShotlabError(f"--shard {text} is not a part of a whole. Write it as in 0/4.")
     return int(match[1]), int(match[2])
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=str))
 
 
 def comma_list(text: str) -> list[str]:

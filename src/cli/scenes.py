@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from .options import AsJson, Backbone, Checkpoint, ClipFolder, SegmentFiles, Video
-from .shots import deliver
+from .output import deliver_segments
 
 
 def scenes(
@@ -25,4 +25,4 @@ def scenes(
     from ..reports.segments import check_outputs
 
     check_outputs(video, "scene", out or [], split)
-    deliver(detect_scenes(video, count, checkpoint, backbone), out or [], split, as_json)
+    deliver_segments(detect_scenes(video, count, checkpoint, backbone), out or [], split, as_json)

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import AsJson, Library, MinScore, print_json
+from .options import AsJson, Library, MinScore
+from .output import print_json
 
 
 def score(

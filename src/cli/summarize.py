@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import AsJson, Checkpoint, MovedBackbone, Video, print_json
+from .options import AsJson, Backbone, Checkpoint, Video
+from .output import print_json
 
 
 def summarize(
@@ -14,7 +15,7 @@ def summarize(
     out: Annotated[Path, Option(metavar="DIR", help="Files that you put or edited there are kept.")],
     count: Annotated[int | None, Option(metavar="N", help="Make this many keyframes.")] = None,
     checkpoint: Checkpoint = None,
-    backbone: MovedBackbone = None,
+    backbone: Backbone = None,
     as_json: AsJson = False,
 ) -> None:
     """Make ranked keyframes and a zoomable tapestry of a video."""

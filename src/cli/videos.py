@@ -1,6 +1,7 @@
 """`shotlab videos`."""
 
-from .options import AsJson, Library, print_json
+from .options import AsJson, Library
+from .output import print_json
 
 
 def videos(library: Library, as_json: AsJson = False) -> None:

@@ -13,10 +13,10 @@ from lightning import LightningDataModule
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate, default_convert
 
+from ..cache import cache_dir, fill_folder
 from ..errors import ShotlabError
-from ..files import cache_dir, digest
+from ..files import digest
 
-SPLITS = ("train", "val", "test")
 Item = TypeVar("Item")
 Key = TypeVar("Key", contravariant=True)
 
@@ -144,10 +144,8 @@ class DataModule(LightningDataModule):
         locks = cache_dir() / "locks"
         locks.mkdir(parents=True, exist_ok=True)
         with FileLock(locks / digest(self.root.resolve())):
-            if self.demo and not (self.root / ".complete").exists():
-                self.root.mkdir(parents=True, exist_ok=True)
-                self.write_demo(self.root)
-                (self.root / ".complete").touch()
+            if self.demo:
+                fill_folder(self.root, self.write_demo)
             if not self.root.is_dir():
                 raise ShotlabError(
                     f"{self.root.absolute()}: no such folder. Set datamodule.root to the data, or demo."

@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import ShotlabError
-from ..labels import Line, read_fields
+from ..labels import Line, Place, read_fields
 
 Flags = NDArray[np.bool_]
+
+ENDS_IN_RANGE = re.compile(r"[0-9]\s*[-\u2013]\s*[0-9]+$")
+NAME_AND_RANGE = re.compile(r"(.+?) ([0-9]{1,9})(?: ?[-\u2013] ?([0-9]{1,9}))?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class ConceptLabels:
     present: Flags
 
 
+@dataclass(frozen=True)
+class _Annotation:
+    """`lines` has, by concept, the number of each item's line, negated where its label is negative."""
+
+    path: Path
+    lines: dict[str, NDArray[np.int64]]
+
+    def place(self, concept: str, item: int = 0) -> Place:
+        return Place(self.path, abs(int(self.lines[concept][item])))
+
+
 def read_concept_labels(ranges: Path, by_keyframe: Path, by_video: Path, keyframes: int) -> ConceptLabels:
     """Read the three label files, and check them against each other and the number of keyframes."""
     spans = read_ranges(ranges, keyframes)
@@ -32,37 +46,31 @@ def read_concept_labels(ranges: Path, by_keyframe: Path, by_video: Path, keyfram
         video_of[span.start : span.stop] = number
     keyframe_labels = _read_annotation(by_keyframe, range(1, keyframes + 1), "keyframe")
     video_labels = _read_annotation(by_video, list(spans), "video")
-    for path, ours, theirs in (
-        (by_video, video_labels, keyframe_labels),
-        (by_keyframe, keyframe_labels, video_labels),
-    ):
-        if missing := sorted(theirs.keys() - ours.keys()):
-            raise theirs[missing[0]][0][0].error(f"concept {missing[0]} is not in {path.name}. Add it there.")
-    concepts = sorted(keyframe_labels)
-    present = np.array([[label for _, label in keyframe_labels[concept]] for concept in concepts]).T
+    for one, other in permutations((keyframe_labels, video_labels)):
+        if missing := sorted(one.lines.keys() - other.lines.keys()):
+            raise one.place(missing[0]).error(
+                f"concept {missing[0]} is not in {other.path.name}. Add it there."
+            )
+    concepts = sorted(keyframe_labels.lines)
+    present = np.column_stack([keyframe_labels.lines[concept] > 0 for concept in concepts])
     for column, concept in enumerate(concepts):
-        for (video, span), (line, label) in zip(spans.items(), video_labels[concept], strict=True):
-            if label != (shown := present[span.start : span.stop, column]).any():
-                cause = (
-                    f"its keyframe {span.start + shown.argmax() + 1} is positive"
-                    if shown.any()
-                    else "none of its keyframes is"
+        for number, (video, span) in enumerate(spans.items()):
+            shown, place = present[span.start : span.stop, column], video_labels.place(concept, number)
+            if (positive := video_labels.lines[concept][number] > 0) and not shown.any():
+                raise place.error(
+                    f"{video} is positive for {concept}, but none of its keyframes is. Correct one."
                 )
-                raise line.error(
-                    f"{video} is {'positive' if label else 'negative'} for {concept}, but {cause}. Correct one."
-                )
+            if shown.any() and not positive:
+                cause = f"its keyframe {span.start + shown.argmax() + 1} is positive"
+                raise place.error(f"{video} is negative for {concept}, but {cause}. Correct one.")
     return ConceptLabels(concepts, list(spans), video_of, present)
 
 
 def read_ranges(path: Path, keyframes: int) -> dict[str, range]:
     """Each video's keyframes, counted from 0, in the order of the keyframes."""
     spans: dict[str, tuple[range, Line]] = {}
-    for line in read_fields(
-        path, lambda fields: re.search(r"[0-9]\s*[-\u2013]\s*[0-9]+$", " ".join(fields[1:]))
-    ):
-        if not (
-            match := re.fullmatch(r"(.+?) ([0-9]{1,9})(?: ?[-\u2013] ?([0-9]{1,9}))?", " ".join(line.fields))
-        ):
+    for line in read_fields(path, lambda fields: ENDS_IN_RANGE.search(" ".join(fields[1:]))):
+        if not (match := NAME_AND_RANGE.fullmatch(" ".join(line.fields))):
             raise line.error("expected a video and its keyframes, as in `news_1 10-14`.")
         name, first, last = match[1], int(match[2]), int(match[3] or match[2])
         if name in spans:
@@ -89,10 +97,9 @@ def read_ranges(path: Path, keyframes: int) -> dict[str, range]:
     return {name: span for name, (span, _) in ordered}
 
 
-def _read_annotation(path: Path, items: range | list[str], what: str) -> dict[str, list[tuple[Line, bool]]]:
-    """By concept, the line and the label of each item, in the order of `items`."""
-    known = set(items)
-    found: dict[str, dict[int | str, tuple[Line, bool]]] = {}
+def _read_annotation(path: Path, items: range | list[str], what: str) -> _Annotation:
+    known: dict[object, int] = {item: position for position, item in enumerate(items)}
+    found: dict[str, dict[int, int]] = {}
     for line in read_fields(path, lambda fields: len(fields) > 2 and re.fullmatch(r"1(\.0+)?", fields[1])):
         if len(line.fields) < 5:
             raise line.error(
@@ -104,20 +111,22 @@ def _read_annotation(path: Path, items: range | list[str], what: str) -> dict[st
             raise line.error(f"{what} {name} is unknown. The set has {len(known)} {what}s.")
         if label not in (-1, 0, 1):
             raise line.error(f"the label is {label}. Use -1 or 1.")
-        earlier, first_label = found.setdefault(concept_id(line.fields[0]), {}).setdefault(
-            item, (line, label == 1)
-        )
-        if first_label != (label == 1):
-            raise line.error(f"contradicts line {earlier.number}. Keep one.")
+        signed = line.number if label == 1 else -line.number
+        earlier = found.setdefault(concept_id(line.fields[0]), {}).setdefault(known[item], signed)
+        if earlier * signed < 0:
+            raise line.error(f"contradicts line {abs(earlier)}. Keep one.")
     if not found:
         raise ShotlabError(f"{path}: holds no label. Expected lines such as `001 1 101 -1 1`.")
-    for concept, labels in found.items():
-        if len(labels) != len(known):
-            missing = next(item for item in items if item not in labels)
-            raise next(iter(labels.values()))[0].error(
-                f"concept {concept} has {len(labels)} labels for {len(known)} {what}s, and none for {missing}. Add it."
+    for concept, lines in found.items():
+        if len(lines) != len(known):
+            missing = next(item for item, position in known.items() if position not in lines)
+            raise Place(path, min(map(abs, lines.values()))).error(
+                f"concept {concept} has {len(lines)} labels for {len(known)} {what}s, and none for {missing}. Add it."
             )
-    return {concept: [labels[item] for item in items] for concept, labels in found.items()}
+    order = range(len(known))
+    return _Annotation(
+        path, {concept: np.array([lines[n] for n in order]) for concept, lines in found.items()}
+    )
 
 
 def concept_id(text: str) -> str:
@@ -127,7 +136,7 @@ def concept_id(text: str) -> str:
 
 def read_names(path: Path, concepts: list[str]) -> list[str]:
     """From lines of an id and a name. A concept that is not listed keeps its id."""
-    lines = read_fields(path, lambda fields: concept_id(fields[0]) in concepts) if path.exists() else []
+    lines = read_fields(path, lambda fields: concept_id(fields[0]) in concepts) if path.exists() else ()
     names = {concept_id(line.fields[0]): " ".join(line.fields[1:]) for line in lines}
     chosen = [names.get(concept) or concept for concept in concepts]
     return [

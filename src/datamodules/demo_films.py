@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..files import write_json, write_text
+from ..features.scene_sets import feature_folder, write_shots
+from ..files import write_bytes, write_json, write_text
 
 MOVIENET_SHAPES = {"place": (64,), "cast": (32,), "action": (32,), "audio": (33, 12)}
 
@@ -42,19 +43,14 @@ def write_movienet(
     write_json(root / "meta" / "split318.json", split)
     for seed, name in enumerate(names):
         film = demo_film(seed, shots, shapes)
-        labels = (f"{shot:04} {label}\n" for shot, label in enumerate(film.labels))
-        write_text(root / "label318" / f"{name}.txt", "".join(labels))
         frames = np.linspace(film.edges[:-1], film.edges[1:] - 1, 5, dtype=int).T[:, [0, 4, 1, 2, 3]]
-        write_text(
-            root / "shot_movie318" / f"{name}.txt", "".join(" ".join(map(str, row)) + "\n" for row in frames)
-        )
+        write_shots(root, name, frames.tolist(), film.labels.tolist())
         for modality, features in film.features.items():
-            folder = root / f"{ {'audio': 'aud', 'action': 'act'}.get(modality, modality) }_feat"
+            folder = feature_folder(root, modality)
             if modality in ("cast", "action"):
-                folder.mkdir(exist_ok=True)
                 rows = features[:, None] if modality == "cast" else features
                 by_shot = {f"{shot:04}": row for shot, row in enumerate(rows)}
-                (folder / f"{name}.pkl").write_bytes(pickle.dumps(by_shot))
+                write_bytes(folder / f"{name}.pkl", pickle.dumps(by_shot))
             else:
                 (folder / name).mkdir(parents=True, exist_ok=True)
                 for shot, row in enumerate(features):

@@ -40,9 +40,8 @@ def texture(random: Generator, palette: Tensor) -> Tensor:
     for _ in range(random.choice([0, 5, 30])):
         top, left = random.integers(SIDE, size=2)
         height, width = (int(log_uniform(random, 2, SIDE / 2)) for _ in range(2))
-        picture[:, top : top + height, left : left + width] = palette[
-            random.integers(len(palette)), :, None, None
-        ]
+        colour = palette[random.integers(len(palette)), :, None, None]
+        picture[:, top : top + height, left : left + width] = colour
     return picture * (1 + log_uniform(random, 0.02, 0.35) * _clouds(random, 1, random.uniform(0.6, 1.6)))
 
 
@@ -55,9 +54,8 @@ def wander(random: Generator, frames: int, pace: float) -> Tensor:
 
 def burst(random: Generator, frames: int, shortest: float, longest: float) -> Tensor:
     """(frames,): rises smoothly from 0 to 1, at a random moment."""
-    ramp = (
-        (torch.arange(frames) - random.uniform(-4, frames)) / log_uniform(random, shortest, longest)
-    ).clamp(0, 1)
+    start, length = random.uniform(-4, frames), log_uniform(random, shortest, longest)
+    ramp = ((torch.arange(frames) - start) / length).clamp(0, 1)
     return ramp if random.random() < 0.4 else ramp * ramp * (3 - 2 * ramp)
 
 
@@ -176,29 +174,18 @@ def disturb(random: Generator, video: Tensor) -> Tensor:
 
     if random.random() < 0.2:  # exposure, or a lamp
         change = over_time(burst(random, frames, 1, 40)) * random.uniform(-0.6, 0.6)
-        video = (
-            video
-            * (
-                change * (patch() if random.random() < 0.5 else 1) * (1 + 0.2 * _normal(random, 3, 1, 1))
-            ).exp()
-        )
+        where = patch() if random.random() < 0.5 else 1
+        video = video * (change * where * (1 + 0.2 * _normal(random, 3, 1, 1))).exp()
     if random.random() < 0.12:  # flicker
-        video = (
-            video
-            * (
-                log_uniform(random, 0.01, 0.15) * over_time(wander(random, frames, log_uniform(random, 1, 5)))
-            ).exp()
-        )
+        depth, pace = log_uniform(random, 0.01, 0.15), log_uniform(random, 1, 5)
+        video = video * (depth * over_time(wander(random, frames, pace))).exp()
     if random.random() < 0.1:  # a focus pull
         soft = functional.avg_pool2d(video, 3, 1, 1, count_include_pad=False)
         video = torch.lerp(video, soft, over_time(burst(random, frames, 4, 30)))
     if random.random() < 0.1:  # a caption or a logo comes or goes
         top, left = int(random.integers(height - 2)), int(random.integers(width // 2))
-        box = video[
-            ...,
-            top : top + int(random.integers(1, height // 4)),
-            left : left + int(random.integers(3, width * 2 // 3)),
-        ]
+        rows, columns = int(random.integers(1, height // 4)), int(random.integers(3, width * 2 // 3))
+        box = video[..., top : top + rows, left : left + columns]
         shown = over_time(burst(random, frames, 1, 12))
         box.lerp_(
             torch.from_numpy(random.random(box.shape[-2:], np.float32)),

@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 
 from ..console import track
 from ..errors import ShotlabError
+from ..features.scene_sets import FOLDERS, SPLITS
 from ..files import read_json
 from ..labels import read_numbers
-from ..limits import LABEL_FILE_BYTES
 from .arrays import as_numbers, read_npy, read_pickle
-from .base import SPLITS, Splits, split_by_fold
+from .base import Splits, split_by_fold
 from .demo_films import write_movienet
 from .films import Film, FilmDataModule, shot_edges
 from .packing import Packed, pack
 
-FOLDERS = {"audio": "aud_feat", "action": "act_feat"}  # any other modality is in <name>_feat
 PACKED_MODALITIES = ("place", "cast", "action", "audio")
 PACKED_LABELS, PACKED_ENDS = "scene_transition_boundary_ground_truth", "shot_end_frame"
 
@@ -53,7 +52,7 @@ class MovieNet(FilmDataModule):
 
     def _optional(self, name: str) -> dict[str, Any] | None:
         path = self.root / "meta" / name
-        return read_json(path, LABEL_FILE_BYTES) if path.exists() else None
+        return read_json(path) if path.exists() else None
 
     def _read_per_shot(self, name: str, fps: float) -> Film:
         shot_file = self.root / "shot_movie318" / f"{name}.txt"
@@ -95,7 +94,7 @@ class MovieNet(FilmDataModule):
 
 
 def read_split(path: Path) -> Splits[str]:
-    content = read_json(path, LABEL_FILE_BYTES)
+    content = read_json(path)
     seen: dict[str, str] = {}
     for split in SPLITS:
         names = content.get(split)

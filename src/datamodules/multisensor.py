@@ -18,7 +18,6 @@ from ..features.pictures import PICTURE_SUFFIXES, read_picture, resize
 from ..features.weights import BackboneSpec
 from ..files import digest, read_json
 from ..labels import read_vectors
-from ..limits import LABEL_FILE_BYTES
 from .base import Columns, DataModule, DataSpec
 from .concept_files import Flags, read_concept_labels, read_names
 from .packing import Packed, pack
@@ -37,11 +36,9 @@ def deal_folds(positive: Flags, folds: int, random: np.random.Generator) -> NDAr
 def deal_shared_folds(positive: Flags, folds: int, random: np.random.Generator) -> NDArray[np.int64]:
     """One fold for each video (videos, concepts), as balanced as can be for all concepts, rarest first."""
     rarity = positive / positive.sum(0).clip(min=1)
-    shuffled, held, sizes = (
-        random.permutation(len(positive)),
-        np.zeros((folds, positive.shape[1])),
-        np.zeros(folds),
-    )
+    shuffled = random.permutation(len(positive))
+    held = np.zeros((folds, positive.shape[1]))
+    sizes = np.zeros(folds)
     fold = np.empty(len(positive), np.int64)
     for video in shuffled[np.argsort(-rarity[shuffled].max(1), kind="stable")]:
         fold[video] = chosen = np.argmin(held @ rarity[video] + sizes / len(positive))
@@ -94,12 +91,10 @@ class Multisensor(DataModule):
         num_workers: int,
     ) -> None:
         super().__init__(root, batch_size, num_workers)
-        self.backbone, self.folds, self.split_seed, self.shared_folds = (
-            BackboneSpec(**backbone),
-            folds,
-            split_seed,
-            shared_folds,
-        )
+        self.backbone = BackboneSpec(**backbone)
+        self.folds = folds
+        self.split_seed = split_seed
+        self.shared_folds = shared_folds
         self.features_path, self.names_path = self.root / features_file, self.root / names_file
         self.label_paths = [
             self.root / name
@@ -120,9 +115,9 @@ class Multisensor(DataModule):
         positive = np.logical_or.reduceat(found.present, np.flatnonzero(np.diff(self.video_of, prepend=-1)))
         usable = (positive.sum(0) >= self.folds) & ~found.present.all(0)
         self.left_out = {
-            name: f"positive in {count} video(s), and needs {self.folds}"
-            if count < self.folds
-            else "never negative"
+            name: "never negative"
+            if count >= self.folds
+            else f"positive in {count} video(s), and needs {self.folds}"
             for name, count, ok in zip(names, positive.sum(0), usable, strict=True)
             if not ok
         }
@@ -160,7 +155,7 @@ class Multisensor(DataModule):
                 f"{source}: no such file, and no folder keyframes/ beside it. Set datamodule.features_file."
             )
         record = source.with_name("extractor.json")
-        extractor = read_json(record, LABEL_FILE_BYTES) if record.exists() else None
+        extractor = read_json(record) if record.exists() else None
         return pack("vectors", [source], partial(read_vectors, source)), extractor
 
     def _keyframes(self, held_out: bool) -> Keyframes:

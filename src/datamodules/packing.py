@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..files import atomic, cache_dir, digest
+from ..cache import cache_dir, has_entry, new_entry
+from ..files import digest
 
-FORMAT = 1
+FORMAT = 2
 OPEN_MAPS = 128
 
 
@@ -46,14 +47,14 @@ def pack(name: str, sources: Iterable[Path], make: Callable[[], NDArray[Any]]) -
     sources = [source.resolve() for source in sources]
     folder = cache_dir() / "packed" / digest(name, sources)
     path = folder / f"{digest(FORMAT, [_stamp(source) for source in sources])}.npy"
-    try:
-        return Packed.at(path)
-    except (FileNotFoundError, ValueError):  # not made yet, or damaged
+    if not has_entry(path):
         array = make()
-    for outdated in folder.glob("*.npy"):
-        outdated.unlink(missing_ok=True)
-    with atomic(path) as scratch:
-        np.save(scratch, np.ascontiguousarray(array))
+        for outdated in set(folder.glob("[!.]*.npy")) - {
+            path
+        }:  # another job may be writing or reading `path`
+            outdated.unlink(missing_ok=True)
+        with new_entry(path) as scratch:
+            np.save(scratch, np.ascontiguousarray(array))
     return Packed.at(path)
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ShotlabError
-from ..files import read_json, read_text
+from ..files import read_json, read_lines
 from ..labels import Place, read_table
-from ..limits import LABEL_FILE_BYTES
 from ..summary.importance import read_rank
 
 
@@ -42,9 +41,8 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
         )
     videos: dict[str, list[RankedKeyframe]] = {}
     for file in files:
-        for name, keyframes in (
-            _read_json(file) if file.suffix.lower() == ".json" else read_rank_table(file)
-        ).items():
+        read = _read_json if file.suffix.lower() == ".json" else read_rank_table
+        for name, keyframes in read(file).items():
             if name in videos:  # two summaries of videos with one name, or of one video
                 raise keyframes[0].place.error(
                     f"{name} is also ranked in {videos[name][0].place.path}. Rename or remove one."
@@ -74,14 +72,13 @@ def read_rank_table(path: Path) -> dict[str, list[RankedKeyframe]]:
 
 def _read_json(path: Path) -> dict[str, list[RankedKeyframe]]:
     """Pictures lie in the folder that has the file's name, or else beside the file."""
-    lines = read_text(path, LABEL_FILE_BYTES).split("\n")
     line_of = {
         name: number
-        for number, line in enumerate(lines, 1)
+        for number, line in enumerate(read_lines(path), 1)
         for name in re.findall(r'"([^"]+)"\s*:\s*\{', line)
     }
     folder, keyframes = path.with_suffix("") if path.with_suffix("").is_dir() else path.parent, []
-    for name, entry in read_json(path, LABEL_FILE_BYTES).items():
+    for name, entry in read_json(path).items():
         place = Place(path, line_of.get(name, 1))
         if not isinstance(entry, dict) or not {"r", "t"} <= entry.keys():
             raise place.error(f'{name} needs a rank and a time, as in {{"r": 0, "t": 6.0}}.')

@@ -15,7 +15,7 @@ from ..features.cache import Arrays, cached
 from ..features.collage import collage
 from ..features.pictures import read_picture, to_jpeg
 from ..features.weights import BackboneSpec, weights_digest
-from ..files import digest, file_digest, write_csv
+from ..files import digest, file_digest, write_bytes, write_csv
 from ..summary.importance import (
     DETECTION_SIDE,
     FEATURES,
@@ -134,12 +134,9 @@ def write_demo_ranks(root: Path, videos: int = 6) -> None:
     """Collages, of which the brighter rank higher."""
     random, rows = np.random.default_rng(0), []
     for video in range(videos):
-        (root / f"video{video}").mkdir(exist_ok=True)
         for number, rank in enumerate(random.permutation(RANKS).tolist()):
-            picture = collage(random, 160, 64)
-            path = f"video{video}/{number}.jpg"
-            (root / path).write_bytes(
-                to_jpeg((picture / picture.mean() * (180 - 45 * rank)).clip(0, 255).astype(np.uint8))
-            )
+            picture, path = collage(random, 160, 64), f"video{video}/{number}.jpg"
+            lit = (picture / picture.mean() * (180 - 45 * rank)).clip(0, 255).astype(np.uint8)
+            write_bytes(root / path, to_jpeg(lit))
             rows.append({"video": f"video{video}", "frame": 100 * number, "path": path, "rank": rank})
     write_csv(root / "keyframes.csv", rows)

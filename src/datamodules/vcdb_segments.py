@@ -17,8 +17,8 @@ from ..console import track
 from ..errors import ShotlabError
 from ..features.backbones import load_backbone
 from ..features.weights import BackboneSpec
-from ..files import file_digest
 from ..video.proxies import proxy_duration_s, proxy_of
+from ..video.reader import video_digest
 from .base import DataModule, DataSpec, Splits
 from .clips import augmented, read_clip
 from .copy_labels import Range, check_within, read_vcdb
@@ -88,12 +88,10 @@ class VCDBSegments(DataModule):
     ) -> None:
         super().__init__(root, batch_size, num_workers)
         self.backbone, self.split_seed, self.frames = BackboneSpec(**backbone), split_seed, frames
-        self.shortest_s, self.longest_s, self.augment, self.fine_tune = (
-            shortest_s,
-            longest_s,
-            augment,
-            fine_tune,
-        )
+        self.shortest_s = shortest_s
+        self.longest_s = longest_s
+        self.augment = augment
+        self.fine_tune = fine_tune
 
     def write_demo(self, root: Path) -> None:
         write_demo_orders(root)
@@ -103,7 +101,7 @@ class VCDBSegments(DataModule):
         for pair in copies.pairs:
             ranges[pair.a.video].append(pair.a)
             ranges[pair.b.video].append(pair.b)
-        proxies = {video: proxy_of(video, file_digest(video)) for video in track(list(ranges), "Proxies")}
+        proxies = {video: proxy_of(video, video_digest(video)) for video in track(list(ranges), "Proxies")}
         durations_s = {video: proxy_duration_s(proxy) for video, proxy in proxies.items()}
         check_within(copies.pairs, durations_s)
         random, self.segments = np.random.default_rng(self.split_seed), Splits([], [], [])
@@ -117,13 +115,8 @@ class VCDBSegments(DataModule):
             held = max(round(HELD_SHARE * len(usable)), 1) if len(usable) >= 3 else 0
             for position, number in enumerate(random.permutation(len(usable))):
                 video = usable[number]
-                part = (
-                    self.segments.test
-                    if position < held
-                    else self.segments.val
-                    if position < 2 * held
-                    else self.segments.train
-                )
+                parts = self.segments.test, self.segments.val, self.segments.train
+                part = parts[(position >= held) + (position >= 2 * held)]
                 name = f"segments {[(s.start_s, s.end_s) for s in spans[video]]} {self.frames} {self.backbone.key}"
                 features = pack(name, [proxies[video]], partial(self._embed, proxies[video], spans[video]))
                 part += [

@@ -16,9 +16,9 @@ from ..errors import ShotlabError
 from ..features.layer_maxima import RATE, VERSION, Maxima, describe_views, sample_videos
 from ..features.views import WHOLE, view_size
 from ..features.weights import BackboneSpec
-from ..files import file_digest
 from ..video.folders import find_videos
 from ..video.proxies import proxy_of
+from ..video.reader import video_digest
 from .base import DataModule, DataSpec, Splits, split_by_fold
 from .clips import augmented, read_clip, spread
 from .copy_labels import CopySet, Range, check_within, read_reviews, read_vcdb
@@ -132,7 +132,7 @@ class VCDBTriplets(DataModule):
             raise ShotlabError(
                 f"{self.root}: has {len(copies.topics)} topics or videos. Two a split are needed."
             )
-        self.digests = {video: file_digest(video) for videos in copies.topics.values() for video in videos}
+        self.digests = {video: video_digest(video) for videos in copies.topics.values() for video in videos}
         self.footage = self._describe(copies)
         check_within(copies.pairs, {path: video.duration_s for path, video in self.footage.items()})
         self.pairs = [pair for pair in copies.pairs if pair.a.video != pair.b.video]
@@ -165,9 +165,8 @@ class VCDBTriplets(DataModule):
     def _describe(self, copies: CopySet) -> dict[Path, Footage]:
         topic_of = {video: number for number, videos in enumerate(copies.topics.values()) for video in videos}
         footage = {}
-        for path, content, sampled in sample_videos(
-            track(list(self.digests.items()), "Describing"), self.backbone
-        ):
+        files = track(list(self.digests.items()), "Describing")
+        for path, content, sampled in sample_videos(files, self.backbone):
             if isinstance(sampled, Exception):
                 raise sampled
             assert sampled is not None

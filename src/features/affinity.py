@@ -75,12 +75,15 @@ def tiles(count: int, size: int) -> Iterator[tuple[slice, slice]]:
 
 
 def shot_affinity(shots: Shots) -> Floats:
-    """(shots, shots): `rank_affinity` averaged over modalities; zero for shots in no common tile."""
+    """`rank_affinity` averaged over modalities, as a band: entry i, d links shot i to shot i - d.
+
+    Shots that share no tile have an affinity of zero, so the band is no wider than a tile.
+    """
     count = len(next(iter(shots.values())))
-    affinity = np.zeros((count, count), dtype=np.float32)
+    band = np.zeros((count, min(count, TILE_SHOTS)), dtype=np.float32)
     for tile, core in tiles(count, TILE_SHOTS):
         joint = np.mean([rank_affinity(features[tile]) for features in shots.values()], axis=0)
-        half = joint[core.start - tile.start : core.stop - tile.start] / 2
-        affinity[core, tile] += half
-        affinity[tile, core] += half.T
-    return affinity
+        rows, columns = np.mgrid[core, tile]
+        halves = joint[core.start - tile.start : core.stop - tile.start] / 2
+        np.add.at(band, (np.maximum(rows, columns), np.abs(rows - columns)), halves)
+    return band

@@ -1,18 +1,17 @@
 """The feature cache: arrays under a key of file content, extractor and settings."""
 
-import zipfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cache import cache_dir, has_entry, new_entry
 from ..console import messages
 from ..errors import describe
-from ..files import atomic, cache_dir, digest
+from ..files import digest
 
-FORMAT = 1
+FORMAT = 2
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -24,23 +23,13 @@ def cached(content: str, settings: object, compute: Callable[[], Arrays]) -> Arr
         settings: everything else that the arrays depend on.
     """
     path = cache_dir() / "features" / content[:2] / f"{content}-{digest(FORMAT, settings)}.npz"
-    if (arrays := _read(path)) is not None:
-        return arrays
+    if has_entry(path):
+        with np.load(path, allow_pickle=False) as stored:
+            return dict(stored)
     arrays = compute()
     try:
-        with atomic(path) as scratch:
+        with new_entry(path) as scratch:
             np.savez(scratch, allow_pickle=False, **arrays)
     except OSError as error:
         messages.print(f"warning: not cached. {describe(error)}")
     return arrays
-
-
-def _read(path: Path) -> Arrays | None:
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            return dict(arrays)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, ValueError, EOFError, NotImplementedError, zipfile.BadZipFile):
-        messages.print(f"warning: {path} is damaged, and is made again.")
-        return None

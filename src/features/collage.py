@@ -28,11 +28,9 @@ def collage(random: Generator, width: int, height: int) -> Picture:
 
 def _surface(random: Generator, palette: np.ndarray, width: int, height: int) -> Image.Image:
     """Two colours mixed by noise at several scales, often stretched into a grain."""
-    field, roughness, stretch = (
-        np.zeros((height, width), np.float32),
-        random.uniform(0.3, 1.1),
-        np.exp(random.normal(0, 0.8)),
-    )
+    field = np.zeros((height, width), np.float32)
+    roughness = random.uniform(0.3, 1.1)
+    stretch = np.exp(random.normal(0, 0.8))
     for octave in range(7):
         cells = (2 * 2**octave * np.array([stretch, 1 / stretch])).clip(2, 200).astype(int)
         noise = Image.fromarray(random.standard_normal(cells, np.float32)).resize(
@@ -50,11 +48,9 @@ def _draw_shapes(random: Generator, draw: ImageDraw.ImageDraw, size: np.ndarray,
     """Shapes of one kind, scattered or in rows, as buildings, leaves, windows and people come."""
     kind, count = random.integers(6), 1 + int(random.integers(3) if large else np.exp(random.uniform(0, 4)))
     extent = size.min() * np.exp(random.normal(0, 0.5, 2)) * (0.5 if large else 0.25) / np.sqrt(count)
-    origin, spread, in_rows = (
-        random.random(2) * size,
-        size * random.uniform(0.05, 0.5, 2),
-        random.random() < 0.3,
-    )
+    origin = random.random(2) * size
+    spread = size * random.uniform(0.05, 0.5, 2)
+    in_rows = random.random() < 0.3
     columns = int(random.integers(1, 10))
     for number in range(count):
         half = extent * (1 if in_rows else np.exp(random.normal(0, 0.4, 2)))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..files import atomic, write_text
+from ..files import atomic, inert, write_text
 
 
 def write_concept_set(
@@ -35,5 +35,5 @@ def write_concept_set(
 
 
 def _field(name: str) -> str:
-    name = " ".join(name.replace('"', "'").split())
-    return f'"{name}"' if re.search(r"[ ,;|]", name) else name
+    name = inert(" ".join(name.split())).replace('"', '""')
+    return f'"{name}"' if re.search(r'[ ,;|"]', name) else name

@@ -56,10 +56,8 @@ def _tilt(random: Generator) -> Edit:
 def _off_screen(random: Generator) -> Edit:
     """The keystone and the surround of a screen filmed at an angle."""
     square = np.array([[0, 0], [0, 1], [1, 1], [1, 0]])
-    corners, room = (
-        square + (2 * square - 1) * random.uniform(-0.05, 0.15, (4, 2)),
-        (int(random.integers(70)),) * 3,
-    )
+    corners = square + (2 * square - 1) * random.uniform(-0.05, 0.15, (4, 2))
+    room = (int(random.integers(70)),) * 3
     return lambda image: image.transform(
         image.size,
         Image.Transform.QUAD,
@@ -85,11 +83,9 @@ def _shift_hue(random: Generator) -> Edit:
 def _overlay(random: Generator) -> Edit:
     words, ink, paper, logo = random_words(random), *(random_colour(random) for _ in range(3))
     top, tall, left = random.choice([0.03, 0.7, 0.8]), random.uniform(0.08, 0.18), random.uniform(0, 0.3)
-    logo_corner, with_band, with_logo = (
-        random.choice([0.04, 0.8], 2),
-        random.random() < 0.4,
-        random.random() < 0.7,
-    )
+    logo_corner = random.choice([0.04, 0.8], 2)
+    with_band = random.random() < 0.4
+    with_logo = random.random() < 0.7
 
     def apply(image: Image.Image) -> Image.Image:
         draw, (width, height) = ImageDraw.Draw(image), image.size

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..console import progress
-from ..files import file_digest
 from ..video.ahead import run_ahead
 from ..video.frames import Picture
-from ..video.reader import VideoReader
+from ..video.reader import VideoReader, video_digest
 from .cache import Arrays, cached
 from .shot_detector import shipped_weights
 from .shot_stream import stream_shots
@@ -31,9 +30,8 @@ def embed_keyframes(path: Path, content: str, model_key: object, side: int, embe
         with VideoReader(path, rough=True) as reader, progress(path.name, reader.expected_s) as report:
             stretches = stream_shots(reader.frames(), shipped_weights(), longest_s=LONGEST_STRETCH_S)
             middles = ((stretch.start_s, stretch.key_moments(1)[0].frame) for stretch in stretches)
-            with run_ahead(
-                ((start_s, f.time_s, f.picture(side, side)) for start_s, f in middles), 64
-            ) as ready:
+            keyframes = ((start_s, frame.time_s, frame.picture(side, side)) for start_s, frame in middles)
+            with run_ahead(keyframes, 64) as ready:
                 while batch := list(islice(ready, 8)):
                     times_s += [entry[:2] for entry in batch]
                     vectors.append(embed([entry[2] for entry in batch]))
@@ -53,4 +51,4 @@ def backbone_keyframes(path: Path, spec: BackboneSpec) -> Arrays:
 
         return load_backbone(spec).embed(np.stack(pictures))
 
-    return embed_keyframes(path, file_digest(path), spec.key, spec.size, embed)
+    return embed_keyframes(path, video_digest(path), spec.key, spec.size, embed)

@@ -67,17 +67,12 @@ def describe_views(frames: Iterable[ViewedFrame], spec: BackboneSpec) -> Maxima:
             for view, picture in views.items():
                 by_shape[picture.shape].append((number, view, len(views) == 1, picture))
         for group in by_shape.values():
-            pooled = (
-                load_backbone(spec)
-                .describe(np.stack([entry[-1] for entry in group]), pool)
-                .astype(np.float16)
-            )
+            pictures = np.stack([entry[-1] for entry in group])
+            pooled = load_backbone(spec).describe(pictures, pool).astype(np.float16)
             for (number, view, landscape, _), (whole, middle) in zip(group, pooled, strict=True):
-                rows |= (
-                    {(number, view): whole, (number, MIDDLE): middle}
-                    if landscape
-                    else {(number, view): whole}
-                )
+                rows[number, view] = whole
+                if landscape:
+                    rows[number, MIDDLE] = middle
         count += len(batch)
     views_used = MIDDLE + 1 if all(view <= MIDDLE for _, view in rows) else TURNED_RIGHT + 1
     maxima = np.zeros((count, views_used, len(next(iter(rows.values()), [0]))), np.float16)

@@ -4,6 +4,8 @@ A scene's *coherence* is the summed affinity between its different shots, divide
 the kernel k-means objective, restricted to runs of neighbours.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,49 +14,22 @@ Floats = NDArray[np.floating]
 CANDIDATE_SHARE = 0.5  # of the threshold: boundaries from this score on are offered to the grouping
 
 
-def coherence(affinity: Floats, edges: NDArray[np.integer] | None = None) -> Floats:
-    """Score every candidate scene.
+def coherence(affinity: Floats) -> Floats:
+    """Score every run of shots.
 
     Args:
         affinity: (shots, shots), symmetric. Its diagonal is ignored.
-        edges: (E,) rising shot indices, from 0 to `shots`, at which a scene may start or end.
 
     Returns:
-        (E, E): entry i, j scores shots `edges[i]` to `edges[j] - 1`, and is -inf unless i < j.
+        (E, E), with E = shots + 1: entry i, j scores shots i to j - 1, and is -inf unless i < j.
     """
-    edges = np.arange(len(affinity) + 1) if edges is None else edges
-    links = np.add.reduceat(np.add.reduceat(affinity, edges[:-1], 1), edges[:-1], 0).astype(np.float64)
-    links[np.diag_indices_from(links)] -= np.add.reduceat(affinity.diagonal(), edges[:-1])
+    links = affinity.astype(np.float64)
+    np.fill_diagonal(links, 0)
     table = np.pad(links.cumsum(0).cumsum(1), ((1, 0), (1, 0)))
-    corner = table.diagonal()
+    corner, edges = table.diagonal(), np.arange(len(table))
     length = edges[None] - edges[:, None]
     inside = corner[None] + corner[:, None] - 2 * table
     return np.where(length > 0, inside / np.maximum(length, 1), -np.inf)
-
-
-def best_partition(scores: Floats, count: int | None = None) -> list[int]:
-    """The inner edges of the partition whose scenes have the highest total score.
-
-    Args:
-        scores: (E, E), as from `coherence`.
-        count: the number of scenes, from 1 to E - 1; None leaves it free.
-    """
-    last = len(scores) - 1
-    best = np.full(last + 1, -np.inf)
-    best[0] = 0
-    starts = np.zeros((count or 1, last + 1), dtype=np.int64)
-    if count is None:
-        for end in range(1, last + 1):
-            totals = best[:end] + scores[:end, end]
-            starts[0, end], best[end] = totals.argmax(), totals.max()
-    else:
-        for scene in range(count):
-            totals = best[:, None] + scores
-            starts[scene], best = totals.argmax(0), totals.max(0)
-    inner: list[int] = []
-    while last := int(starts[-1 - len(inner) if count else 0, last]):
-        inner.append(last)
-    return inner[::-1]
 
 
 def boundary_posterior(scores: Floats, longest: int) -> Floats:
@@ -86,11 +61,11 @@ def scene_cost(shots: int) -> float:
     return min(0.8 * float(np.log(shots)), 2.5)
 
 
-def group(affinity: Floats, candidates: NDArray[np.integer], count: int | None = None) -> list[int]:
+def group(band: Floats, candidates: NDArray[np.integer], count: int | None = None) -> list[int]:
     """LGSS-style global grouping: join over-segmented pieces into the most coherent scenes.
 
     Args:
-        affinity: (shots, shots), as from `shot_affinity`.
+        band: as from `shot_affinity`.
         candidates: the shots, other than the first, at which a scene may start.
         count: the number of scenes, at most one more than the candidates. Without it, a scene is
             split wherever that gains more coherence than `scene_cost`.
@@ -98,8 +73,25 @@ def group(affinity: Floats, candidates: NDArray[np.integer], count: int | None =
     Returns:
         The first shot of each scene but the first.
     """
-    edges = np.concatenate([[0], np.sort(candidates), [len(affinity)]]).astype(np.int64)
-    return [
-        int(edges[inner])
-        for inner in best_partition(coherence(affinity, edges) - scene_cost(len(affinity)), count)
-    ]
+    edges = np.concatenate([[0], np.sort(candidates), [len(band)]]).astype(np.int64)
+    # With a count, row k has the best totals of k scenes. Without, one row has those of any number.
+    best = np.full((count + 1 if count else 1, len(edges)), -np.inf)
+    best[0, 0], step = 0, int(bool(count))
+    starts = np.zeros(best.shape, dtype=np.int64)
+    for end, scores in enumerate(_scenes_ending(band, edges), 1):
+        totals = best[: len(best) - step, :end] + (scores - scene_cost(len(band)))
+        starts[step:, end], best[step:, end] = totals.argmax(1), totals.max(1)
+    inner, edge = list[int](), len(edges) - 1
+    while edge := int(starts[-1 - step * len(inner), edge]):
+        inner.append(int(edges[edge]))
+    return inner[::-1]
+
+
+def _scenes_ending(band: Floats, edges: NDArray[np.int64]) -> Iterator[Floats]:
+    """For each edge but the first, the coherence of the scenes that end there, by the edge they start at."""
+    inside = np.zeros(len(edges))
+    for end in range(1, len(edges)):
+        for shot in range(edges[end - 1], edges[end]):
+            links = np.append(0, band[shot, 1:].cumsum(dtype=np.float64))
+            inside[:end] += 2 * links.take(shot - edges[:end], mode="clip")
+        yield inside[:end] / (edges[end] - edges[:end])

@@ -93,9 +93,8 @@ def _level(squared: Values) -> Values:
 
 def _histograms(thumbnails: NDArray[np.uint8]) -> Values:
     levels = thumbnails.reshape(len(thumbnails), -1, 3).astype(np.int32) >> 5
-    bins = (levels[..., 0] << 6 | levels[..., 1] << 3 | levels[..., 2]) + 512 * np.arange(len(levels))[
-        :, None
-    ]
+    colours = levels[..., 0] << 6 | levels[..., 1] << 3 | levels[..., 2]
+    bins = colours + 512 * np.arange(len(levels))[:, None]
     counts = np.bincount(bins.ravel(), minlength=512 * len(levels)).reshape(-1, 512)
     return _flat(np.sqrt(counts * (512 / levels.shape[1])))
 
@@ -126,10 +125,8 @@ class _Shifts:
         frame = np.arange(len(errors))
         best = lowest = errors[frame, row, column]
         for down, across in ((1, 0), (0, 1)):  # the bottom of a parabola, for shifts between pixels
-            one, other = (
-                errors[frame, row - down, column - across],
-                errors[frame, row + down, column + across],
-            )
+            one = errors[frame, row - down, column - across]
+            other = errors[frame, row + down, column + across]
             lowest = lowest - (one - other) ** 2 / (
                 8 * np.maximum(one + other - 2 * best, np.abs(one - other)) + 1e-9
             )

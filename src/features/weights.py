@@ -14,7 +14,7 @@ from ..files import digest, file_digest
 
 DEFAULT_BACKBONE = "mobilenet"
 DEFAULT_SIZE = 224
-WANTED = ["*.json", "model*.safetensors", "*.model"]  # never a pickle, which could run code
+SETTINGS, WEIGHTS = ["*.json", "*.model"], ["model*.safetensors"]  # never a pickle, which could run code
 
 
 @cache
@@ -32,7 +32,9 @@ def model_folder(source: str) -> Path:
 
 
 def _complete(folder: Path) -> bool:
-    return (folder / "config.json").is_file() and any(folder.glob("*.safetensors"))
+    names = [path.name for path in folder.glob("*.safetensors")]
+    shards = [int(match[1]) for name in names if (match := re.search(r"-of-([0-9]+)\.", name))]
+    return (folder / "config.json").is_file() and len(names) >= max(shards, default=1)
 
 
 def _download(name: str) -> Path:
@@ -42,8 +44,12 @@ def _download(name: str) -> Path:
     if isinstance(config, str) and _complete(Path(config).parent):
         return Path(config).parent
     try:
-        hf_hub_download(name, "config.json")
-        return Path(snapshot_download(name, allow_patterns=WANTED))
+        # All files come from one commit, which a mirror's listing of `main` may not name. The weights
+        # come last, so that an interrupted download never looks complete.
+        folder = Path(hf_hub_download(name, "config.json")).parent
+        for patterns in (SETTINGS, WEIGHTS):
+            snapshot_download(name, revision=folder.name, allow_patterns=patterns)
+        return folder
     except Exception as error:  # the hub's client passes on the errors of its HTTP library
         raise ModelError(
             f"{name}: its weights cannot be downloaded ({one_line(error)[:120]}). "

@@ -6,10 +6,10 @@ No matrix of all similarities is kept, so memory grows only with the videos' len
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiled import compiled
 from ..features.views import VIEW_PAIRS
 
 Vectors = NDArray[np.float32]  # (samples, views, width); unit length, or zero for a blank frame
@@ -90,9 +90,8 @@ def _best_matches(a: Vectors, b: Vectors) -> list[tuple[Values, Indices]]:
         for left in range(0, len(b), BLOCK):
             rows, columns = a[top : top + BLOCK], b[left : left + BLOCK]
             block = np.max([rows[:, one] @ columns[:, other].T for one, other in view_pairs(a, b)], axis=0)
-            for (best, partner), part, own, other in zip(
-                sides, (block, block.T), (top, left), (left, top), strict=True
-            ):
+            from_each_side = (block, top, left), (block.T, left, top)
+            for (best, partner), (part, own, other) in zip(sides, from_each_side, strict=True):
                 span = slice(own, own + len(part))
                 better = part.max(1) > best[span]
                 best[span][better] = part.max(1)[better]
@@ -107,7 +106,7 @@ def view_pairs(a: Vectors, b: Vectors) -> Indices:
     return comparable
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"}, nogil=True)
+@compiled(fastmath={"reassoc", "contract"}, nogil=True)
 def _similarity(one: Vectors, other: Vectors, views: Indices) -> float:
     best = -1.0
     for pair in range(len(views)):
@@ -118,7 +117,7 @@ def _similarity(one: Vectors, other: Vectors, views: Indices) -> float:
     return best
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _best_column(
     a: Side, b: Side, views: Indices, row: int, centre: int, reach: int
 ) -> tuple[int, float, float]:
@@ -133,7 +132,7 @@ def _best_column(
     return best, best_similarity, best_gain
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _grow(
     a: Side,
     b: Side,
@@ -167,7 +166,7 @@ def _grow(
     return peak, end
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _best_path(
     a: Side, b: Side, views: Indices, fresh: bool, seeds: Indices
 ) -> tuple[int, Indices, Indices, Values]:

@@ -49,9 +49,8 @@ class Decisions:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._by_videos: dict[tuple[str, str], dict[int, Decision]] = defaultdict(dict)
-        for row, a, b, start_s, end_s, accepted, detail in store.database.execute(
-            "SELECT rowid, * FROM decisions"
-        ):
+        rows = store.database.execute("SELECT rowid, * FROM decisions")
+        for row, a, b, start_s, end_s, accepted, detail in rows:
             subject = Subject(os.fsdecode(a), b, start_s, end_s)
             self._by_videos[subject.a, b][row] = Decision(subject, bool(accepted), json.loads(detail))
 
@@ -75,12 +74,6 @@ class Decisions:
                 "DELETE FROM decisions WHERE rowid = ?", [[row] for row in self._about(subject)]
             )
             if accepted is not None:
-                row = (
-                    os.fsencode(subject.a),
-                    subject.b,
-                    subject.start_s,
-                    subject.end_s,
-                    accepted,
-                    json.dumps(detail, default=str),
-                )
+                about = os.fsencode(subject.a), subject.b, subject.start_s, subject.end_s
+                row = *about, accepted, json.dumps(detail, default=str)
                 database.execute("INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?)", row)

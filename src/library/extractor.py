@@ -94,5 +94,6 @@ def backbone_for(backbone: str | None, checkpoint: Path | None) -> BackboneSpec:
         return BackboneSpec.named(backbone)
     from ..nets.checkpoint import load_net
 
-    extractor = load_net(checkpoint, "fingerprints")[1].extractor or {}
+    _, card = load_net(checkpoint, "fingerprints")
+    extractor = card.video_extractor(checkpoint, "Train it again with experiment=siamese.")
     return BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone)

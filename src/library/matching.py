@@ -86,9 +86,8 @@ def _squash(margin: NDArray[np.floating] | float) -> NDArray[np.floating]:
 def _joined(paths: list[Path]) -> list[list[int]]:
     """First and last samples on both sides. Paths that continue each other after a short gap become one."""
     ranges: list[list[int]] = []
-    for ends in sorted(
-        [int(path.a[0]), int(path.a[-1]), int(path.b.min()), int(path.b.max())] for path in paths
-    ):
+    pieces = ([int(path.a[0]), int(path.a[-1]), int(path.b.min()), int(path.b.max())] for path in paths)
+    for ends in sorted(pieces):
         for earlier in ranges[-8:]:
             gap_a, gap_b = ends[0] - earlier[1], ends[2] - earlier[3]
             if min(gap_a, gap_b + 1) > 0 and max(gap_a, gap_b) <= JOINED_GAP and abs(gap_a - gap_b) <= 1:

@@ -33,10 +33,8 @@ class Shortlist:
             with path.open("rb") as file:
                 mostly_live = store.fingerprint_count(saved["last_id"]) > 0.8 * saved["count"]
                 if mostly_live and file_digest(path) == saved["digest"]:
-                    self.index, self.last_id = (
-                        faiss.read_index(faiss.PyCallbackIOReader(file.read)),
-                        saved["last_id"],
-                    )
+                    self.index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+                    self.last_id = saved["last_id"]
         self.graph, self.changed = total > EXACT_UP_TO, False
         for ids, videos, codes in store.fingerprint_batches(self.last_id):
             if self.index is None:
@@ -92,7 +90,6 @@ def _new_index(width: int, graph: bool) -> Any:
             width, faiss.ScalarQuantizer.QT_8bit_uniform, LINKS, faiss.METRIC_INNER_PRODUCT
         )
         index.hnsw.efConstruction = BUILD_EFFORT
-        index.train(
-            np.full((2, width), [[-0.5], [0.5]], dtype=np.float32)
-        )  # the range of a unit vector's parts
+        # This sets the range of a unit vector's parts.
+        index.train(np.full((2, width), [[-0.5], [0.5]], dtype=np.float32))
     return faiss.IndexIDMap(index)

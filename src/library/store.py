@@ -124,9 +124,8 @@ class Store:
         """Part of a transaction that `add_file` commits."""
         blank = not len(fingerprints.vectors)
         row = [digest, *astuple(info), blank, "" if blank else as_text(fingerprints.vectors[0])]
-        video = self.database.execute(
-            "INSERT INTO videos VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row
-        ).lastrowid
+        cursor = self.database.execute("INSERT INTO videos VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        video = cursor.lastrowid
         assert video is not None
         frames = [video, *features.codes.shape[:2], features.codes.tobytes()]
         self.database.execute("INSERT INTO frames VALUES (?, ?, ?, ?)", frames)

@@ -163,18 +163,14 @@ class SVMTask(ConceptTask):
         search = KernelSearch(self.net.support.cpu().numpy(), data.video_of, self.costs)
 
         def fit(place: tuple[int, ...]) -> Fit:
-            rows, labels = (
-                np.flatnonzero(data.video_folds[data.video_of, place[1]] != place[0]),
-                data.labels[:, place[1]],
-            )
+            rows = np.flatnonzero(data.video_folds[data.video_of, place[1]] != place[0])
+            labels = data.labels[:, place[1]]
             if self.protocol == "published":
                 return search.published(rows, labels)
             return search.grouped(rows, labels, np.random.default_rng([self.seed, *place]))
 
         places = list(np.ndindex(self.net.grid))
-        workers = ThreadPoolExecutor(
-            min(torch.get_num_threads(), 8)
-        )  # libsvm releases the interpreter's lock
+        workers = ThreadPoolExecutor(min(torch.get_num_threads(), 8))  # libsvm releases the GIL
         try:
             with threadpool_limits(1, "blas"), progress("Fitting SVMs", len(places)) as report:
                 for done, (place, result) in enumerate(zip(places, workers.map(fit, places), strict=True), 1):
@@ -220,10 +216,8 @@ class HeadTask(ConceptTask):
 
     def on_validation_epoch_end(self) -> None:
         videos = self.by_video()
-        scores, labels = (
-            np.concatenate(list(videos.values())),
-            self.data.labels[np.isin(self.data.video_of, list(videos))],
-        )
+        scores = np.concatenate(list(videos.values()))
+        labels = self.data.labels[np.isin(self.data.video_of, list(videos))]
         loss = np.logaddexp(0, np.where(labels[:, None], -scores, scores)).mean()
         positive, f1s = self.data.video_labels[list(videos)], []
         for head in range(self.net.grid[0]):

@@ -31,9 +31,8 @@ def timeline(name: str, film: ScoredFilm, threshold: float) -> Figure:
     scores.set(ylim=(0, 1.03), ylabel="boundary score")
     scores.set_title(plain(name), loc="left")
     scores.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderpad=0)
-    for row, (cuts, colours) in enumerate(
-        [(film.scores >= threshold, FOUND_COLOURS), (film.labels, TRUE_COLOURS)]
-    ):
+    bands = (film.scores >= threshold, FOUND_COLOURS), (film.labels, TRUE_COLOURS)
+    for row, (cuts, colours) in enumerate(bands):
         edges = film.scene_edges(cuts) / per_minute
         spans = list(zip(edges[:-1], np.diff(edges), strict=True))
         scenes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours)

@@ -75,10 +75,8 @@ class ImportanceTask(Task):
         if self.trainer.testing:
             self.log_scores("test", scores)
         else:
-            self.log_scores(
-                "val",
-                {"loss": float(LOSSES[self.loss](self.logits, torch.from_numpy(rows[:, 1]).long()))} | scores,
-            )
+            loss = LOSSES[self.loss](self.logits, torch.from_numpy(rows[:, 1]).long())
+            self.log_scores("val", {"loss": float(loss)} | scores)
 
     on_test_epoch_end = on_validation_epoch_end
 
@@ -94,10 +92,9 @@ class ImportanceTask(Task):
         by_share = np.concatenate(
             [ranks_by_share(test.untrained[test.video == n]) for n in range(len(test.videos))]
         )
+        seen = self.net.eval()(torch.from_numpy(train.features).to(self.device)).cpu()
         beside = {
-            "on its training videos": score(
-                train, *self.predict(self.net.eval()(torch.from_numpy(train.features).to(self.device)).cpu())
-            ),
+            "on its training videos": score(train, *self.predict(seen)),
             "training-free": score(test, by_share, -test.untrained),
             "majority": score(test, commonest, commonest),
             "chance": {name: float(np.mean([draw[name] for draw in draws])) for name in draws[0]},
@@ -115,13 +112,9 @@ class ImportanceTask(Task):
                 test.video, test.paths, test.ranks, predicted, order, strict=True
             )
         ]
+        columns = test.video, test.ranks, predicted, order
         videos = [
-            {
-                "video": name,
-                **rank_scores(
-                    *(values[test.video == n] for values in (test.video, test.ranks, predicted, order))
-                ),
-            }
+            {"video": name, **rank_scores(*(column[test.video == n] for column in columns))}
             for n, name in enumerate(test.videos)
         ]
         confusion = figures.confusion(test.ranks, predicted, [f"rank {rank}" for rank in range(RANKS)])

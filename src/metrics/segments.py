@@ -22,10 +22,8 @@ def segment_scores(pairs: Iterable[tuple[Boxes, Boxes]]) -> dict[str, float]:
     """
     hits, shares = np.zeros(4), []
     for true, found in pairs:
-        low, high = (
-            np.maximum(true[:, None, ::2], found[:, ::2]),
-            np.minimum(true[:, None, 1::2], found[:, 1::2]),
-        )
+        low = np.maximum(true[:, None, ::2], found[:, ::2])
+        high = np.minimum(true[:, None, 1::2], found[:, 1::2])
         meets = np.asarray((low < high).all(2))
         hits += meets.any(0).sum(), len(found), meets.any(1).sum(), len(true)
         shares.append((_covered(found, low.swapaxes(0, 1), high.swapaxes(0, 1)), _covered(true, low, high)))

@@ -1,7 +1,8 @@
 """The one way to load a checkpoint: tensors only, a net from a fixed list, and every weight in place."""
 
+import zipfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,14 @@ class Card:
     net: dict[str, Any]
     extractor: dict[str, Any] | None = None
     demo: bool = False
-    format: int = field(default=FORMAT)
+    format: int = FORMAT
+
+    def video_extractor(self, path: Path, remedy: str) -> dict[str, Any]:
+        """`extractor`, without which the net in the checkpoint at `path` cannot be applied to a video."""
+        if not isinstance(self.extractor, dict) or "backbone" not in self.extractor:
+            cause = "was trained on features that shotlab did not make, so it cannot read a video"
+            raise ShotlabError(f"{path}: {cause}. {remedy}")
+        return self.extractor
 
 
 def build_net(settings: Mapping[str, Any]) -> nn.Module:
@@ -85,12 +93,17 @@ def _read(path: Path) -> tuple[Card, dict[str, Tensor]]:
     if not path.is_file():
         raise ShotlabError(f"{path}: no such checkpoint. A run keeps one in checkpoints/best.ckpt.")
     try:
+        with zipfile.ZipFile(path) as archive:  # torch compresses nothing, so it cannot unpack to more
+            if sum(member.file_size for member in archive.infolist()) > path.stat().st_size:
+                raise zipfile.BadZipFile
+            if archive.testzip():  # torch checks no checksum, and would load damaged weights
+                raise zipfile.BadZipFile
         content = torch.load(path, map_location="cpu", weights_only=True)
         version = int(content["shotlab"]["format"])
         if version <= FORMAT:
             weights = {name.removeprefix("net."): value for name, value in content["state_dict"].items()}
             return Card(**content["shotlab"]), weights
-    except PermissionError:
+    except (PermissionError, MemoryError):
         raise
     except Exception:  # a damaged archive or pickle can raise nearly anything
         raise ShotlabError(

@@ -29,11 +29,9 @@ class ConceptNet(nn.Module):
 
     def __init__(self, shapes: Mapping[str, Sequence[int]], concepts: Sequence[str], normalize: bool) -> None:
         super().__init__()
-        self.concepts, self.normalize, self.grid = (
-            list(concepts),
-            normalize,
-            (shapes["folds"][0] + 1, len(concepts)),
-        )
+        self.concepts = list(concepts)
+        self.normalize = normalize
+        self.grid = (shapes["folds"][0] + 1, len(concepts))
         self.register_buffer("sharpness", torch.full(self.grid, HARD, dtype=torch.float64))
         self.register_buffer(
             "calibration", torch.tensor([1.0, 0.0], dtype=torch.float64).repeat(*self.grid, 1)

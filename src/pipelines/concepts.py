@@ -13,9 +13,9 @@ from ..features.cache import Arrays
 from ..features.captions import DEFAULT_TEXT_MODEL, score_video
 from ..features.keyframe_stream import backbone_keyframes
 from ..features.weights import BackboneSpec
-from ..files import Location, Locations, as_paths, file_digest
+from ..files import Location, Locations, as_paths
 from ..video.folders import find_videos
-from ..video.reader import check_file
+from ..video.reader import video_digest
 from .index import Problem
 
 EVEN = 0.5
@@ -63,19 +63,14 @@ def detect_concepts(
     labels = [labels] if isinstance(labels, str) and labels else labels
     if bool(checkpoint) == bool(labels):
         raise ShotlabError('Say what to detect with one of --checkpoint FILE and --labels "fire,a crowd".')
-    if not (files := find_videos(as_paths(videos))):
+    if not (files := find_videos(paths := as_paths(videos))):
         raise ShotlabError(
-            f"{', '.join(map(str, as_paths(videos)))}: found no video. Give video files, or folders of them."
+            f"{', '.join(map(str, paths))}: found no video. Give video files, or folders of them."
         )
-    tag = (
-        _trained(Path(checkpoint), backbone)
-        if checkpoint
-        else _by_phrases(labels, backbone or DEFAULT_TEXT_MODEL)
-    )
+    tag = _trained(Path(checkpoint), backbone) if checkpoint else _by_phrases(labels, backbone)
     result = Tags([], [])
     for file in track(files, "Tagging"):
         try:
-            check_file(file)
             result.videos.append(TaggedVideo(file, tag(file)))
         except (ShotlabError, OSError) as error:
             if isinstance(error, ModelError) or len(files) == 1:
@@ -91,9 +86,9 @@ def _concept(
     return Concept(name, round(score, 4), present, keyframes["time_s"][showing & present].tolist())
 
 
-def _by_phrases(labels: Sequence[str], model: str) -> Callable[[Path], list[Concept]]:
+def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Path], list[Concept]]:
     def tag(video: Path) -> list[Concept]:
-        scores, keyframes = score_video(video, file_digest(video), labels, model)
+        scores, keyframes = score_video(video, video_digest(video), labels, model or DEFAULT_TEXT_MODEL)
         return [
             _concept(name, float(each.max()), EVEN, each >= EVEN, keyframes)
             for name, each in zip(labels, scores.T, strict=True)
@@ -110,12 +105,10 @@ def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Path], list[Co
 
     net, card = load_net(checkpoint, "concepts")
     assert isinstance(net, ConceptNet)
-    if not card.extractor:
-        raise ShotlabError(
-            f"{checkpoint}: was trained on features that shotlab did not make, so it cannot read a video. "
-            "Train on the output of `shotlab extract concepts`, or on a folder of keyframes."
-        )
-    spec = BackboneSpec.from_record(card.extractor["backbone"], checkpoint, backbone)
+    remedy = "Train on the output of `shotlab extract concepts`, or on a folder of keyframes."
+    spec = BackboneSpec.from_record(
+        card.video_extractor(checkpoint, remedy)["backbone"], checkpoint, backbone
+    )
 
     def tag(video: Path) -> list[Concept]:
         keyframes = backbone_keyframes(video, spec)

@@ -90,9 +90,6 @@ def _comparisons(store: Store, decisions: Decisions) -> Iterator[tuple[StoredFil
     for pair in track(sorted(pair for pair in pairs if set(pair) <= files.keys()), "Aligning"):
         # In the order of their content, so that the result does not depend on the order of indexing.
         one, other = sorted(pair, key=lambda video: files[video][0].digest)
-        if (
-            (first := features(one))
-            and (second := features(other))
-            and (comparison := compare(first, second))
-        ):
+        first, second = features(one), features(other)
+        if first and second and (comparison := compare(first, second)):
             yield from ((a, b, comparison) for a, b in product(files[one], files[other]))

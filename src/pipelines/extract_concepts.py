@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..cache import cache_dir
 from ..console import track
 from ..features.cache import Arrays
 from ..features.concept_sets import write_concept_set
 from ..features.keyframe_stream import backbone_keyframes
 from ..features.weights import BackboneSpec
-from ..files import Location, Locations, as_paths, cache_dir, new_folder, write_json
+from ..files import Location, Locations, as_paths, new_folder, write_json
 from ..labels import Row, folded, read_table
 from ..video.folders import in_shard
 from .labelled_videos import rows_by_video

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from ..cache import cache_dir
 from ..console import messages
 from ..errors import ShotlabError
+from ..features.scene_sets import SPLITS, feature_folder, write_shots
 from ..features.shot_features import DEFAULT_DETECTOR, MODALITIES, ShotExtractor
 from ..features.weights import BackboneSpec
-from ..files import Location, Locations, as_paths, cache_dir, new_folder, write_json, write_text
+from ..files import Location, Locations, as_paths, atomic, new_folder, write_json
 from ..labels import Row, read_table
 from ..video.folders import in_shard
 from .labelled_videos import rows_by_video
 from .shots import DescribedShots, describe_shots
 
 SNAP_S = 2.0  # how far a scene's start may lie from a shot boundary
-FOLDERS = {"audio": "aud_feat", "action": "act_feat"}
-SPLITS = ("train", "val", "test")
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,14 @@ def extract_scenes(
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
     """
     extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
-    films = rows_by_video(
-        videos, [row for path in as_paths(labels) for row in read_table(path, "video", "start_s")]
-    )
+    table = [row for path in as_paths(labels) for row in read_table(path, "video", "start_s")]
+    films = rows_by_video(videos, table)
     starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
     split = _split({name: rows for name, (_, rows) in films.items()}, as_paths(labels)[0])
     if shard:
-        part = [
-            len(describe_shots(video, extractor).key_frames)
-            for video in in_shard([video for video, _ in films.values()], shard)
-        ]
-        return SceneSet(cache_dir(), len(part), sum(part), 0)
+        part = in_shard([video for video, _ in films.values()], shard)
+        counts = [len(describe_shots(video, extractor).key_frames) for video in part]
+        return SceneSet(cache_dir(), len(part), sum(counts), 0)
     rates, shots, scenes = {}, 0, 0
     with new_folder(Path(out)) as folder:
         for name, (video, _) in films.items():
@@ -118,12 +115,7 @@ def _write_film(folder: Path, name: str, described: DescribedShots, first_shots:
         [shot.start_frame, shot.end_frame - 1, *keys]
         for shot, keys in zip(shots, described.key_frames, strict=True)
     ]
-    write_text(
-        folder / "shot_movie318" / f"{name}.txt", "".join(" ".join(map(str, row)) + "\n" for row in frames)
-    )
-    labels = (f"{shot:04} {int(shot + 1 in first_shots)}\n" for shot in range(len(shots) - 1))
-    write_text(folder / "label318" / f"{name}.txt", "".join(labels))
+    write_shots(folder, name, frames, (shot in first_shots for shot in range(1, len(shots))))
     for modality, features in described.features.items():
-        subfolder = folder / FOLDERS.get(modality, f"{modality}_feat")
-        subfolder.mkdir(exist_ok=True)
-        np.save(subfolder / f"{name}.npy", features)
+        with atomic(feature_folder(folder, modality) / f"{name}.npy") as scratch:
+            np.save(scratch, features)

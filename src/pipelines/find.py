@@ -14,14 +14,14 @@ from ..features.captions import DEFAULT_TEXT_MODEL, score_video
 from ..features.fingerprints import Fingerprints
 from ..features.frame_features import FrameFeatures
 from ..features.layer_maxima import sample_video
-from ..files import Location, file_digest
+from ..files import Location
 from ..library.decisions import Decisions, Subject
 from ..library.extractor import Extractor
 from ..library.matching import DEFAULT_MIN_SCORE, Comparison, compare, picture_score
 from ..library.shortlist import LOOK_ALIKES, Shortlist
 from ..library.store import Store, open_library
 from ..library.templates import Template, make_template, save_templates, template_folders
-from ..video.reader import check_file
+from ..video.reader import video_digest
 from .copies import check_score
 from .index import BLANK
 
@@ -85,9 +85,8 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
     """
     check_score(min_score)
     query = Path(video)
-    check_file(query)
     with open_library(Path(library)) as store:
-        extractor, content, decisions = Extractor.of(store), file_digest(query), Decisions(store)
+        extractor, content, decisions = Extractor.of(store), video_digest(query), Decisions(store)
         features, fingerprints = extractor.features(sample_video(query, content, extractor.backbone))
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")

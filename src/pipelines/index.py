@@ -1,7 +1,6 @@
 """Adding videos to a library."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,12 +8,12 @@ from ..console import track
 from ..errors import ShotlabError, describe
 from ..features.layer_maxima import SampledVideo, sample_videos
 from ..features.weights import BackboneSpec
-from ..files import Location, Locations, as_paths, file_digest
+from ..files import Location, Locations, as_paths
 from ..library.extractor import Extractor, backbone_for
 from ..library.shortlist import Shortlist
 from ..library.store import DATABASE, Store, StoredFile, file_stamp, open_library, write_library
 from ..video.folders import find_videos, in_shard
-from ..video.reader import check_file
+from ..video.reader import video_digest
 
 BLANK = "every sampled frame is black or flat, so it can match nothing"
 
@@ -83,9 +82,20 @@ def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkp
                 spec, known = Extractor.of(store, backbone).backbone, store.files()
                 same = {file.path for file in known if file.is_unchanged()}
                 files = [file for file in files if file not in same]
-    readable = ((file, file_digest(file)) for file in files if file.is_file() and os.access(file, os.R_OK))
+    # A failure is met again, and reported, when the file is added.
+    readable = _digests(files, lambda path, error: None)
     for _ in sample_videos(readable, spec or backbone_for(backbone, checkpoint)):
-        pass  # a failure is met again, and reported, when the file is added
+        pass
+
+
+def _digests(
+    files: list[Path], fail: Callable[[Path, ShotlabError | OSError], None]
+) -> Iterator[tuple[Path, str]]:
+    for path in track(files, "Indexing"):
+        try:
+            yield path, video_digest(path)
+        except (ShotlabError, OSError) as error:
+            fail(path, error)
 
 
 def _is_gone(path: Path) -> bool:
@@ -108,9 +118,8 @@ class _Indexing:
         changed = [file for file in files if file not in held or stamps[file] != held[file]]
         self.report.unchanged = len(files) - len(changed)
         stored = {file.digest for file in self.known.values()}
-        for path, content, video in sample_videos(
-            self._digests(changed), self.extractor.backbone, skip=stored
-        ):
+        readable = _digests(changed, self._fail)
+        for path, content, video in sample_videos(readable, self.extractor.backbone, skip=stored):
             if isinstance(video, Exception):
                 self._fail(path, video)
             else:
@@ -123,14 +132,6 @@ class _Indexing:
         self.report.removed = len(missing)
         self.store.remove_files([*self.spoiled, *missing])
         return self.report
-
-    def _digests(self, files: list[Path]) -> Iterator[tuple[Path, str]]:
-        for path in track(files, "Indexing"):
-            try:
-                check_file(path)
-                yield path, file_digest(path)
-            except (ShotlabError, OSError) as error:
-                self._fail(path, error)
 
     def _fail(self, path: Path, error: ShotlabError | OSError) -> None:
         self.report.failed.append(Problem(path, describe(error).removeprefix(f"{path}: ")))

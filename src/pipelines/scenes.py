@@ -55,7 +55,7 @@ def detect_scenes(
     if count is not None and count < 1:
         raise ShotlabError(f"Cannot make {count} scenes. Ask for 1 or more.")
     extractor = ShotExtractor(BackboneSpec.named(backbone), DEFAULT_MODALITIES)
-    score: Scorer = lambda features, durations_s: partition_score(boundary_cues(features, durations_s))  # noqa: E731
+    score: Scorer = _untrained_score
     threshold = None
     if checkpoint is not None:
         extractor, score, threshold = _trained(Path(checkpoint), extractor, backbone)
@@ -73,14 +73,9 @@ def detect_scenes(
         starts = without_fragments(starts, scores, durations_s)
     else:
         starts = (np.flatnonzero(scores >= threshold) + 1).tolist()
+    opening = [1.0, *(round(value, 4) for value in scores.tolist())]
     scenes = [
-        Scene(
-            shots[first].start_s,
-            shots[end - 1].end_s,
-            first,
-            end - 1,
-            round(float(scores[first - 1]), 4) if first else 1.0,
-        )
+        Scene(shots[first].start_s, shots[end - 1].end_s, first, end - 1, opening[first])
         for first, end in pairwise([0, *starts, len(shots)])
     ]
     return SceneList(**vars(described.shots), scenes=scenes)
@@ -93,6 +88,10 @@ def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) ->
         scene = int(lengths_s.argmin())
         starts.remove(min(starts[max(scene - 1, 0) : scene + 1], key=lambda start: scores[start - 1]))
     return starts
+
+
+def _untrained_score(features: Shots, durations_s: Floats) -> Floats:
+    return partition_score(boundary_cues(features, durations_s))
 
 
 def _trained(
@@ -109,13 +108,9 @@ def _trained(
     if reads_cues and (backbone or not card.extractor):  # it carries over to any backbone
         modalities = card.extractor["modalities"] if card.extractor else default.modalities
         extractor = ShotExtractor(default.backbone, tuple(modalities))
-    elif card.extractor:
-        extractor = ShotExtractor.from_record(card.extractor, checkpoint, backbone)
     else:
-        raise ShotlabError(
-            f"{checkpoint}: was trained on features that shotlab did not make, so it cannot read a video. "
-            "Train on the output of `shotlab extract scenes`, or use experiment=scenes."
-        )
+        remedy = "Train on the output of `shotlab extract scenes`, or use experiment=scenes."
+        extractor = ShotExtractor.from_record(card.video_extractor(checkpoint, remedy), checkpoint, backbone)
 
     def score(features: Shots, durations_s: Floats) -> Floats:
         if reads_cues:
@@ -123,9 +118,8 @@ def _trained(
         else:
             around = np.arange(-1, len(durations_s) + 1)
             rows = {name: values.take(around, axis=0, mode="clip") for name, values in features.items()}
+        tensors = {name: torch.tensor(values).float() for name, values in rows.items()}
         with torch.inference_mode():
-            return net.score_film(
-                {name: torch.tensor(values).float() for name, values in rows.items()}
-            ).numpy()
+            return net.score_film(tensors).numpy()
 
     return extractor, score, float(net.threshold)

@@ -20,7 +20,7 @@ from ..files import Location, digest, file_digest
 from ..video.ahead import run_ahead
 from ..video.audio import Spectrogram
 from ..video.frames import Frame
-from ..video.reader import VideoInfo, VideoReader, check_file
+from ..video.reader import VideoInfo, VideoReader
 
 SHOTS_AHEAD, SHOTS_PER_BATCH = 128, 16
 
@@ -81,7 +81,6 @@ def describe_shots(
     video: Path, extractor: ShotExtractor | None, weights: Weights | None = None
 ) -> DescribedShots:
     """Find the shots and extract their features in one pass, or take both from the cache."""
-    check_file(video)
     detector = weights or shipped_weights()
     with VideoReader(video, rough=True) as reader:  # a bad file is refused before any model is fetched
         settings = (
@@ -91,10 +90,8 @@ def describe_shots(
         )
         arrays = cached(file_digest(video), settings, lambda: _read(reader, detector, extractor))
     info = VideoInfo.from_numbers(arrays["info"].tolist())
-    times_s, edges = (
-        [*arrays["start_s"].tolist(), info.duration_s],
-        [*arrays["start_frame"].tolist(), info.frames],
-    )
+    times_s = [*arrays["start_s"].tolist(), info.duration_s]
+    edges = [*arrays["start_frame"].tolist(), info.frames]
     shots = [Shot(times_s[n], times_s[n + 1], edges[n], edges[n + 1]) for n in range(len(edges) - 1)]
     thumbnails = [part.tobytes() for part in np.split(arrays["jpegs"], arrays["jpeg_sizes"].cumsum()[:-1])]
     features = {name: arrays[name] for name in MODALITIES if name in arrays}

@@ -82,14 +82,8 @@ def rank_and_weave(
         for level in range(RANKS)
     ]
     tapestries = [weave(level) for level in track(levels, "Weaving")]
-    return RankedFrames(
-        frames,
-        samples.times_s[chosen].tolist(),
-        ranks,
-        pictures,
-        distances(described["embeddings"]),
-        tapestries,
-    )
+    times_s, apart = samples.times_s[chosen].tolist(), distances(described["embeddings"])
+    return RankedFrames(frames, times_s, ranks, pictures, apart, tapestries)
 
 
 def _tiles(pictures: list[Picture], boxes: NDArray[np.float32]) -> list[Tapestry]:
@@ -114,14 +108,10 @@ def _trained(checkpoint: Path, backbone: str | None) -> tuple[BackboneSpec, str,
 
     net, card = load_net(checkpoint, "importance")
     assert isinstance(net, ImportanceNet)
-    assert card.extractor
+    extractor = card.video_extractor(checkpoint, "Train it again with experiment=importance.")
 
     def judge(described: Arrays, positions: NDArray[np.number]) -> NDArray[np.floating]:
         with torch.inference_mode():
             return -expected_rank(net(torch.from_numpy(FEATURES[net.features](described, positions)))).numpy()
 
-    return (
-        BackboneSpec.from_record(card.extractor["backbone"], checkpoint, backbone),
-        card.extractor["detector"],
-        judge,
-    )
+    return BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone), extractor["detector"], judge

@@ -4,12 +4,13 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from ..errors import ShotlabError
-from ..files import Table, write_csv, write_json
+from ..files import Table, check_writable, write_csv, write_json
 from ..library.matching import Segment
 from ..pipelines.copies import Copies
 from ..pipelines.find import Hit, Hits
 
 MATCH_COLUMNS = ["a", "b", "score", "kind", *(field.name for field in fields(Segment)), "group", "decision"]
+HIT_COLUMNS = [field.name for field in fields(Hit)]
 
 
 def rows(result: Copies | Hits) -> Table:
@@ -29,6 +30,7 @@ def rows(result: Copies | Hits) -> Table:
 def check_report(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".json"):
         raise ShotlabError(f"{path}: unknown format. End the name with .csv or .json.")
+    check_writable(path.parent)
 
 
 def save_matches(result: Copies | Hits, path: str | Path) -> None:
@@ -37,6 +39,4 @@ def save_matches(result: Copies | Hits, path: str | Path) -> None:
     if path.suffix.lower() == ".json":
         write_json(path, asdict(result))
     else:
-        write_csv(
-            path, rows(result), MATCH_COLUMNS if isinstance(result, Copies) else [f.name for f in fields(Hit)]
-        )
+        write_csv(path, rows(result), MATCH_COLUMNS if isinstance(result, Copies) else HIT_COLUMNS)

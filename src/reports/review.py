@@ -153,31 +153,22 @@ def export_decisions(library: Location, path: Location) -> Table:
     """Write the decisions as a CSV file, with a row per range, and return the rows. Paths are current."""
     with open_library(Path(library)) as store:
         decisions, files = list(Decisions(store)), store.files()
-    paths = {str(file.path) for file in files}
+    held = {(str(file.path), file.digest) for file in files}
     by_digest = {file.digest: str(file.path) for file in files}
+
+    def current(path: str, digest: str) -> str:
+        return path if (path, digest) in held else by_digest.get(digest, path)
+
     rows = []
     for decision in decisions:
         detail, subject = decision.detail, decision.subject
         common = {"decision": "accepted" if decision.accepted else "rejected", "score": detail["score"]}
         if subject.start_s is None:
-            sides = {
-                key: detail[key]
-                if detail[key] in paths
-                else by_digest.get(detail[f"{key}_digest"], detail[key])
-                for key in "ab"
-            }
+            sides = {side: current(detail[side], detail[f"{side}_digest"]) for side in "ab"}
             rows += [common | sides | {"kind": "pair"} | segment for segment in detail["segments"]]
         else:
-            video = by_digest.get(subject.b, detail["video"])
-            rows.append(
-                common
-                | {
-                    "kind": "template",
-                    "a": subject.a,
-                    "b": video,
-                    "b_start_s": subject.start_s,
-                    "b_end_s": subject.end_s,
-                }
-            )
+            sides = {"a": subject.a, "b": current(detail["video"], subject.b)}
+            span = {"b_start_s": subject.start_s, "b_end_s": subject.end_s}
+            rows.append(common | sides | {"kind": "template"} | span)
     write_csv(Path(path), rows, LABEL_COLUMNS)
     return rows

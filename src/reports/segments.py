@@ -1,10 +1,12 @@
 """Shots or scenes as tables, editor formats, a page and clips."""
 
+import glob
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 from ..errors import ShotlabError
-from ..files import Table, write_csv, write_json, write_text
+from ..files import Table, check_writable, write_csv, write_json, write_text
 from ..pipelines.scenes import SceneList
 from ..pipelines.shots import Shot, ShotList
 from ..video.clips import Clip, write_clips
@@ -91,10 +93,12 @@ def _write_html(path: Path, result: ShotList) -> None:
     )
 
 
+def _write_csv(path: Path, result: ShotList) -> None:
+    write_csv(path, [{"video": result.video, **row} for row in rows(result)])
+
+
 WRITERS: dict[str, Callable[[Path, ShotList], None]] = {
-    ".csv": lambda path, result: write_csv(
-        path, [{"video": str(result.video), **row} for row in rows(result)]
-    ),
+    ".csv": _write_csv,
     ".edl": _write_edl,
     ".html": _write_html,
     ".json": lambda path, result: write_json(path, result.as_json()),
@@ -108,12 +112,11 @@ def check_outputs(video: Path, kind: str, files: list[Path], clip_folder: Path |
     for path in files:
         if path.suffix.lower() not in WRITERS:
             raise ShotlabError(f"{path}: unknown format. End the name with one of {', '.join(WRITERS)}.")
-    if clip_folder and clip_folder.is_dir():
-        for path in clip_folder.iterdir():
-            if path.name.startswith(f"{video.stem}-{kind}-"):
-                raise ShotlabError(
-                    f"{path}: is from an earlier split. Move it away, or choose another folder."
-                )
+        check_writable(path.parent)
+    if clip_folder:
+        check_writable(clip_folder)
+        for path in clip_folder.glob(f"{glob.escape(video.stem)}-{kind}-*"):
+            raise ShotlabError(f"{path}: is from an earlier split. Move it away, or choose another folder.")
 
 
 def save_segments(result: ShotList, path: str | Path) -> None:
@@ -127,13 +130,7 @@ def split_video(result: ShotList, folder: str | Path) -> list[Path]:
     check_outputs(result.video, _kind(result), [], Path(folder))
     spans = _spans(result)
     digits = max(len(str(len(spans))), 3)
-    clips = [
-        Clip(
-            Path(folder, f"{result.video.stem}-{_kind(result)}-{number:0{digits}}.mp4"),
-            span.start_s,
-            span.end_s,
-        )
-        for number, span in enumerate(spans, 1)
-    ]
+    paths = (Path(folder, f"{result.video.stem}-{_kind(result)}-{n:0{digits}}.mp4") for n in count(1))
+    clips = [Clip(next(paths), span.start_s, span.end_s) for span in spans]
     write_clips(result.video, clips, result.fps)
     return [clip.path for clip in clips]

@@ -11,11 +11,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..console import messages
 from ..features.pictures import fit_within, to_jpeg
-from ..files import Location, csv_bytes, file_digest
+from ..files import Location, csv_bytes
 from ..labels import read_table
 from ..pipelines.summary import RankedFrames, rank_and_weave
 from ..summary.importance import read_rank
-from ..video.reader import check_file
+from ..video.reader import video_digest
 from .output_folder import OutputFolder
 from .pages import clock, data_url, relative_url, render
 
@@ -59,25 +59,22 @@ def summarize(
     Args:
         count: the number of keyframes; by default it is chosen.
         checkpoint: of `experiment=importance`.
-        backbone: where the checkpoint's backbone is now.
+        backbone: the one that compares keyframes for their ranks or, with a checkpoint, where its own is now.
     """
     source, folder = Path(video), OutputFolder(Path(out))
-    check_file(source)
-    content, corrected = file_digest(source), {}
+    content, corrected = video_digest(source), {}
     if folder.subject == content and RANK_FILE in folder.earlier and folder.is_users(RANK_FILE):
         table = read_table(folder.path / RANK_FILE, "frame", "rank")
         corrected = {row.integer(row.cells["frame"]): read_rank(row, row.cells["rank"]) for row in table}
         messages.print(f"Using your ranks in {folder.path / RANK_FILE}.")
     ranked = rank_and_weave(source, count, Path(checkpoint) if checkpoint else None, backbone, corrected)
-    keyframes = [
+    keyframes = []
+    for frame, time_s, rank, picture in zip(
+        ranked.frames, ranked.times_s, ranked.ranks, ranked.pictures, strict=True
+    ):
         # The video is in the name, so that a corrected rank file never comes to point at another's picture.
-        Keyframe(
-            time_s, frame, rank, folder.write(f"keyframes/{content[:6]}-{frame:06}.jpg", to_jpeg(picture, 90))
-        )
-        for time_s, frame, rank, picture in zip(
-            ranked.times_s, ranked.frames, ranked.ranks, ranked.pictures, strict=True
-        )
-    ]
+        image = folder.write(f"keyframes/{content[:6]}-{frame:06}.jpg", to_jpeg(picture, 90))
+        keyframes.append(Keyframe(time_s, frame, rank, image))
     rows = [
         {
             "video": source.name,
@@ -112,27 +109,20 @@ def _page(video: Path, folder: Path, ranked: RankedFrames, jpegs: list[bytes]) -
         levels.append({"picture": data_url(jpeg), "cells": encoded, "columns": cells.shape[1], **size})
     keyframes = [{"time_s": time_s, "label": clock(time_s)} for time_s in ranked.times_s]
     source = relative_url(video, folder / "summary.html")
-    return render("summary.html", name=video.name, source=source, levels=levels, keyframes=keyframes).encode(
-        errors="replace"
-    )
+    html = render("summary.html", name=video.name, source=source, levels=levels, keyframes=keyframes)
+    return html.encode(errors="replace")
 
 
 def _contact_sheet(ranked: RankedFrames) -> bytes:
     pictures = [fit_within(picture, SHEET_SIDE) for picture in ranked.pictures]
     width, height = max(pictures[0].shape[1], 120) + GAP, pictures[0].shape[0] + CAPTION_HEIGHT + GAP
-    columns = min(len(pictures), SHEET_COLUMNS)
+    columns, font = min(len(pictures), SHEET_COLUMNS), ImageFont.load_default(14)
     sheet = Image.new("RGB", (columns * width + GAP, ceil(len(pictures) / columns) * height + GAP), "white")
-    for number, (picture, time_s, rank) in enumerate(
-        zip(pictures, ranked.times_s, ranked.ranks, strict=True)
-    ):
+    for number, picture in enumerate(pictures):
         left, top = GAP + number % columns * width, GAP + number // columns * height
         sheet.paste(Image.fromarray(picture), (left, top))
-        ImageDraw.Draw(sheet).text(
-            (left, top + len(picture) + 2),
-            f"{clock(time_s)}   rank {rank}",
-            "black",
-            ImageFont.load_default(14),
-        )
+        caption = f"{clock(ranked.times_s[number])}   rank {ranked.ranks[number]}"
+        ImageDraw.Draw(sheet).text((left, top + len(picture) + 2), caption, "black", font)
     return to_jpeg(np.asarray(sheet), 90)
 
 

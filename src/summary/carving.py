@@ -6,10 +6,10 @@ costs that it can have changed are computed again.
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiled import compiled
 from ..video.frames import Picture
 
 Mask = NDArray[np.bool_]
@@ -42,13 +42,13 @@ def keep(values: NDArray[np.generic], columns: Columns) -> NDArray[Any]:
     return values[np.arange(len(columns))[:, None], columns]
 
 
-@numba.njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def _difference(one: int, other: int) -> int:
     red, green = (one & 255) - (other & 255), (one >> 8 & 255) - (other >> 8 & 255)
     return abs(red) + abs(green) + abs((one >> 16 & 255) - (other >> 16 & 255))
 
 
-@numba.njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def _arrival(pixels: Columns, costs: NDArray[np.int64], y: int, x: int, width: int) -> tuple[int, int]:
     """The least cost of a seam from the top to this pixel, and the column that it comes from."""
     left, right = pixels[y, max(x - 1, 0)], pixels[y, min(x + 1, width - 1)]
@@ -69,14 +69,14 @@ def _arrival(pixels: Columns, costs: NDArray[np.int64], y: int, x: int, width: i
     return own + best, source
 
 
-@numba.njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def _close_gap(row: NDArray[np.integer], gap: int, width: int) -> None:
     target, source = row[gap:width], row[gap + 1 :]
     for x in range(len(target)):
         target[x] = source[x]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _carve(pixels: Columns, target: int, only_free: bool) -> Columns:
     height, width = pixels.shape
     columns, costs = np.empty((height, width), np.int32), np.empty((height, width), np.int64)

@@ -18,10 +18,8 @@ USUAL_WITHIN_S = 3.0
 SHORTEST_SCENE_S, LONGEST_SCENE_S = 0.4, 60.0
 EXPLAINED = 0.8
 DIFFERENT = 0.3  # parts of one scene must be this far apart
-ALIKE, ALIKE_AT_MOST = (
-    0.12,
-    0.2,
-)  # keyframes this near always vote; the statistical bound may go up to the second
+ALIKE = 0.12  # keyframes this near always vote
+ALIKE_AT_MOST = 0.2  # the statistical bound may go up to this
 SAME = 0.002  # noise on a still picture
 DARK_FLOOR, DARK_CEILING = 0.035, 0.1
 

@@ -33,10 +33,9 @@ def saliency_maps(pictures: Sequence[Picture]) -> list[NDArray[np.uint8]]:
         columns = max(PATCHES // rows, 2)
         pixels = (torch.from_numpy(resize(picture, columns * patch, rows * patch)) / 255 - mean) / spread
         with inference(device):
-            attention = model(pixels[None].permute(0, 3, 1, 2).to(device), output_attentions=True).attentions[
-                -1
-            ]
-        looks = attention[0, :, 0, -rows * columns :].float().mean(0).view(rows, columns).cpu().numpy()
+            output = model(pixels[None].permute(0, 3, 1, 2).to(device), output_attentions=True)
+        attention = output.attentions[-1][0, :, 0, -rows * columns :]
+        looks = attention.float().mean(0).view(rows, columns).cpu().numpy()
         looks = ndimage.median_filter(looks, 3)  # single background patches draw attention as scratch space
         low, high = np.quantile(looks, [0.5, 0.98])
         levels = (255 * (looks - low) / (high - low + 1e-9)).clip(0, 255).astype(np.uint8)

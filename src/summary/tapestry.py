@@ -36,6 +36,11 @@ class Tapestry:
     def turned(self) -> "Tapestry":
         return self.changed(lambda values: values.swapaxes(0, 1))
 
+    def split(self, column: int) -> tuple["Tapestry", "Tapestry"]:
+        return self.changed(lambda values: values[:, :column]), self.changed(
+            lambda values: values[:, column:]
+        )
+
     def narrowed(self, width: int) -> "Tapestry":
         """Carved to `width`, or as near to it as leaves everything protected whole."""
         columns = carve(self.picture, width, self.protected, only_free=True)
@@ -55,16 +60,14 @@ def without_bars(pictures: Sequence[Picture]) -> list[Picture]:
 
     def lit(brightness: NDArray[np.floating], symmetric: bool) -> slice:
         first, last = (int(np.argmax(side > BLACK)) for side in (brightness, brightness[::-1]))
-        if first + last > 0.7 * len(brightness) or (
-            symmetric and (abs(first - last) > 2 or brightness[first] < 2 * BLACK)
-        ):
+        unlike_bars = abs(first - last) > 2 or brightness[first] < 2 * BLACK
+        if first + last > 0.7 * len(brightness) or (symmetric and unlike_bars):
             return slice(None)
         return slice(first + bool(first), len(brightness) - last - bool(last))
 
     def crop(brightest: NDArray[np.uint8], symmetric: bool) -> tuple[slice, slice]:
-        return lit(np.quantile(brightest, 0.95, axis=1), symmetric), lit(
-            np.quantile(brightest, 0.95, axis=0), symmetric
-        )
+        rows, columns = (lit(np.quantile(brightest, 0.95, axis=axis), symmetric) for axis in (1, 0))
+        return rows, columns
 
     common = crop(np.maximum.reduce([picture.max(2) for picture in pictures]), symmetric=False)
     return [picture[common][crop(picture[common].max(2), symmetric=True)] for picture in pictures]
@@ -75,9 +78,8 @@ def make_tile(number: int, picture: Picture, protected: Mask) -> Tapestry:
     height, width = protected.shape
     protected = protected.copy()
     centre = int(np.median(np.nonzero(protected)[1])) if protected.any() else width // 2
-    protected[height // 3 : -height // 3, max(centre - width // 8, 0) : centre + width // 8 + 1] = (
-        True  # none vanishes
-    )
+    core = np.s_[height // 3 : -height // 3, max(centre - width // 8, 0) : centre + width // 8 + 1]
+    protected[core] = True  # so that no keyframe vanishes
     tile = Tapestry(picture, np.full((height, width), number, np.int32), protected)
     target = round(TILE_HEIGHT * (HEIGHT_SHARE + OVERLAP_DOWN / 2))
     tile = tile.turned().narrowed(target).turned()
@@ -103,24 +105,11 @@ def _blend(parts: Sequence[Tapestry], share: float) -> Tapestry:
     columns = [parts[0]]
     for right in parts[1:]:
         left = columns.pop()
-        overlap = max(
-            round(share * min(right.picture.shape[1], parts[0].picture.shape[1], left.picture.shape[1])), 1
-        )
-        ending, starting = (
-            left.changed(lambda v, n=overlap: v[:, -n:]),
-            right.changed(lambda v, n=overlap: v[:, :n]),
-        )
-        columns += [
-            left.changed(lambda v, n=overlap: v[:, :-n]),
-            _mix(ending, starting),
-            right.changed(lambda v, n=overlap: v[:, n:]),
-        ]
-    return Tapestry(
-        *(
-            np.concatenate(arrays, axis=1)
-            for arrays in zip(*(vars(part).values() for part in columns), strict=True)
-        )
-    )
+        overlap = max(round(share * min(part.picture.shape[1] for part in (parts[0], left, right))), 1)
+        (kept, ending), (starting, rest) = left.split(-overlap), right.split(overlap)
+        columns += [kept, _mix(ending, starting), rest]
+    layers = zip(*(vars(part).values() for part in columns), strict=True)
+    return Tapestry(*(np.concatenate(layer, axis=1) for layer in layers))
 
 
 def _mix(left: Tapestry, right: Tapestry) -> Tapestry:

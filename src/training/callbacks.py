@@ -16,7 +16,7 @@ from lightning.pytorch.utilities.data import extract_batch_size
 from ..console import messages, progress
 from ..datamodules.base import TimedLoader
 from ..errors import ShotlabError
-from ..files import atomic
+from ..files import write_bytes
 
 
 class CheckMonitor(Callback):
@@ -99,6 +99,5 @@ class AtomicCheckpoints(TorchCheckpointIO):
     """Lightning writes through the system's temporary folder, so a kill can leave half a checkpoint."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with atomic(Path(path)) as scratch:
-            torch.save(checkpoint, buffer := io.BytesIO())  # torch reports a full disk as a RuntimeError
-            scratch.write_bytes(buffer.getbuffer())
+        torch.save(checkpoint, buffer := io.BytesIO())  # torch reports a full disk as a RuntimeError
+        write_bytes(Path(path), buffer.getbuffer())

@@ -56,9 +56,12 @@ def run(config: DictConfig) -> float:
     except Exception as error:  # the sweep goes on without this job
         if requeued.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
             sys.exit(1)
-        known = isinstance(error, ShotlabError | OSError)
-        cause = describe(error) if isinstance(error, ShotlabError | OSError) else one_line(repr(error))
-        messages.print(f"error: {folder.name}: {cause}" if known else traceback.format_exc())
+        if isinstance(error, ShotlabError | OSError):
+            cause = describe(error)
+            messages.print(f"error: {folder.name}: {cause}")
+        else:
+            cause = one_line(repr(error))
+            messages.print(traceback.format_exc())
         if is_first_rank():
             sweeps.record_failure(folder, cause, traceback.format_exc())
         return math.nan

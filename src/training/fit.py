@@ -1,7 +1,11 @@
 """What each rank does: fit, validate and test the best weights, and report."""
 
 import logging
+import signal
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hydra.utils import instantiate
@@ -14,6 +18,7 @@ from lightning.fabric.plugins.environments import (
 )
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger, Logger
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import DictConfig
 
 from ..console import messages, print_table
@@ -45,7 +50,7 @@ def fit_and_test(config: DictConfig, folder: Path, datamodule: DataModule, model
         warnings.filterwarnings("ignore", message)
     checkpoints = folder / run_folder.CHECKPOINTS
     best, last = checkpoints / "best.ckpt", checkpoints / "last.ckpt"
-    with Tracker(config, folder) as tracker:
+    with Tracker(config, folder) as tracker, _stops_reported(folder):
         loggers: list[Logger] = [CSVLogger(folder, name=run_folder.LOGS), *tracker.loggers]
         trainer: Trainer = instantiate(config.trainer, _convert_="all", _partial_=True)(
             default_root_dir=folder,
@@ -72,6 +77,22 @@ def fit_and_test(config: DictConfig, folder: Path, datamodule: DataModule, model
             tracker.log_report(scores, report)
             _print_scores(model.card.net["name"], scores, report, datamodule.demo)
             messages.print(f"Checkpoints, predictions and pictures are in {folder}")
+
+
+@contextmanager
+def _stops_reported(folder: Path) -> Iterator[None]:
+    """Lightning answers Ctrl-C with a silent status 1 and ignores it from then on, and SIGTERM with 0."""
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SIGTERMException:
+        messages.print(f"{folder}: stopped by SIGTERM. Add resume=true to go on from its last epoch.")
+        sys.exit(128 + signal.SIGTERM)
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, on_ctrl_c)
+        raise KeyboardInterrupt from None
 
 
 def _environment() -> ClusterEnvironment:

@@ -31,12 +31,10 @@ def run_job(config: DictConfig, folder: Path) -> float:
         raise ShotlabError(
             "Several nodes need a launcher. Add -m hydra/launcher=slurm, or start with srun or torchrun."
         )
-    datamodule, model = assemble(
-        config
-    )  # bad data fails here, once, before any rank starts or any file moves
-    if ranks * config.trainer.num_nodes > 1 and not any(
-        weight.requires_grad for weight in model.parameters()
-    ):
+    # Bad data fails here, once, before any rank starts or any file moves.
+    datamodule, model = assemble(config)
+    has_gradients = any(weight.requires_grad for weight in model.parameters())
+    if ranks * config.trainer.num_nodes > 1 and not has_gradients:
         raise ShotlabError(
             f"{model.card.net['name']} has no gradients to share between ranks. Use trainer=cpu."
         )

@@ -2,16 +2,14 @@
 
 import io
 import math
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..console import messages, print_table
-from ..files import read_json, read_text, write_csv
-from ..limits import LABEL_FILE_BYTES
+from ..files import read_json, read_lines, write_csv
 from ..reports.pages import data_url, write_page
 from .sweeps import FAILURE, JOB
 
@@ -48,23 +46,22 @@ class Entry:
         return " ".join(f"{key}={value}" for key, value in self.settings.items()) or "all jobs"
 
     def values(self, metric: str) -> list[float]:
-        return [value for job in self.jobs if not math.isnan(value := job.value(metric))]
+        return [value for job in self.jobs if math.isfinite(value := job.value(metric))]
 
     def summary(self, metric: str) -> tuple[float | None, float | None]:
         """The mean, and the sample standard deviation."""
         values = self.values(metric)
-        return float(np.mean(values)) if values else None, float(np.std(values, ddof=1)) if len(
-            values
-        ) > 1 else None
+        spread = statistics.stdev(values) if len(values) > 1 else None
+        return statistics.fmean(values) if values else None, spread
 
 
 def read_jobs(sweep: Path) -> list[Job]:
     jobs = []
     for folder in sorted(path.parent for path in sweep.glob(f"*/{JOB}")):
         failed, finished = (folder / FAILURE).exists(), (folder / "metrics.json").exists()
-        scores = read_json(folder / "metrics.json", LABEL_FILE_BYTES) if finished and not failed else None
-        failure = read_text(folder / FAILURE, LABEL_FILE_BYTES).split("\n")[0] if failed else ""
-        jobs.append(Job(folder, **read_json(folder / JOB, LABEL_FILE_BYTES), scores=scores, failure=failure))
+        scores = read_json(folder / "metrics.json") if finished and not failed else None
+        failure = next(read_lines(folder / FAILURE), "") if failed else ""
+        jobs.append(Job(folder, **read_json(folder / JOB), scores=scores, failure=failure))
     return jobs
 
 
@@ -93,10 +90,8 @@ def rank(jobs: list[Job]) -> tuple[list[Entry], list[str]]:
         groups[tuple((key, job.settings[key]) for key in varied if key in job.settings)].append(job)
 
     def order(entry: Entry) -> tuple[bool, float]:
-        mean = entry.summary(metric)[0]
-        return len(entry.values(metric)) < len(
-            entry.jobs
-        ), math.inf if mean is None else -mean if mode == "max" else mean
+        values, sign = entry.values(metric), -1 if mode == "max" else 1
+        return len(values) < len(entry.jobs), sign * statistics.fmean(values) if values else math.inf
 
     tests = dict.fromkeys(key for scores in finished for key in scores if key.startswith("test/"))
     return sorted((Entry(dict(key), group) for key, group in groups.items()), key=order), [metric, *tests]
@@ -109,10 +104,8 @@ def write_leaderboard(jobs: list[Job], sweep: Path) -> None:
     entries, metrics = rank(jobs)
     shown, saved = [], []
     for place, entry in enumerate(entries, 1):
-        done, summaries = (
-            sum(job.scores is not None for job in entry.jobs),
-            {m: entry.summary(m) for m in metrics},
-        )
+        done = sum(job.scores is not None for job in entry.jobs)
+        summaries = {m: entry.summary(m) for m in metrics}
         shown.append(
             {"rank": place, "settings": entry.name, "jobs": f"{done}/{len(entry.jobs)}"}
             | {m: _cell(*s) for m, s in summaries.items()}

@@ -15,7 +15,6 @@ from ..console import messages
 from ..errors import ShotlabError
 from ..files import atomic, read_json, write_csv, write_json, write_text
 from ..lightning_modules.base import Report
-from ..limits import LABEL_FILE_BYTES
 
 CONFIG, METRICS, PROVENANCE = "config.yaml", "metrics.json", "provenance.json"
 CHECKPOINTS, LOGS, RESULTS = "checkpoints", "logs", "test"
@@ -40,12 +39,10 @@ def begin(folder: Path, config: DictConfig) -> None:
             _check_same(folder, config)
             if (folder / METRICS).exists():
                 _set_aside(folder, (METRICS, RESULTS))
-        elif not (
-            config.ckpt_path and Path(config.ckpt_path).resolve().parent == folder.resolve() / CHECKPOINTS
-        ):
-            _set_aside(folder, (CONFIG, METRICS, PROVENANCE, RESULTS, CHECKPOINTS, LOGS))
-        else:
+        elif config.ckpt_path and Path(config.ckpt_path).resolve().parent == folder.resolve() / CHECKPOINTS:
             _set_aside(folder, (CONFIG, METRICS, PROVENANCE, RESULTS))
+        else:
+            _set_aside(folder, (CONFIG, METRICS, PROVENANCE, RESULTS, CHECKPOINTS, LOGS))
     write_text(folder / CONFIG, OmegaConf.to_yaml(config))
     versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     write_json(folder / PROVENANCE, {"commit": _commit(), "versions": versions})
@@ -118,5 +115,5 @@ def _for_json(scores: dict[str, float]) -> dict[str, object]:
 
 
 def monitored_score(folder: Path, metric: str) -> float:
-    score = read_json(folder / METRICS, LABEL_FILE_BYTES).get(metric)
+    score = read_json(folder / METRICS).get(metric)
     return math.nan if score is None else float(score)

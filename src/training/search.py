@@ -16,7 +16,6 @@ from omegaconf import DictConfig, OmegaConf
 
 from ..errors import ShotlabError
 from ..files import read_json, write_json
-from ..limits import LABEL_FILE_BYTES
 from .leaderboard import ranking_metric, read_jobs
 from .sweeps import TRIALS, Launch
 
@@ -41,7 +40,7 @@ def run_search(arguments: list[str], folder: Path, launch: Launch) -> None:
         for number in range(first):
             values = [job.value(metric) for job in jobs if job.settings.get("search.trial") == str(number)]
             if values and not math.isnan(mean(values)):
-                chosen = read_json(folder / TRIALS / f"{number}.json", LABEL_FILE_BYTES)
+                chosen = read_json(folder / TRIALS / f"{number}.json")
                 study.add_trial(optuna.create_trial(params=chosen, distributions=space, value=mean(values)))
         numbers = range(first, min(first + config.search.parallel, config.search.trials))
         for number in numbers:

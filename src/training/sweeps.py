@@ -8,7 +8,6 @@ from omegaconf import DictConfig, OmegaConf
 from ..console import messages
 from ..errors import ShotlabError, one_line
 from ..files import read_json, write_json, write_text
-from ..limits import LABEL_FILE_BYTES
 from .overrides import job_folder_name, quoted, settings_of, value_of
 from .ranks import is_first_rank
 
@@ -56,7 +55,7 @@ def join(config: DictConfig, folder: Path, sweep: Path, overrides: list[str]) ->
     settings = settings_of(overrides)
     config.resume = True
     if (trial := OmegaConf.select(config, "search.trial")) is not None:
-        chosen = read_json(sweep / TRIALS / f"{trial}.json", LABEL_FILE_BYTES)
+        chosen = read_json(sweep / TRIALS / f"{trial}.json")
         for key, value in chosen.items():
             OmegaConf.update(config, key, value)
         settings |= {

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import ShotlabError
-from ..files import cache_dir
+from ..cache import cache_dir, has_entry, new_entry
+from ..files import digest
+from .frames import Frame, Picture
 from .reader import VideoReader
 from .sampling import sample_frames
 from .writer import write_video
@@ -19,28 +20,18 @@ ENCODING = {"g": "20", "bf": "0", "tune": "fastdecode", "crf": "22"}
 
 def proxy_of(video: Path, content: str, short_side: int = SHORT_SIDE) -> Path:
     """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
-    path = cache_dir() / "proxies" / f"{content}-{RATE}-{short_side}.mp4"
-    try:
-        proxy_duration_s(path)
-    except ShotlabError:  # not made yet, or damaged
-        with VideoReader(video) as reader:
-            frames = sample_frames(reader, RATE)
-            write_video(
-                path,
-                (
-                    frame.picture(*_size(frame.display.width, frame.display.height, short_side))
-                    for frame in frames
-                ),
-                RATE,
-                **ENCODING,
-            )
+    path = cache_dir() / "proxies" / f"{content}-{digest(RATE, short_side, ENCODING)}.mp4"
+    if not has_entry(path):
+        with VideoReader(video) as reader, new_entry(path) as scratch:
+            pictures = (_scaled(frame, short_side) for frame in sample_frames(reader, RATE))
+            write_video(scratch, pictures, RATE, **ENCODING)
     return path
 
 
-def _size(width: int, height: int, short_side: int) -> tuple[int, int]:
-    scale = short_side / min(width, height)
-    return min(round(width * scale / 2) * 2, 4 * short_side), min(
-        round(height * scale / 2) * 2, 4 * short_side
+def _scaled(frame: Frame, short_side: int) -> Picture:
+    sides = frame.display.width, frame.display.height
+    return frame.picture(
+        *(min(round(side * short_side / min(sides) / 2) * 2, 4 * short_side) for side in sides)
     )
 
 

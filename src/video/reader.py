@@ -11,6 +11,7 @@ from av.stream import Disposition
 
 from ..console import messages
 from ..errors import ShotlabError
+from ..files import file_digest
 from ..limits import DURATION_S, PICTURE_PIXELS
 from .frames import Display, Frame
 from .truncation import is_truncated
@@ -40,7 +41,13 @@ class VideoInfo:
         return cls(duration_s, int(frames), int(width), int(height), fps)
 
 
-def check_file(path: Path) -> None:
+def video_digest(path: Path) -> str:
+    """The `file_digest` of a video. One that is bad or past a limit is refused before its bytes are read."""
+    with VideoReader(path):
+        return file_digest(path)
+
+
+def _check_file(path: Path) -> None:
     if not path.is_file():
         cause = "not a file" if path.exists() else "no such file"
         raise ShotlabError(f"{path}: {cause}. Give the path of a local video file.")
@@ -62,7 +69,7 @@ class VideoReader:
     info: VideoInfo
 
     def __init__(self, path: Path, rough: bool = False) -> None:
-        check_file(path)
+        _check_file(path)
         self.path, self.rough = path, rough
         with ExitStack() as stack:
             file = stack.enter_context(path.open("rb"))

@@ -1,0 +1,89 @@
+"""`shots`, `copies` and `find --templates` against the real sets' truth, with no training."""
+
+import json
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.metrics import average_precision_score
+
+from benchmarks.measure import real_data
+from shotlab import detect_shots, find_copies, find_templates, index_videos
+from shotlab.console import print_table
+from shotlab.metrics.shots import count_hits, shot_scores
+from tests.videos import decode
+
+
+def our_starts(video):
+    return [shot.start_frame for shot in detect_shots(video).shots[1:]]
+
+
+def scenedetect_starts(video):
+    from scenedetect import AdaptiveDetector, detect
+
+    return [start.frame_num for start, _ in detect(str(video), AdaptiveDetector())[1:]]
+
+
+def score_shots(data, starts=our_starts):
+    counts = []
+    for name, truth in json.loads((data / "shots/truth.json").read_text()).items():
+        labels = np.zeros(truth["frames"], dtype=int)
+        for each in truth["transitions"]:
+            labels[each["first_frame"] : each["last_frame"] + 1] = 1 if each["kind"] == "cut" else 2
+        counts.append(count_hits(starts(data / "shots" / name), labels))
+    return shot_scores(np.sum(counts, axis=0))
+
+
+def score_copies(data, library):
+    """Clips that were both padded from one film truly look alike, so such pairs do not count."""
+    truth = json.loads((data / "copies/truth.json").read_text())
+    true = {frozenset((pair["a"], pair["b"])) for pair in truth["pairs"]}
+    padded = {name for name, video in truth["videos"].items() if "embedded" in video["edits"]}
+    found = {
+        frozenset((match.a.name, match.b.name)): match.score for match in find_copies(library, 0).matches
+    }
+    found = {pair: score for pair, score in found.items() if pair in true or not pair <= padded}
+    right, scores = np.array([pair in true for pair in found]), np.array(list(found.values()))
+    return {
+        "micro_AP": average_precision_score(right, scores) * right.sum() / len(true),
+        "precision": right[scores >= 0.5].mean(),
+        "recall": right[scores >= 0.5].sum() / len(true),
+    }
+
+
+def score_templates(data, library, folder):
+    """A template is three frames of an original, and its topic's videos are relevant."""
+    videos = json.loads((data / "copies/truth.json").read_text())["videos"]
+    originals = {video["topic"]: name for name, video in videos.items() if video["edits"] == ["original"]}
+    for topic, name in originals.items():
+        frames = decode(data / "copies/core_dataset" / topic / name)[1]
+        (folder / topic).mkdir(parents=True)
+        for quarter in (1, 2, 3):
+            Image.fromarray(frames[len(frames) * quarter // 4]).save(folder / topic / f"{quarter}.png")
+    best = defaultdict(float)
+    for hit in find_templates(library, folder, 0).hits:
+        best[hit.query, hit.video.name] = max(best[hit.query, hit.video.name], hit.score)
+    topics = np.array([video["topic"] for video in videos.values()])
+    precisions = [average_precision_score(topics == t, [best[t, name] for name in videos]) for t in originals]
+    return {"mAP": np.mean(precisions)}
+
+
+def report_trailer(data, library):
+    """No truth exists for this pair, so this only says how much is found."""
+    index_videos(sorted(data.glob("films/big_buck_bunny_*")), library)
+    (match,) = find_copies(library).matches
+    seconds = sum(segment.b_end_s - segment.b_start_s for segment in match.segments)
+    print(f"{match.b.name} in {match.a.name}: {len(match.segments)} ranges, {seconds:.0f} s")
+
+
+if __name__ == "__main__":
+    data = real_data()
+    methods = {"shots": our_starts, "scenedetect detect-adaptive": scenedetect_starts}
+    print_table([{"method": name} | score_shots(data, starts) for name, starts in methods.items()])
+    with tempfile.TemporaryDirectory() as scratch:
+        index_videos(data / "copies/core_dataset", library := Path(scratch, "library"))
+        print_table([score_copies(data, library)], "copies")
+        print_table([score_templates(data, library, Path(scratch, "templates"))], "templates")
+        report_trailer(data, Path(scratch, "films"))
