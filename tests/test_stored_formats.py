@@ -1,0 +1,53 @@
+"""What each released format stored must open, whole, for ever. The files in `stored/` are never made again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from shotlab import detect_scenes, export_decisions, find_copies, find_video, index_videos, list_videos
+from shotlab.library.store import open_library
+from shotlab.library.templates import saved_templates
+from shotlab.nets.checkpoint import NETS, load_net
+from shotlab.pipelines.find import reviewed_hits
+from tests.libraries import clip, save
+
+STORED = Path(__file__).parent / "stored/format-1"
+
+
+@pytest.mark.parametrize("name", NETS)
+def test_a_checkpoint_gives_the_outputs_that_it_gave(name):
+    """Each holds a small net with random weights, and under `example` an input and its output."""
+    content = torch.load(STORED / f"{name}.ckpt", weights_only=True)
+    net, _ = load_net(STORED / f"{name}.ckpt", content["shotlab"]["task"])
+    given, expected = content["example"]
+    torch.testing.assert_close(net(given), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_run_is_evaluated_continued_and_applied(train, tmp_path):
+    job = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4", f"ckpt_path={STORED / 'run/last.ckpt'}"
+    then = json.loads((STORED / "run/metrics.json").read_text())
+    assert train(tmp_path / "tested", *job, "train=false")["test/AP"] == pytest.approx(
+        then["test/AP"], abs=1e-3
+    )
+    assert train(tmp_path / "continued", *job, "trainer.max_epochs=3")["val/loss"] < then["val/loss"]
+    assert len(detect_scenes(save(tmp_path, v=clip(1))[0], 2, STORED / "run/last.ckpt").scenes) == 2
+
+
+def test_a_library_keeps_its_matches_templates_and_decisions(tmp_path):
+    """It holds `clip(1)` as a, its mirror image as b, `clip(2)` as c, and a template from c at 3 s."""
+    library = shutil.copytree(STORED / "library", tmp_path / "library")
+    assert [file.path.stem for file in list_videos(library)] == ["a", "b", "c"]
+    (match,) = find_copies(library).matches
+    assert (match.a.stem, match.b.stem, match.kind, match.decision) == ("a", "b", "duplicate", "accepted")
+    assert len(export_decisions(library, tmp_path / "decisions.csv")) == 1
+    with open_library(library) as store:
+        ((_, hit),) = reviewed_hits(store, saved_templates(store), 0.5)
+    assert (hit.query, hit.video.stem, hit.start_s, hit.end_s) == ("thing", "c", 2.5, 3.5)
+    (new,) = save(tmp_path, new=clip(2)[8:])
+    best = find_video(library, new).hits[0]
+    assert (best.video.stem, best.start_s, best.score > 0.99) == ("c", 1, True)
+    assert index_videos(new, library).indexed == 1
+    assert len(find_copies(library).matches) == 2
