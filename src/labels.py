@@ -19,10 +19,18 @@ from .limits import ARRAY_FILE_BYTES, TABLE_LINES
 
 # Spreadsheets may add ".0". Three zeros could be a thousands group, so they are not accepted.
 WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(\.00?)?")
+SCIENTIFIC = re.compile(r"[+-]?[0-9](\.[0-9]+)?[eE][+-]?0?[0-9]")  # as numpy.savetxt writes every number
+NO_VALUE = re.compile(r"nan|[+-]?inf|#?n/a|#[a-z/0]+[!?]", re.IGNORECASE)  # a line with one is no title
 TIME = re.compile(r"([0-9]{1,4}:){0,2}[0-9]{1,9}([.,][0-9]*)?")
 HEADER_WITHIN_LINES = 50
 TITLE_FIELDS = 12  # a longer line that ends in a number is a vector with a fault, and no title
 _TO_SPACES = str.maketrans(',;|"', "    ")
+
+
+def whole_number(text: str) -> int | None:
+    if WHOLE_NUMBER.fullmatch(text) or (SCIENTIFIC.fullmatch(text) and float(text).is_integer()):
+        return int(float(text))
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +44,15 @@ class Place:
         return ShotlabError(f"{self.path}, line {self.number}: {message}")
 
     def integer(self, text: str) -> int:
-        if not WHOLE_NUMBER.fullmatch(text):
+        if (number := whole_number(text)) is None:
             raise self.error(f"{text[:40]!r} is not a whole number. Correct it.")
-        return int(text.partition(".")[0])
+        return number
 
     def time(self, text: str) -> float:
         """Seconds, from `75.5`, `75,5`, `1:15.5` or `00:01:15.5`."""
-        match = TIME.fullmatch(text)
+        match = TIME.fullmatch(text) or SCIENTIFIC.fullmatch(text)
         parts = [float(part.replace(",", ".")) for part in match[0].split(":")] if match else []
-        if not parts or any(part >= 60 for part in parts[1:]):
+        if not parts or parts[0] < 0 or any(part >= 60 for part in parts[1:]):
             raise self.error(f"{text[:40]!r} is not a time. Write seconds, or hours:minutes:seconds.")
         return sum(part * 60**power for power, part in enumerate(reversed(parts)))
 
@@ -87,7 +95,7 @@ def read_fields(
         cells = ((quoted.replace('""', '"') + bare).strip() for quoted, bare in field.findall(text))
         if not (line := Line(path, number, [as_meant(cell) for cell in cells if cell])).fields:
             continue
-        if started := started or bool(is_data(line.fields)):
+        if started := started or bool(is_data(line.fields)) or any(map(NO_VALUE.fullmatch, line.fields)):
             yield line
         else:
             title = line
@@ -192,7 +200,8 @@ def read_vectors(path: Path) -> NDArray[np.float32]:
             with np.errstate(over="ignore"):
                 vector = np.array(fields, dtype=np.float32)
         except ValueError as error:
-            if vectors or (len(fields) > TITLE_FIELDS and re.fullmatch(r"[-+0-9.e]+", fields[-1])):
+            long = len(fields) > TITLE_FIELDS and re.fullmatch(r"[-+0-9.e]+", fields[-1])
+            if vectors or long or any(map(NO_VALUE.fullmatch, fields)):
                 raise place.error(f"{str(error)[:80]}. Correct it.") from None
             continue  # a title or a header
         if not np.isfinite(vector).all():

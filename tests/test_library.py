@@ -62,7 +62,7 @@ def test_commands_print_the_fixed_keys(videos, shotlab, tmp_path):
 
 
 def test_a_rerun_reads_no_video(videos, library, monkeypatch):
-    monkeypatch.setattr(index_module, "file_digest", pytest.fail)
+    monkeypatch.setattr(index_module, "video_digest", pytest.fail)
     report = index_videos(str(videos), library)
     assert (report.indexed, report.unchanged) == (0, 3)
 

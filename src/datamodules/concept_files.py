@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import ShotlabError
-from ..labels import Line, Place, read_fields
+from ..labels import Line, Place, read_fields, whole_number
 
 Flags = NDArray[np.bool_]
 
@@ -100,7 +100,7 @@ def read_ranges(path: Path, keyframes: int) -> dict[str, range]:
 def _read_annotation(path: Path, items: range | list[str], what: str) -> _Annotation:
     known: dict[object, int] = {item: position for position, item in enumerate(items)}
     found: dict[str, dict[int, int]] = {}
-    for line in read_fields(path, lambda fields: len(fields) > 2 and re.fullmatch(r"1(\.0+)?", fields[1])):
+    for line in read_fields(path, lambda fields: len(fields) > 2 and whole_number(fields[1]) == 1):
         if len(line.fields) < 5:
             raise line.error(
                 f"expected concept, 1, {what}, label, 1, but the line has {len(line.fields)} field(s)."
@@ -131,7 +131,7 @@ def _read_annotation(path: Path, items: range | list[str], what: str) -> _Annota
 
 def concept_id(text: str) -> str:
     """A spreadsheet turns 001 into 1, so numbers are compared as numbers."""
-    return f"{int(text):03}" if re.fullmatch(r"[0-9]{1,9}", text) else text
+    return text if (number := whole_number(text)) is None else f"{number:03}"
 
 
 def read_names(path: Path, concepts: list[str]) -> list[str]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ShotlabError
-from ..labels import Place, folded, read_fields, read_table
+from ..labels import TIME, Place, folded, read_fields, read_table
 from ..video.folders import SUFFIXES, find_videos
 
+REVIEW_WORDS = {"kind": ("pair", "template"), "decision": ("accepted", "rejected")}
 TIME_COLUMNS = ("a_start_s", "a_end_s", "b_start_s", "b_end_s")
 
 
@@ -47,7 +48,7 @@ def read_vcdb(root: Path) -> CopySet:
     pairs = []
     for file in files:
         known = anywhere | {folded(video.name): video for video in topics.get(file.stem, [])}
-        for line in read_fields(file, lambda fields: Path(fields[0]).suffix.lower() in SUFFIXES, ",;|\t"):
+        for line in read_fields(file, _is_pair, ",;|\t"):
             if len(line.fields) != 6:
                 raise line.error(
                     f"expected two videos and four times, but found {len(line.fields)} field(s)."
@@ -60,11 +61,19 @@ def read_vcdb(root: Path) -> CopySet:
     return CopySet(dict(sorted(topics.items())), pairs)
 
 
+def _is_pair(fields: list[str]) -> bool:
+    has_times = len(fields) > 4 and all(map(TIME.fullmatch, fields[-4:]))
+    return has_times or Path(fields[0]).suffix.lower() in SUFFIXES
+
+
 def read_reviews(path: Path) -> list[CopiedPair]:
     """The accepted pairs in a file from `shotlab review --export`."""
     pairs = []
     for row in read_table(path, "kind", "decision", "a", "b"):
-        if (row.cells["kind"].lower(), row.cells["decision"].lower()) == ("pair", "accepted"):
+        for column, known in REVIEW_WORDS.items():
+            if folded(row.cells[column]) not in known:
+                raise row.error(f"the {column} is {row.cells[column][:40]!r}. Use {' or '.join(known)}.")
+        if (folded(row.cells["kind"]), folded(row.cells["decision"])) == ("pair", "accepted"):
             videos = [row.file(path.parent, row.cells[side]) for side in "ab"]
             pairs.append(_pair(row, videos, [row.cells.get(column, "") for column in TIME_COLUMNS]))
     return pairs
