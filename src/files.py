@@ -64,8 +64,8 @@ def atomic(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())  # a network drive may report a full disk only now
         scratch.replace(path)
     except OSError as error:
-        if error.filename in (None, str(scratch)):
-            error.filename = str(path)
+        if error.strerror and scratch.name in str(error.filename or scratch):  # users know it as `path`
+            raise OSError(error.errno, error.strerror, str(path)) from error
         raise
     finally:
         if scratch.exists():

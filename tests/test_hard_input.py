@@ -108,7 +108,7 @@ def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
         {"limits": [(resource.RLIMIT_FSIZE, 4096)], "SHOTLAB_CACHE": tmp_path / "cache"},
     )
     assert "shots.html: File too large" in refusal("shots", video, "--out", page, **full)
-    assert "File too large" in refusal("shots", video, "--split", page.parent, **full)
+    assert "v-shot-001.mp4: File too large" in refusal("shots", video, "--split", page.parent, **full)
     assert [path.read_bytes() for path in page.parent.iterdir()] == [before]
     index_videos(save(tmp_path / "videos", a=clip(1)), tmp_path / "library")
     assert "free space" in refusal("index", video, "--library", tmp_path / "library", **full)
