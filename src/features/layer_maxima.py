@@ -1,13 +1,13 @@
 """Frames described by the spatial maxima of several backbone layers (Kordopatis-Zilos et al., 2017)."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from itertools import islice
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ..console import progress
 from ..errors import ModelError, ShotlabError
-from ..video.ahead import run_ahead
+from ..video.ahead import map_ahead, run_ahead
 from ..video.frames import Picture
 from ..video.reader import VideoInfo, VideoReader
 from ..video.sampling import sample_frames
@@ -131,13 +131,7 @@ def sample_videos(
 
     # Idle BLAS threads would spin on the cores that the decoders and the backbone need.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(VIDEOS_AT_ONCE) as workers:
-        running: deque[Future[Any]] = deque()
         try:
-            for path, content in files:
-                running.append(workers.submit(sample, path, content))
-                while running and (len(running) > 4 * VIDEOS_AT_ONCE or running[0].done()):
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+            yield from map_ahead(workers, sample, files, 4 * VIDEOS_AT_ONCE)
         finally:
             stop.set()

@@ -1,19 +1,27 @@
 """Which of a library's videos share footage, and where."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations, product
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from ..console import track
 from ..errors import ShotlabError
+from ..features.frame_features import FrameFeatures
 from ..files import Location
 from ..library.decisions import Decisions, Subject
 from ..library.groups import group_duplicates
 from ..library.matching import DEFAULT_MIN_SCORE, Comparison, Segment, compare
 from ..library.shortlist import Shortlist
 from ..library.store import Store, StoredFile, open_library
+from ..video.ahead import map_ahead
+
+MOST_THREADS = 4  # part of an alignment holds the GIL
 
 
 @dataclass(frozen=True)
@@ -86,10 +94,24 @@ def _comparisons(store: Store, decisions: Decisions) -> Iterator[tuple[StoredFil
     for subject in (decision.subject for decision in decisions if decision.accepted):
         if subject.start_s is None and subject.a != subject.b and {subject.a, subject.b} <= ids.keys():
             pairs.add((min(ids[subject.a], ids[subject.b]), max(ids[subject.a], ids[subject.b])))
-    features = lru_cache(maxsize=16)(store.features)
-    for pair in track(sorted(pair for pair in pairs if set(pair) <= files.keys()), "Aligning"):
-        # In the order of their content, so that the result does not depend on the order of indexing.
-        one, other = sorted(pair, key=lambda video: files[video][0].digest)
-        first, second = features(one), features(other)
-        if first and second and (comparison := compare(first, second)):
+    # In the order of their content, so that the result does not depend on the order of indexing.
+    ordered = [
+        sorted(pair, key=lambda video: files[video][0].digest)
+        for pair in sorted(pairs)
+        if set(pair) <= files.keys()
+    ]
+    for (one, other), comparison in zip(ordered, _aligned(store, ordered), strict=True):
+        if comparison:
             yield from ((a, b, comparison) for a, b in product(files[one], files[other]))
+
+
+def _aligned(store: Store, pairs: list[list[int]]) -> Iterator[Comparison | None]:
+    """This thread reads while others align, so that a library larger than memory costs no waiting."""
+
+    def align(one: FrameFeatures | None, other: FrameFeatures | None) -> Comparison | None:
+        return compare(one, other) if one and other else None
+
+    features, threads = lru_cache(maxsize=16)(store.features), min(os.cpu_count() or 1, MOST_THREADS)
+    read = ((features(one), features(other)) for one, other in track(pairs, "Aligning"))
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as workers:
+        yield from map_ahead(workers, align, read, 2 * threads)

@@ -149,5 +149,6 @@ def _plot(entries: list[Entry], metric: str) -> bytes:
         if mean is not None:
             axes.errorbar(mean, place, xerr=spread, fmt="D", color="#2458a6", capsize=3)
     axes.set(title=metric, ylabel="rank", yticks=range(1, len(entries) + 1), ylim=(len(entries) + 0.6, 0.4))
+    axes.locator_params("x", nbins=4)
     figure.savefig(buffer := io.BytesIO(), format="png", dpi=100)
     return buffer.getvalue()

@@ -1,11 +1,12 @@
-"""Decoding ahead in a thread, so that it overlaps inference."""
+"""Working ahead in threads, so that decoding and reading overlap what uses them."""
 
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from queue import Queue
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -47,3 +48,16 @@ def run_ahead(items: Iterable[Item], depth: int, stop: Event | None = None) -> I
                     wait([producing], timeout=0.01)
                 else:
                     queue.get()
+
+
+def map_ahead(
+    workers: Executor, function: Callable[..., Item], arguments: Iterable[tuple[Any, ...]], depth: int
+) -> Iterator[Item]:
+    """`function` of each tuple, in order. Unlike `Executor.map`, this takes only `depth` of them ahead."""
+    running: deque[Future[Item]] = deque()
+    for each in arguments:
+        running.append(workers.submit(function, *each))
+        while running and (len(running) > depth or running[0].done()):
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
