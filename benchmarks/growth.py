@@ -18,15 +18,17 @@ REVIEW = "import shotlab, sys; shotlab.review_server(sys.argv[1])"
 def loop(source, target, times):
     target.parent.mkdir(parents=True, exist_ok=True)
     with av.open(target, "w") as output:
-        copy = None
-        for turn in range(times):
+        copy, end = None, 0
+        for _ in range(times):
             with av.open(source) as container:
                 stream = container.streams.video[0]
                 copy = copy or output.add_stream_from_template(stream)
+                start = end
                 for packet in container.demux(stream):
                     if packet.size:
-                        packet.pts += turn * stream.duration
-                        packet.dts += turn * stream.duration
+                        packet.pts += start
+                        packet.dts += start
+                        end += packet.duration
                         packet.stream = copy
                         output.mux(packet)
 
