@@ -53,8 +53,8 @@ def trailer_commands(data, folder, times):
     """On a 52 s trailer, looped. A data set has two short clips beside it."""
     videos, labels = folder / "videos", folder / "labels.csv"
     loop(data / "films/sintel_trailer.mp4", videos / "trailer.mp4", times)
-    for speed in ("fast", "slow"):
-        loop(data / f"films/city_skyline_drone_{speed}.m4v", videos / f"{speed}.mp4", times)
+    for topic in sorted(data.glob("copies/core_dataset/*"))[:2]:
+        loop(min(topic.glob("*.mp4")), videos / f"{topic.name}.mp4", times)
     write_csv(labels, [{"video": v.name, "concept": "c", "start_s": 0, "end_s": 1} for v in videos.iterdir()])
     yield "concepts --labels", [SHOTLAB, "concepts", videos / "trailer.mp4", "--labels", "snow,a dragon"]
     for kind in ("scenes", "concepts"):

@@ -15,7 +15,7 @@ from ..labels import Place
 from ..video.frames import Picture
 
 NEIGHBOURS, COCO_CLASSES = 12, 80
-PUBLISHED_WIDTH = 2 * NEIGHBOURS + COCO_CLASSES + 3
+
 DETECTION_SIDE = 352
 REPEAT = 0.25  # keyframes nearer than this show the same thing
 RANKS = 4

@@ -37,9 +37,8 @@ class Tapestry:
         return self.changed(lambda values: values.swapaxes(0, 1))
 
     def split(self, column: int) -> tuple["Tapestry", "Tapestry"]:
-        return self.changed(lambda values: values[:, :column]), self.changed(
-            lambda values: values[:, column:]
-        )
+        left = self.changed(lambda values: values[:, :column])
+        return left, self.changed(lambda values: values[:, column:])
 
     def narrowed(self, width: int) -> "Tapestry":
         """Carved to `width`, or as near to it as leaves everything protected whole."""
