@@ -25,6 +25,7 @@ from .views import WHOLE, view_size
 from .weights import BackboneSpec
 
 PICTURES, WIDTH = 4000, 256
+BLOCK = 1024  # rows at a time, so that a long video needs no second copy of its maxima
 SHRINKAGE = 0.15  # of the edits' mean variance, added in every direction
 FLATTENING = 0.1  # the power of a direction's variance by which it is divided
 
@@ -36,12 +37,11 @@ class Whitening:
 
     def __call__(self, maxima: NDArray[np.floating]) -> NDArray[np.float32]:
         """(..., maxima) -> unit vectors (..., WIDTH). Zero rows stay zero."""
-        present = maxima.any(-1)
-        vectors = np.zeros((*maxima.shape[:-1], self.matrix.shape[1]), np.float32)
-        if present.any():
-            vectors[present] = unit(
-                (maxima[present].astype(np.float32) - self.mean) @ self.matrix.astype(np.float32)
-            )
+        present, matrix = np.nonzero(maxima.any(-1)), self.matrix.astype(np.float32)
+        vectors = np.zeros((*maxima.shape[:-1], matrix.shape[1]), np.float32)
+        for start in range(0, len(present[0]), BLOCK):
+            rows = tuple(axis[start : start + BLOCK] for axis in present)
+            vectors[rows] = unit((maxima[rows].astype(np.float32) - self.mean) @ matrix)
         return vectors
 
     def to_bytes(self) -> bytes:

@@ -15,7 +15,6 @@ from ..labels import Place
 from ..video.frames import Picture
 
 NEIGHBOURS, COCO_CLASSES = 12, 80
-
 DETECTION_SIDE = 352
 REPEAT = 0.25  # keyframes nearer than this show the same thing
 RANKS = 4
