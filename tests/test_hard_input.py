@@ -66,7 +66,8 @@ def refusal(*arguments, **options):
 def test_oversized_input_is_refused_under_a_4_gb_cap(tmp_path):
     cap = [(resource.RLIMIT_DATA, 4 * 2**30)]
     (tmp_path / "wide.y4m").write_bytes(b"YUV4MPEG2 W12000 H12000 F25:1 C420\nFRAME\n" + bytes(999))
-    encode(tmp_path / "long.mp4", reel(1, frames=2), times_s=[0, 25 * 3600])
+    for name in ("long.mkv", "long.mp4"):
+        encode(tmp_path / name, reel(1, frames=2), times_s=[0, 25 * 3600])
     for name, size in (("features.txt", 3 * 2**30), ("scenes.csv", 2**29), ("long.mp4", 2**40)):
         (tmp_path / name).touch()
         os.truncate(tmp_path / name, size)  # sparse; reading it all would outlast the test
@@ -74,6 +75,7 @@ def test_oversized_input_is_refused_under_a_4_gb_cap(tmp_path):
     for arguments in (
         ["extract", "scenes", tmp_path, "--labels", tmp_path / "rows.csv", "--out", tmp_path / "out"],
         ["shots", tmp_path / "wide.y4m"],
+        ["summarize", tmp_path / "long.mkv", "--out", tmp_path / "out"],
         ["summarize", tmp_path / "long.mp4", "--out", tmp_path / "out"],
         ["concepts", tmp_path / "long.mp4", "--labels", "fire"],
         ["index", tmp_path / "long.mp4", "--library", tmp_path / "library"],
@@ -113,6 +115,15 @@ def test_a_disk_that_takes_no_more_loses_nothing(tmp_path):
     index_videos(save(tmp_path / "videos", a=clip(1)), tmp_path / "library")
     assert "free space" in refusal("index", video, "--library", tmp_path / "library", **full)
     assert len(list_videos(tmp_path / "library")) == 1
+
+
+def test_a_folder_that_cannot_be_written(tmp_path, shotlab, monkeypatch):
+    """No one can make a folder under a file."""
+    video = encode(tmp_path / "v.mp4", reel(5, 6))
+    assert "Check the path" in shotlab("shots", video, "--out", video / "shots.csv", refused=True)
+    assert "Check the path" in shotlab("index", video, "--library", video / "library", refused=True)
+    monkeypatch.setenv("SHOTLAB_CACHE", str(video / "cache"))
+    assert "1.500" in shotlab("shots", video)
 
 
 def read_only(folder):
@@ -180,10 +191,11 @@ def spoil(path):
         file.write(b"\x7f" * 16)
 
 
-def test_a_damaged_proxy_is_made_again(tmp_path, capsys):
+@pytest.mark.parametrize("damage", [spoil, lambda path: os.truncate(path, 999)])
+def test_a_damaged_proxy_is_made_again(tmp_path, capsys, damage):
     (video,) = save(tmp_path, a=clip(31, 2))
     frames = read_proxy(proxy := proxy_of(video, file_digest(video)), np.arange(20))
-    spoil(proxy)
+    damage(proxy)
     np.testing.assert_array_equal(read_proxy(proxy_of(video, file_digest(video)), np.arange(20)), frames)
     assert "is damaged" in capsys.readouterr().err
 
@@ -243,8 +255,10 @@ def interrupt(*arguments, when):
                 done = when()
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        lines = [line for line in process.communicate()[1].splitlines() if not line.startswith("epoch")]
-    assert (process.returncode, lines) == (130, ["Interrupted. Finished work is kept."])
+        said = process.communicate()[1]
+    if arguments[0] == "train":
+        said = re.sub(r"(?m)^epoch.*\n", "", said)
+    assert (process.returncode, said) == (130, "Interrupted. Finished work is kept.\n")
     return done
 
 

@@ -126,15 +126,21 @@ def test_every_command_runs_in_an_empty_folder_offline(origin, clone, wheel, tmp
         assert str(site) in run(sys.executable, "-c", "import shotlab.conf as c; print(c)", **options)
         for arguments in commands:
             command = site / "bin/shotlab", *arguments
-            if "--export" in arguments or arguments[0] != "review":
-                assert run(*command, timeout=600, **options) or (empty / arguments[-1]).is_file()
-                continue
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
-                answer = status(server.stdout.readline().strip())
-                server.terminate()
-            assert answer == 200
+            if "--export" in arguments:
+                run(*command, timeout=600, **options)
+                assert (empty / arguments[-1]).is_file()
+            elif arguments[0] == "review":
+                with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as server:
+                    answer = status(server.stdout.readline().strip())
+                    server.terminate()
+                assert answer == 200
+            else:
+                printed = run(*command, timeout=600, **options)
+                assert printed.strip()
+                assert arguments[0] != "train" or "DEMO" in printed
         with pytest.raises(BlockingIOError):
             hub.accept()
+    assert len(readme_commands()) == 10
     (view,) = views
     assert "test/mAP" in view["spec"]
     page = (empty / "demo/index.html").read_text()

@@ -37,9 +37,7 @@ def test_grouping_equals_brute_force(seed, offered, width):
     assert group(band, candidates) == max(choices, key=lambda starts: total(affinity, starts))
     for count in range(1, len(candidates) + 2):
         fitting = [starts for starts in choices if len(starts) == count - 1]
-        found = group(band, candidates, count)
-        assert found in fitting
-        assert total(affinity, found) == pytest.approx(max(total(affinity, starts) for starts in fitting))
+        assert group(band, candidates, count) == max(fitting, key=lambda starts: total(affinity, starts))
 
 
 @given(st.integers(0, 999), st.integers(2, 8))
