@@ -11,6 +11,7 @@ from shotlab.datamodules.demo_videos import demo_clip
 from shotlab.datamodules.rank_labels import read_rank_labels
 from shotlab.features.affinity import unit
 from shotlab.features.weights import BackboneSpec
+from shotlab.files import file_digest
 from shotlab.summary.keyframes import choose_keyframes, first_pass
 from shotlab.summary.scanning import scan
 from tests.libraries import scaled
@@ -21,9 +22,8 @@ BLACK = np.zeros_like(CLIPS[0][:24])
 
 
 def keyframes(tmp_path, pieces, count=None):
-    samples = scan(
-        encode(tmp_path / "v.mp4", np.concatenate(pieces)), BackboneSpec.named(None), 4 * (count or 0)
-    )
+    video = encode(tmp_path / "v.mp4", np.concatenate(pieces))
+    samples = scan(video, file_digest(video), BackboneSpec.named(None), 4 * (count or 0))
     return samples.frames[choose_keyframes(samples, count, 16)], samples
 
 

@@ -49,9 +49,8 @@ def pack(name: str, sources: Iterable[Path], make: Callable[[], NDArray[Any]]) -
     path = folder / f"{digest(FORMAT, [_stamp(source) for source in sources])}.npy"
     if not has_entry(path):
         array = make()
-        for outdated in set(folder.glob("[!.]*.npy")) - {
-            path
-        }:  # another job may be writing or reading `path`
+        # Another job may be writing a hidden scratch file here, or reading `path`.
+        for outdated in set(folder.glob("[!.]*.npy")) - {path}:
             outdated.unlink(missing_ok=True)
         with new_entry(path) as scratch:
             np.save(scratch, np.ascontiguousarray(array))

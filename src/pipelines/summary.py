@@ -48,12 +48,13 @@ class RankedFrames:
 
 def rank_and_weave(
     video: Path,
+    content: str,
     count: int | None,
     checkpoint: Path | None,
     backbone: str | None,
     corrected: Mapping[int, int],
 ) -> RankedFrames:
-    """`corrected` holds ranks that a person has set, by frame."""
+    """`content` is the file's digest. `corrected` holds ranks that a person has set, by frame."""
     if count is not None and not 1 <= count <= KEYFRAMES:
         raise ShotlabError(f"Cannot make {count} keyframes. Ask for 1 to {KEYFRAMES}.")
     spec, detector, judge = (
@@ -62,7 +63,7 @@ def rank_and_weave(
         else (BackboneSpec.named(backbone), DEFAULT_DETECTOR, default_importance)
     )
     # Keyframes are always chosen with the same backbone: the choice's distances are set for it.
-    samples = scan(video, BackboneSpec.named(None), SAMPLES_PER_KEYFRAME * (count or 0))
+    samples = scan(video, content, BackboneSpec.named(None), SAMPLES_PER_KEYFRAME * (count or 0))
     allowed = min(LEAST_ALLOWED + ceil(ALLOWED_PER_MINUTE * samples.times_s[-1] / 60), MOST_ALLOWED)
     chosen = choose_keyframes(samples, count, allowed)
     if count is not None and len(chosen) < count:

@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 
 from ..errors import ShotlabError
@@ -115,8 +114,10 @@ def check_outputs(video: Path, kind: str, files: list[Path], clip_folder: Path |
         check_writable(path.parent)
     if clip_folder:
         check_writable(clip_folder)
-        for path in clip_folder.glob(f"{glob.escape(video.stem)}-{kind}-*"):
-            raise ShotlabError(f"{path}: is from an earlier split. Move it away, or choose another folder.")
+        if earlier := next(clip_folder.glob(f"{glob.escape(video.stem)}-{kind}-*"), None):
+            raise ShotlabError(
+                f"{earlier}: is from an earlier split. Move it away, or choose another folder."
+            )
 
 
 def save_segments(result: ShotList, path: str | Path) -> None:
@@ -130,7 +131,10 @@ def split_video(result: ShotList, folder: str | Path) -> list[Path]:
     check_outputs(result.video, _kind(result), [], Path(folder))
     spans = _spans(result)
     digits = max(len(str(len(spans))), 3)
-    paths = (Path(folder, f"{result.video.stem}-{_kind(result)}-{n:0{digits}}.mp4") for n in count(1))
-    clips = [Clip(next(paths), span.start_s, span.end_s) for span in spans]
+    stem = f"{result.video.stem}-{_kind(result)}"
+    clips = [
+        Clip(Path(folder, f"{stem}-{number:0{digits}}.mp4"), span.start_s, span.end_s)
+        for number, span in enumerate(spans, 1)
+    ]
     write_clips(result.video, clips, result.fps)
     return [clip.path for clip in clips]

@@ -67,7 +67,8 @@ def summarize(
         table = read_table(folder.path / RANK_FILE, "frame", "rank")
         corrected = {row.integer(row.cells["frame"]): read_rank(row, row.cells["rank"]) for row in table}
         messages.print(f"Using your ranks in {folder.path / RANK_FILE}.")
-    ranked = rank_and_weave(source, count, Path(checkpoint) if checkpoint else None, backbone, corrected)
+    net = Path(checkpoint) if checkpoint else None
+    ranked = rank_and_weave(source, content, count, net, backbone, corrected)
     keyframes = []
     for frame, time_s, rank, picture in zip(
         ranked.frames, ranked.times_s, ranked.ranks, ranked.pictures, strict=True

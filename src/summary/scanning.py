@@ -16,7 +16,6 @@ from ..features.cache import Arrays, cached
 from ..features.shot_detector import frame_scores, judge, shipped_weights
 from ..features.transition_cues import LUMA, THUMBNAIL
 from ..features.weights import BackboneSpec
-from ..files import file_digest
 from ..video.ahead import run_ahead
 from ..video.frames import Picture
 from ..video.reader import VideoReader
@@ -41,14 +40,12 @@ class Samples:
     shots: NDArray[np.int64]
 
 
-def scan(video: Path, backbone: BackboneSpec, least: int = 0) -> Samples:
-    """At least `least` samples, if the video has that many frames."""
+def scan(video: Path, content: str, backbone: BackboneSpec, least: int = 0) -> Samples:
+    """At least `least` samples, if the video has that many frames. `content` is the file's digest."""
     with VideoReader(video, rough=True) as reader:
         rate = max(RATE, max(least, LEAST_SAMPLES) / (reader.expected_s or 30))
         arrays = cached(
-            file_digest(video),
-            ("samples", VERSION, backbone.key, rate),
-            lambda: _scan(reader, backbone, rate),
+            content, ("samples", VERSION, backbone.key, rate), lambda: _scan(reader, backbone, rate)
         )
     return Samples(**arrays)
 
