@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import SHOTLAB, measure, real_data
-from shotlab.console import print_table
+from shotlab.core.console import print_table
 
 BBC = "bbc", "datamodule=bbc", "datamodule.fold=0,1,2"
 EXPERIMENTS = {

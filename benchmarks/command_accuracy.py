@@ -11,9 +11,9 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.measure import real_data
 from shotlab import detect_shots, find_copies, find_templates, index_videos
-from shotlab.console import print_table
+from shotlab.core.console import print_table
 from shotlab.metrics.shots import count_hits, shot_scores
-from tests.videos import decode
+from tests.support.videos import decode
 
 
 def our_starts(video):

@@ -8,9 +8,9 @@ from pathlib import Path
 import av
 
 from benchmarks.measure import SHOTLAB, cold, measure, real_data
-from shotlab.features.pictures import to_jpeg
-from shotlab.files import write_bytes, write_csv
+from shotlab.core.files import write_bytes, write_csv
 from shotlab.summary.scanning import fetch_frames
+from shotlab.video.pictures import to_jpeg
 
 REVIEW = "import shotlab, sys; shotlab.review_server(sys.argv[1])"
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from benchmarks.measure import measure
 from shotlab import find_copies
-from shotlab.features.affinity import unit
-from shotlab.features.fingerprints import fingerprint
-from shotlab.features.frame_features import FrameFeatures, to_codes
-from shotlab.library.matching import compare
-from shotlab.library.shortlist import Shortlist
-from shotlab.library.store import open_library, write_library
-from shotlab.pipelines.find import nearest_videos
+from shotlab.copies.find import nearest_videos
+from shotlab.copies.fingerprints import fingerprint
+from shotlab.copies.frame_features import FrameFeatures, to_codes
+from shotlab.copies.matching import compare
+from shotlab.copies.shortlist import Shortlist
+from shotlab.copies.store import open_library, write_library
+from shotlab.core.vectors import unit
 from shotlab.video.reader import VideoInfo
 
 SIZES = (10_000, 100_000)

@@ -21,7 +21,7 @@ def counted_training(overrides):
 
 
 def compare_starts(folder):
-    from shotlab.datamodules.demo_films import write_movienet
+    from shotlab.formats.demo_sets import write_movienet
 
     write_movienet(folder / "set", FILMS, SHOTS, {"place": (2048,)})
     # An epoch takes hours on a CPU. These steps draw their windows from all of the training films.

@@ -6,8 +6,8 @@ import decord
 import numpy as np
 
 from benchmarks.measure import real_data
-from shotlab.datamodules.clips import spread
-from shotlab.files import file_digest
+from shotlab.core.files import file_digest
+from shotlab.features.clips import spread
 from shotlab.video.proxies import RATE, proxy_of, read_proxy
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import SHOTLAB, cold, real_data
-from shotlab.lightning_modules.svm_search import KernelSearch
-from tests.references.plain_svms import published_protocol
-from tests.test_concepts import loaded
+from shotlab.concepts.svm_search import KernelSearch
+from tests.concepts.test_training import loaded
+from tests.support.plain_svms import published_protocol
 
 COSTS = [0.01, 0.1, 1, 10, 100, 1000]
 

@@ -6,50 +6,50 @@ Each command is a function here. They are imported on first use, since some need
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .errors import ShotlabError as ShotlabError
+from .core.errors import ShotlabError as ShotlabError
 
 if TYPE_CHECKING:
+    from .concepts.detect import detect_concepts as detect_concepts
+    from .concepts.extract import extract_concepts as extract_concepts
+    from .copies.decisions import export_decisions as export_decisions
+    from .copies.find import find_templates as find_templates
+    from .copies.find import find_text as find_text
+    from .copies.find import find_video as find_video
+    from .copies.index import index_videos as index_videos
+    from .copies.index import list_videos as list_videos
+    from .copies.pairs import find_copies as find_copies
+    from .copies.score import score_library as score_library
     from .demo import run_demo as run_demo
-    from .evaluation import score_library as score_library
-    from .pipelines.concepts import detect_concepts as detect_concepts
-    from .pipelines.copies import find_copies as find_copies
-    from .pipelines.extract_concepts import extract_concepts as extract_concepts
-    from .pipelines.extract_scenes import extract_scenes as extract_scenes
-    from .pipelines.find import find_templates as find_templates
-    from .pipelines.find import find_text as find_text
-    from .pipelines.find import find_video as find_video
-    from .pipelines.index import index_videos as index_videos
-    from .pipelines.index import list_videos as list_videos
-    from .pipelines.scenes import detect_scenes as detect_scenes
-    from .pipelines.shots import detect_shots as detect_shots
     from .reports.matches import save_matches as save_matches
-    from .reports.review import export_decisions as export_decisions
-    from .reports.review import review_server as review_server
     from .reports.segments import save_segments as save_segments
     from .reports.segments import split_video as split_video
     from .reports.summary import summarize as summarize
+    from .review.server import review_server as review_server
+    from .scenes.detect import detect_scenes as detect_scenes
+    from .scenes.extract import extract_scenes as extract_scenes
+    from .shots.detect import detect_shots as detect_shots
     from .training.dashboard import create_dashboard as create_dashboard
     from .training.entry import train as train
 
 _HOMES = {
     "create_dashboard": "training.dashboard",
-    "detect_concepts": "pipelines.concepts",
-    "detect_scenes": "pipelines.scenes",
-    "detect_shots": "pipelines.shots",
-    "export_decisions": "reports.review",
-    "extract_concepts": "pipelines.extract_concepts",
-    "extract_scenes": "pipelines.extract_scenes",
-    "find_copies": "pipelines.copies",
-    "find_templates": "pipelines.find",
-    "find_text": "pipelines.find",
-    "find_video": "pipelines.find",
-    "index_videos": "pipelines.index",
-    "list_videos": "pipelines.index",
-    "review_server": "reports.review",
+    "detect_concepts": "concepts.detect",
+    "detect_scenes": "scenes.detect",
+    "detect_shots": "shots.detect",
+    "export_decisions": "copies.decisions",
+    "extract_concepts": "concepts.extract",
+    "extract_scenes": "scenes.extract",
+    "find_copies": "copies.pairs",
+    "find_templates": "copies.find",
+    "find_text": "copies.find",
+    "find_video": "copies.find",
+    "index_videos": "copies.index",
+    "list_videos": "copies.index",
+    "review_server": "review.server",
     "run_demo": "demo",
     "save_matches": "reports.matches",
     "save_segments": "reports.segments",
-    "score_library": "evaluation",
+    "score_library": "copies.score",
     "split_video": "reports.segments",
     "summarize": "reports.summary",
     "train": "training.entry",

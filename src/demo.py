@@ -5,24 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
-from .console import messages
-from .datamodules.demo_videos import DEMO_RATE, demo_clip, demo_shot
-from .features.pictures import resize, to_jpeg
-from .features.shot_features import DEFAULT_DETECTOR
-from .features.weights import BackboneSpec, model_folder
-from .files import Location, check_empty, write_bytes, write_csv
-from .pipelines.concepts import detect_concepts
-from .pipelines.copies import find_copies
-from .pipelines.extract_concepts import extract_concepts
-from .pipelines.find import find_templates
-from .pipelines.index import index_videos
-from .pipelines.scenes import detect_scenes
-from .pipelines.shots import detect_shots
+from .concepts.detect import detect_concepts
+from .concepts.extract import extract_concepts
+from .copies.find import find_templates
+from .copies.index import index_videos
+from .copies.pairs import find_copies
+from .core.console import messages
+from .core.files import Location, check_empty, write_bytes, write_csv
+from .core.pages import write_page
+from .features.weights import DEFAULT_DETECTOR, BackboneSpec, model_folder
 from .reports import matches
-from .reports.pages import write_page
 from .reports.segments import save_segments
 from .reports.summary import summarize
+from .scenes.detect import detect_scenes
+from .shots.detect import detect_shots
 from .summary.saliency import SALIENCY_MODEL
+from .synthetic.clips import DEMO_RATE, demo_clip, demo_shot
+from .video.pictures import resize, to_jpeg
 from .video.writer import write_video
 
 SIZE, FPS = (320, 180), 24
@@ -83,7 +82,7 @@ def run_demo(out: Location) -> Path:
     messages.print("Training a concept detector")
     tags = detect_concepts(*_train_concept(folder / "concepts"))
     results = {"shots": shots, "scenes": scenes, "copies": copies, "hits": hits, "summary": summary}
-    write_page(folder / "index.html", "demo.html", **results, tags=tags)
+    write_page(folder / "index.html", "reports/templates/demo.html", **results, tags=tags)
     return folder / "index.html"
 
 

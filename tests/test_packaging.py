@@ -14,13 +14,12 @@ import pytest
 from typer.main import get_command
 
 from shotlab.cli.app import app
-from shotlab.datamodules.demo_videos import write_demo_copies
-from shotlab.features.captions import DEFAULT_TEXT_MODEL
-from shotlab.features.shot_features import DEFAULT_DETECTOR
-from shotlab.features.weights import BackboneSpec, model_folder
+from shotlab.features.siglip import DEFAULT_TEXT_MODEL
+from shotlab.features.weights import DEFAULT_DETECTOR, BackboneSpec, model_folder
+from shotlab.formats.demo_sets import write_demo_copies
 from shotlab.summary.saliency import SALIENCY_MODEL
-from tests.test_review import status
-from tests.wandb_server import wandb_server
+from tests.support.http import status
+from tests.support.wandb_server import wandb_server
 
 REPOSITORY = Path(__file__).parents[1]
 

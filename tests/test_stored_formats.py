@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from shotlab import detect_scenes, export_decisions, find_copies, find_video, index_videos, list_videos
-from shotlab.library.store import open_library
-from shotlab.library.templates import saved_templates
+from shotlab.copies.find import reviewed_hits
+from shotlab.copies.store import open_library
+from shotlab.copies.templates import saved_templates
 from shotlab.nets.checkpoint import NETS, load_net
-from shotlab.pipelines.find import reviewed_hits
-from tests.libraries import clip, save
+from tests.support.libraries import clip, save
 
 STORED = Path(__file__).parent / "stored/format-1"
 

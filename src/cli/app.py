@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ..errors import INTERRUPTED, exit_on_error
+from ..core.errors import INTERRUPTED, exit_on_error
 from . import (
     concepts,
     copies,

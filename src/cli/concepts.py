@@ -21,9 +21,9 @@ def concepts(
     as_json: AsJson = False,
 ) -> None:
     """Say which concepts appear in videos, and when."""
-    from ..console import messages, print_table
-    from ..pipelines.concepts import detect_concepts
-    from ..reports.pages import clock
+    from ..concepts.detect import detect_concepts
+    from ..core.console import messages, print_table
+    from ..core.pages import clock
 
     result = detect_concepts(videos, checkpoint, comma_list(labels), backbone)
     for problem in result.failed:

@@ -8,9 +8,9 @@ def copies(
     library: Library, min_score: MinScore = 0.5, out: ReportFiles = None, as_json: AsJson = False
 ) -> None:
     """List the videos that share footage, with the shared ranges."""
-    from ..console import messages
-    from ..pipelines.copies import find_copies
-    from ..pipelines.index import BLANK
+    from ..copies.index import BLANK
+    from ..copies.pairs import find_copies
+    from ..core.console import messages
     from ..reports.matches import check_report
 
     for path in out or []:

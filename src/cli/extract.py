@@ -24,7 +24,7 @@ def scenes(
     as_json: AsJson = False,
 ) -> None:
     """Make a data set for datamodule=movienet from videos and the times at which their scenes start."""
-    from ..pipelines.extract_scenes import extract_scenes
+    from ..scenes.extract import extract_scenes
 
     result = extract_scenes(videos, labels, out, backbone, comma_list(modalities), shard=parse_shard(shard))
     _summarize(result, as_json)
@@ -42,13 +42,13 @@ def concepts(
     as_json: AsJson = False,
 ) -> None:
     """Make a data set for datamodule=multisensor from videos and labelled time ranges."""
-    from ..pipelines.extract_concepts import extract_concepts
+    from ..concepts.extract import extract_concepts
 
     _summarize(extract_concepts(videos, labels, out, backbone, parse_shard(shard)), as_json)
 
 
 def _summarize(result: object, as_json: bool) -> None:
-    from ..console import print_table
+    from ..core.console import print_table
 
     if as_json:
         print_json(vars(result))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..errors import ShotlabError
+from ..core.errors import ShotlabError
 from .options import AsJson, Library, ReportFiles
 from .output import deliver_matches
 
@@ -26,7 +26,7 @@ def find(
     """Search a library by pictures, by a video or by words."""
     if [templates, video, text].count(None) != 2:
         raise ShotlabError("Say what to find with exactly one of --templates, --video and --text.")
-    from ..pipelines.find import find_templates, find_text, find_video
+    from ..copies.find import find_templates, find_text, find_video
     from ..reports.matches import check_report
 
     for path in out or []:

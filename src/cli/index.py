@@ -22,8 +22,8 @@ def index(
     as_json: AsJson = False,
 ) -> None:
     """Add videos to a library, or bring it up to date. Bad files are listed and passed over."""
-    from ..console import messages, print_table
-    from ..pipelines.index import index_videos
+    from ..copies.index import index_videos
+    from ..core.console import messages, print_table
 
     report = index_videos(paths, library, backbone, checkpoint, scenes, parse_shard(shard))
     for label, problems in (("failed", report.failed), ("warning", report.blank)):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import ShotlabError
+from ..core.errors import ShotlabError
 
 Video = Annotated[Path, Argument(metavar="VIDEO", help="A local video file.", readable=False)]
 Videos = Annotated[

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..files import Table
-    from ..pipelines.copies import Copies
-    from ..pipelines.find import Hits
-    from ..pipelines.shots import ShotList
+    from ..copies.find import Hits
+    from ..copies.pairs import Copies
+    from ..core.files import Table
+    from ..shots.detect import ShotList
 
 
 def print_json(value: object) -> None:
@@ -18,7 +18,7 @@ def print_json(value: object) -> None:
 
 
 def deliver_segments(result: "ShotList", files: list[Path], clip_folder: Path | None, as_json: bool) -> None:
-    from ..console import print_table
+    from ..core.console import print_table
     from ..reports.segments import rows, save_segments, split_video
 
     for path in files:
@@ -32,7 +32,7 @@ def deliver_segments(result: "ShotList", files: list[Path], clip_folder: Path | 
 
 
 def deliver_matches(result: "Copies | Hits", files: list[Path], as_json: bool) -> None:
-    from ..console import messages, print_table
+    from ..core.console import messages, print_table
     from ..reports.matches import rows, save_matches
 
     for path in files:

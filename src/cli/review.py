@@ -20,8 +20,9 @@ def review(
     ] = None,
 ) -> None:
     """Accept or reject matches and template hits, on a local page."""
-    from ..console import messages
-    from ..reports.review import export_decisions, review_server
+    from ..copies.decisions import export_decisions
+    from ..core.console import messages
+    from ..review.server import review_server
 
     if export:
         messages.print(f"Wrote {len(export_decisions(library, export))} row(s) to {export}.")

@@ -21,8 +21,8 @@ def scenes(
 
     With no checkpoint, shots are grouped by how alike they look to MobileNetV3 and in colour.
     """
-    from ..pipelines.scenes import detect_scenes
     from ..reports.segments import check_outputs
+    from ..scenes.detect import detect_scenes
 
     check_outputs(video, "scene", out or [], split)
     deliver_segments(detect_scenes(video, count, checkpoint, backbone), out or [], split, as_json)

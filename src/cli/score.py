@@ -19,8 +19,8 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score a library's matches against a VCDB annotation."""
-    from ..console import print_table
-    from ..evaluation import score_library
+    from ..copies.score import score_library
+    from ..core.console import print_table
 
     result = score_library(library, vcdb, min_score)
     if as_json:

@@ -12,8 +12,8 @@ def shots(
     as_json: AsJson = False,
 ) -> None:
     """Find the cuts, dissolves and fades in a video."""
-    from ..pipelines.shots import detect_shots
     from ..reports.segments import check_outputs
+    from ..shots.detect import detect_shots
 
     check_outputs(video, "shot", out or [], split)
     deliver_segments(detect_shots(video, checkpoint), out or [], split, as_json)

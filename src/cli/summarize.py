@@ -19,7 +19,7 @@ def summarize(
     as_json: AsJson = False,
 ) -> None:
     """Make ranked keyframes and a zoomable tapestry of a video."""
-    from ..console import messages, print_table
+    from ..core.console import messages, print_table
     from ..reports import summary
 
     result = summary.summarize(video, out, count, checkpoint, backbone)

@@ -6,8 +6,8 @@ from .output import print_json
 
 def videos(library: Library, as_json: AsJson = False) -> None:
     """List a library's files, with their fingerprints as text."""
-    from ..console import print_table
-    from ..pipelines.index import list_videos
+    from ..copies.index import list_videos
+    from ..core.console import print_table
 
     rows = [
         {"video": str(f.path), "duration_s": f.duration_s, "size": f.size, "fingerprint": f.fingerprint}

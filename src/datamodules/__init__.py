@@ -1,1 +1,1 @@
-"""File formats, splits and batches."""
+"""The datamodules, their splits and their loaders."""

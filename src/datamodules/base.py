@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -13,11 +13,10 @@ from lightning import LightningDataModule
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate, default_convert
 
-from ..cache import cache_dir, fill_folder
-from ..errors import ShotlabError
-from ..files import digest
+from ..core.cache import cache_dir, fill_folder
+from ..core.errors import ShotlabError
+from ..core.files import digest
 
-Item = TypeVar("Item")
 Key = TypeVar("Key", contravariant=True)
 
 
@@ -42,29 +41,6 @@ class DataSpec:
     extractor: dict[str, Any] | None = None
     demo: bool = False
     identity: str = ""
-
-
-@dataclass(frozen=True)
-class Splits(Generic[Item]):
-    train: list[Item]
-    val: list[Item]
-    test: list[Item]
-
-
-def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, what: str) -> Splits[Item]:
-    """Test the items at `fold` modulo `folds`, and validate on evenly spaced ones of the rest."""
-    if not isinstance(fold, int) or not 0 <= fold < folds:
-        raise ShotlabError(f"datamodule.fold is {fold}. Choose from 0 to {folds - 1}.")
-    test = items[fold::folds]
-    rest = [item for position, item in enumerate(items) if position % folds != fold]
-    if not test or len(rest) < 2:
-        raise ShotlabError(
-            f"{len(items)} {what} are too few to train, validate and test fold {fold}. Add more."
-        )
-    count = min(max(round(len(rest) * val_share), 1), len(rest) - 1)
-    held = {(2 * step + 1) * len(rest) // (2 * count) for step in range(count)}
-    train = [item for position, item in enumerate(rest) if position not in held]
-    return Splits(train, [rest[position] for position in sorted(held)], test)
 
 
 class DrawSampler(DistributedSampler[tuple[int, int]]):

@@ -1,19 +1,17 @@
 """BBC Planet Earth, with the scene labels of Imagelab, University of Modena and Reggio Emilia."""
 
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..errors import ShotlabError
-from ..labels import read_numbers
-from .arrays import as_numbers, read_npz
-from .base import Splits, split_by_fold
-from .demo_films import write_bbc
-from .films import Film, FilmDataModule, shot_edges
-from .packing import pack
+from ..core.errors import ShotlabError
+from ..core.packing import pack
+from ..core.splits import Splits, split_by_fold
+from ..formats.arrays import as_numbers, read_npz
+from ..formats.bbc import read_scene_starts
+from ..formats.demo_sets import write_bbc
+from ..formats.labels import read_numbers
+from ..formats.shot_lists import shot_edges
+from .films import Film, FilmDataModule
 
 
 class BBC(FilmDataModule):
@@ -58,14 +56,3 @@ class BBC(FilmDataModule):
         }
         labels = read_scene_starts(folder / "scenes.txt", len(edges) - 1)
         return Film(folder.name, folder, edges, labels, self.fps, features)
-
-
-def read_scene_starts(path: Path, shots: int) -> NDArray[np.int64]:
-    """Boundary labels from each scene's first shot, followed by the shot count."""
-    starts = [(line, line.integer(field)) for line in read_numbers(path) for field in line.fields]
-    if not starts or starts[0][1] != 0 or starts[-1][1] != shots:
-        raise ShotlabError(f"{path}: must start with 0 and end with the shot count, {shots}. Correct it.")
-    for (_, earlier), (line, later) in pairwise(starts):
-        if later <= earlier:
-            raise line.error(f"scene starts must rise, but {later} follows {earlier}. Correct it.")
-    return np.isin(np.arange(1, shots), [start for _, start in starts]).astype(np.int64)

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..console import track
-from ..errors import ShotlabError
-from ..features.boundary_cues import CUE_WIDTH, boundary_cues
-from ..files import digest
-from ..labels import Line
-from ..limits import SHOTS_PER_FILM
-from .base import DataModule, DataSpec, Splits
-from .packing import Packed, pack
+from ..core.console import track
+from ..core.errors import ShotlabError
+from ..core.files import digest
+from ..core.limits import SHOTS_PER_FILM
+from ..core.packing import Packed, pack
+from ..core.splits import Splits
+from ..scenes.cues import CUE_WIDTH, boundary_cues
+from .base import DataModule, DataSpec
 
 
 @dataclass(frozen=True)
@@ -62,19 +62,6 @@ class Film:
         sources = [array.path for array in self.features.values()]
         name = f"cues {digest(durations_s.tolist())}"
         return pack(name, sources, lambda: boundary_cues(self.shots(), durations_s))
-
-
-def shot_edges(lines: list[Line], path: Path, further: int = 0) -> NDArray[np.int64]:
-    """`Film.edges` from lines of first and last frames. A gap belongs to the shot before it."""
-    if not lines:
-        raise ShotlabError(f"{path}: lists no shot. Expected a first and a last frame on each line.")
-    edges: list[int] = []
-    for line in lines:
-        first, last = line.integers("first frame", "last frame", further=further)
-        if last < first or (edges and first <= edges[-1]):
-            raise line.error(f"the shot {first} to {last} is reversed or out of order. Correct it.")
-        edges.append(first)
-    return np.array([*edges, last + 1])
 
 
 def common_shapes(films: Sequence[Film]) -> dict[str, list[int]]:

@@ -10,41 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..console import messages, track
-from ..errors import ShotlabError
+from ..core.console import messages, track
+from ..core.errors import ShotlabError
+from ..core.files import digest, read_json
+from ..core.packing import Packed, pack
+from ..core.splits import deal_folds, deal_shared_folds
 from ..features.backbones import load_backbone
-from ..features.concept_sets import write_concept_set
-from ..features.pictures import PICTURE_SUFFIXES, read_picture, resize
 from ..features.weights import BackboneSpec
-from ..files import digest, read_json
-from ..labels import read_vectors
+from ..formats.demo_sets import write_demo_concepts
+from ..formats.labels import read_vectors
+from ..formats.multisensor import read_concept_labels, read_names
+from ..video.pictures import PICTURE_SUFFIXES, read_picture, resize
 from .base import Columns, DataModule, DataSpec
-from .concept_files import Flags, read_concept_labels, read_names
-from .packing import Packed, pack
 
 HELD_OUT = -1  # the fold of a video that only validates
-
-
-def deal_folds(positive: Flags, folds: int, random: np.random.Generator) -> NDArray[np.int64]:
-    """A fold for each video, so that the folds' numbers of positives, and their sizes, differ by one at most."""
-    shuffled = random.permutation(len(positive))
-    fold = np.empty(len(positive), np.int64)
-    fold[shuffled[np.argsort(~positive[shuffled], kind="stable")]] = np.arange(len(positive)) % folds
-    return fold
-
-
-def deal_shared_folds(positive: Flags, folds: int, random: np.random.Generator) -> NDArray[np.int64]:
-    """One fold for each video (videos, concepts), as balanced as can be for all concepts, rarest first."""
-    rarity = positive / positive.sum(0).clip(min=1)
-    shuffled = random.permutation(len(positive))
-    held = np.zeros((folds, positive.shape[1]))
-    sizes = np.zeros(folds)
-    fold = np.empty(len(positive), np.int64)
-    for video in shuffled[np.argsort(-rarity[shuffled].max(1), kind="stable")]:
-        fold[video] = chosen = np.argmin(held @ rarity[video] + sizes / len(positive))
-        held[chosen] += rarity[video]
-        sizes[chosen] += 1 / positive.shape[1]
-    return fold
 
 
 class Keyframes(Columns):
@@ -192,14 +171,3 @@ def embed_folder(folder: Path, backbone: BackboneSpec) -> NDArray[np.float32]:
         np.stack([resize(read_picture(path, 4 * side), side, side) for path in batch]) for batch in batches
     )
     return np.concatenate([load_backbone(backbone).embed(batch) for batch in squares])
-
-
-def write_demo_concepts(root: Path, videos: int = 24, keyframes: int = 8) -> None:
-    """Each concept adds its own direction to a keyframe's noise."""
-    random = np.random.default_rng(0)
-    present = (random.random((videos, 1, 3)) < 0.5) & (random.random((videos, keyframes, 3)) < 0.4)
-    features = present.reshape(-1, 3) @ random.random((3, 16)) ** 3 * 4 + random.random(
-        (videos * keyframes, 16)
-    )
-    names = [f"video{number}" for number in range(videos)]
-    write_concept_set(root, features, dict(zip(names, present, strict=True)), ["fire", "crowd", "ship"])

@@ -9,23 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..console import track
-from ..errors import ShotlabError
+from ..core.console import track
+from ..core.errors import ShotlabError
+from ..core.files import digest, file_digest
+from ..core.splits import split_by_fold
 from ..features.cache import Arrays, cached
-from ..features.collage import collage
-from ..features.pictures import read_picture, to_jpeg
 from ..features.weights import BackboneSpec, weights_digest
-from ..files import digest, file_digest, write_bytes, write_csv
-from ..summary.importance import (
-    DETECTION_SIDE,
-    FEATURES,
-    RANKS,
-    VERSION,
-    default_importance,
-    describe_keyframes,
-)
-from .base import Columns, DataModule, DataSpec, split_by_fold
-from .rank_labels import RankedKeyframe, read_rank_labels
+from ..formats.demo_sets import write_demo_ranks
+from ..formats.rank_labels import RankedKeyframe, read_rank_labels
+from ..summary.importance import DETECTION_SIDE, FEATURES, VERSION, default_importance, describe_keyframes
+from ..video.pictures import read_picture
+from .base import Columns, DataModule, DataSpec
 
 
 @dataclass(frozen=True)
@@ -128,15 +122,3 @@ class RankedKeyframes(DataModule):
 
     def test_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(self.splits["test"].items())
-
-
-def write_demo_ranks(root: Path, videos: int = 6) -> None:
-    """Collages, of which the brighter rank higher."""
-    random, rows = np.random.default_rng(0), []
-    for video in range(videos):
-        for number, rank in enumerate(random.permutation(RANKS).tolist()):
-            picture, path = collage(random, 160, 64), f"video{video}/{number}.jpg"
-            lit = (picture / picture.mean() * (180 - 45 * rank)).clip(0, 255).astype(np.uint8)
-            write_bytes(root / path, to_jpeg(lit))
-            rows.append({"video": f"video{video}", "frame": 100 * number, "path": path, "rank": rank})
-    write_csv(root / "keyframes.csv", rows)

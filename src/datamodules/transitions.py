@@ -8,17 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..console import track
-from ..errors import ShotlabError
-from ..features.shot_detector import NET_REACH, stream_cues
-from ..features.transition_cues import CUE_WIDTH, THUMBNAIL
+from ..core.console import track
+from ..core.errors import ShotlabError
+from ..core.packing import Packed, pack
+from ..core.splits import Splits, split_by_fold
+from ..nets.transition_numpy import NET_REACH
+from ..shots.cues import CUE_WIDTH
+from ..shots.detector import stream_cues
+from ..synthetic.clips import demo_shot
+from ..synthetic.reels import Thumbnails, make_reel
 from ..video.folders import find_videos
+from ..video.frames import THUMBNAIL
 from ..video.reader import VideoReader
 from ..video.writer import write_video
-from .base import DataModule, DataSpec, Splits, split_by_fold
-from .demo_videos import demo_shot
-from .packing import Packed, pack
-from .reels import Thumbnails, make_reel
+from .base import DataModule, DataSpec
 
 SHOTS_PER_REEL = 16
 WINDOW = 192  # frames scored in a training window

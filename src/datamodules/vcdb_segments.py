@@ -13,17 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..console import track
-from ..errors import ShotlabError
+from ..core.console import track
+from ..core.errors import ShotlabError
+from ..core.packing import Packed, pack
+from ..core.splits import Splits
 from ..features.backbones import load_backbone
+from ..features.clips import augmented, read_clip
 from ..features.weights import BackboneSpec
+from ..formats.demo_sets import write_demo_orders
+from ..formats.vcdb import Range, check_within, read_vcdb
 from ..video.proxies import proxy_duration_s, proxy_of
 from ..video.reader import video_digest
-from .base import DataModule, DataSpec, Splits
-from .clips import augmented, read_clip
-from .copy_labels import Range, check_within, read_vcdb
-from .demo_videos import write_demo_orders
-from .packing import Packed, pack
+from .base import DataModule, DataSpec
 
 HELD_SHARE = 0.15  # of each topic's videos, for validation and again for the test
 

@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from torch.utils.data import DataLoader
 
-from ..console import track
-from ..errors import ShotlabError
+from ..core.console import track
+from ..core.errors import ShotlabError
+from ..core.packing import Packed, pack
+from ..core.splits import Splits, split_by_fold
+from ..features.clips import augmented, read_clip, spread
 from ..features.layer_maxima import RATE, VERSION, Maxima, describe_views, sample_videos
 from ..features.views import WHOLE, view_size
 from ..features.weights import BackboneSpec
+from ..formats.demo_sets import write_demo_copies
+from ..formats.vcdb import CopySet, Range, check_within, read_reviews, read_vcdb
 from ..video.folders import find_videos
 from ..video.proxies import proxy_of
 from ..video.reader import video_digest
-from .base import DataModule, DataSpec, Splits, split_by_fold
-from .clips import augmented, read_clip, spread
-from .copy_labels import CopySet, Range, check_within, read_reviews, read_vcdb
-from .demo_videos import write_demo_copies
-from .packing import Packed, pack
+from .base import DataModule, DataSpec
 
 EDITED_CLIP_S = 8.0
 EDITED_SAMPLES = 16

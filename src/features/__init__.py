@@ -1,1 +1,1 @@
-"""What models see of a video, and the cache that keeps it."""
+"""Pretrained models, and the extractors that are built on them."""

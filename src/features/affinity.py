@@ -1,22 +1,12 @@
-"""How alike a film's shots are, on a scale that does not depend on the features' backbone."""
-
-from collections.abc import Iterator, Mapping
+"""How alike feature vectors are, on a scale that does not depend on their backbone."""
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .partitions import Floats
+from ..core.vectors import Floats, unit
 
-TILE_SHOTS = 512  # shots are compared within tiles, so that time grows linearly with the film
 FEW_SHOTS = 16
 _BLAS = ThreadpoolController().select(user_api="blas")
-Shots = Mapping[str, Floats]  # modality -> (shots, ...)
-
-
-def unit(vectors: Floats) -> Floats:
-    """Rows scaled to length one. Zero rows stay zero."""
-    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, 1e-12)
 
 
 def as_vectors(features: Floats) -> Floats:
@@ -59,31 +49,3 @@ def _ranks(rows: Floats) -> Floats:
     for out, row, ordered in zip(ranks, rows, np.sort(rows), strict=True):
         out[:] = (ordered.searchsorted(row, "left") + ordered.searchsorted(row, "right") + 1) / 2
     return ranks
-
-
-def tiles(count: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """Cover `count` items with tiles that overlap by half or more.
-
-    Yields each tile and its core: the items nearer to its middle than to another tile's.
-    """
-    last = max(count - size, 0)
-    starts = [*range(0, last, size // 2), last]
-    for position, start in enumerate(starts):
-        low = (starts[position - 1] + start + size) // 2 if position else 0
-        high = (start + starts[position + 1] + size) // 2 if start < last else count
-        yield slice(start, min(start + size, count)), slice(low, high)
-
-
-def shot_affinity(shots: Shots) -> Floats:
-    """`rank_affinity` averaged over modalities, as a band: entry i, d links shot i to shot i - d.
-
-    Shots that share no tile have an affinity of zero, so the band is no wider than a tile.
-    """
-    count = len(next(iter(shots.values())))
-    band = np.zeros((count, min(count, TILE_SHOTS)), dtype=np.float32)
-    for tile, core in tiles(count, TILE_SHOTS):
-        joint = np.mean([rank_affinity(features[tile]) for features in shots.values()], axis=0)
-        rows, columns = np.mgrid[core, tile]
-        halves = joint[core.start - tile.start : core.stop - tile.start] / 2
-        np.add.at(band, (np.maximum(rows, columns), np.abs(rows - columns)), halves)
-    return band

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cache import cache_dir, has_entry, new_entry
-from ..console import messages
-from ..errors import describe
-from ..files import digest
+from ..core.cache import cache_dir, has_entry, new_entry
+from ..core.console import messages
+from ..core.errors import describe
+from ..core.files import digest
 
 FORMAT = 2
 Arrays = dict[str, NDArray[Any]]

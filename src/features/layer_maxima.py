@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..console import progress
-from ..errors import ModelError, ShotlabError
-from ..video.ahead import map_ahead, run_ahead
+from ..core.console import progress
+from ..core.errors import ModelError, ShotlabError
+from ..core.threads import map_ahead, run_ahead
 from ..video.frames import Picture
 from ..video.reader import VideoInfo, VideoReader
 from ..video.sampling import sample_frames

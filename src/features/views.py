@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import Image
 
+from ..video.borders import content_box
 from ..video.frames import Picture
-from .borders import content_box
-from .pictures import resize
+from ..video.pictures import resize
 
 # A frame is described in several views, so that a copy that was cropped to portrait or turned still
 # meets its source. Landscape frames have the first two; portrait frames have all but the second.

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import yaml
 
-from ..errors import ModelError, one_line
-from ..files import digest, file_digest
+from ..core.errors import ModelError, one_line
+from ..core.files import digest, file_digest
 
 DEFAULT_BACKBONE = "mobilenet"
 DEFAULT_SIZE = 224
@@ -101,3 +101,6 @@ class BackboneSpec:
                 "others. Features of different extractors cannot be mixed: use the same weights."
             )
         return spec
+
+
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"

@@ -14,12 +14,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..console import track
-from ..files import digest
-from .affinity import unit
+from ..core.console import track
+from ..core.files import digest
+from ..core.vectors import unit
+from ..synthetic.collage import collage
+from ..synthetic.edits import edit_clip
 from .cache import Arrays, cached
-from .collage import collage
-from .edits import edit_clip
 from .layer_maxima import VERSION, Maxima, describe_views
 from .views import WHOLE, view_size
 from .weights import BackboneSpec

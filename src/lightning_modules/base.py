@@ -13,9 +13,9 @@ from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
+from ..core.errors import ShotlabError
+from ..core.files import Table, digest
 from ..datamodules.base import DataSpec
-from ..errors import ShotlabError
-from ..files import Table, digest
 from ..nets.checkpoint import Card, build_net, load_net
 
 MakeOptimizer = Callable[..., Optimizer]

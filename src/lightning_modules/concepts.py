@@ -13,20 +13,20 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from ..console import progress
+from ..concepts.svm_search import Fit, KernelSearch
+from ..concepts.video_rules import choose_rule
+from ..core.console import progress
+from ..core.errors import ShotlabError
+from ..core.limits import KERNEL_KEYFRAMES
+from ..core.vectors import unit
 from ..datamodules.base import DataSpec
 from ..datamodules.multisensor import Multisensor
-from ..errors import ShotlabError
-from ..features.affinity import unit
-from ..limits import KERNEL_KEYFRAMES
 from ..metrics.concepts import Verdicts, concept_scores, per_concept
 from ..metrics.keyed import Outputs
 from ..metrics.ranking import Flags, Scores, best_threshold
 from ..nets.concept_nets import ConceptHead, ConceptNet, ConceptSVMs
 from . import figures
 from .base import MakeOptimizer, MakeScheduler, Report, Task
-from .svm_search import Fit, KernelSearch
-from .video_rules import choose_rule
 
 
 class ConceptTask(Task):

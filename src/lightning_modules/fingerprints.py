@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..copies.frame_features import FrameFeatures, to_codes
+from ..copies.matching import compare
+from ..core.errors import ShotlabError
+from ..core.vectors import unit
 from ..datamodules.base import DataSpec
 from ..datamodules.vcdb_triplets import Gallery, VCDBTriplets
-from ..errors import ShotlabError
-from ..features.affinity import unit
 from ..features.backbones import load_backbone
-from ..features.frame_features import FrameFeatures, to_codes
 from ..features.layer_maxima import Maxima, pool
 from ..features.weights import BackboneSpec
 from ..features.whitening import whitening_for
-from ..library.matching import compare
 from ..metrics.keyed import Outputs
 from ..metrics.ranking import Scores
 from ..metrics.retrieval import all_against_all

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..core.errors import ShotlabError
 from ..datamodules.base import DataSpec
 from ..datamodules.ranked_keyframes import Keyframes, RankedKeyframes
-from ..errors import ShotlabError
+from ..formats.rank_labels import RANKS
+from ..metrics.importance import rank_scores
 from ..metrics.keyed import Outputs
-from ..metrics.ranks import rank_scores
 from ..nets.importance_net import ImportanceNet, expected_rank
-from ..summary.importance import RANKS, ranks_by_share
+from ..summary.importance import ranks_by_share
 from . import figures
 from .base import MakeOptimizer, MakeScheduler, Report, Task
 

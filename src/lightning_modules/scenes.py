@@ -11,12 +11,12 @@ from torch.nn import functional
 
 from ..datamodules.base import DataSpec
 from ..datamodules.films import Film, FilmDataModule
-from ..features.affinity import shot_affinity
-from ..features.boundary_cues import cosine_score, partition_score
-from ..features.partitions import CANDIDATE_SHARE, group
 from ..metrics.ranking import Scores, best_threshold, defined_mean
 from ..metrics.scenes import SceneMetrics, ScoredFilm, scene_scores
 from ..nets.boundary_net import BoundaryNet
+from ..scenes.affinity import shot_affinity
+from ..scenes.cues import cosine_score, partition_score
+from ..scenes.partitions import CANDIDATE_SHARE, group
 from . import figures
 from .base import MakeOptimizer, MakeScheduler, Report, Task
 

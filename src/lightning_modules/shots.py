@@ -10,8 +10,9 @@ from torch.nn import functional
 
 from ..datamodules.base import DataSpec
 from ..datamodules.transitions import Reels, Transitions
-from ..features.shot_detector import NET_REACH, judge
 from ..metrics.shots import ShotMetrics, count_hits, shot_scores
+from ..nets.transition_numpy import NET_REACH
+from ..shots.boundaries import judge
 from .base import MakeOptimizer, MakeScheduler, Report, Task
 
 CUT_WEIGHT = 5  # a cut is one frame, and a dissolve is many

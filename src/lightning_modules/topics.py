@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from ..core.vectors import unit
 from ..datamodules.base import DataSpec
 from ..datamodules.vcdb_segments import Segment, VCDBSegments
-from ..features.affinity import unit
 from ..features.backbones import load_backbone
 from ..features.weights import BackboneSpec
 from ..metrics.keyed import Outputs

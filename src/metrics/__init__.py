@@ -1,6 +1,6 @@
 """Scores as pure functions, each under a thin torchmetrics.Metric."""
 
-from .ranks import RankMetrics
+from .importance import RankMetrics
 from .retrieval import RetrievalMetrics
 from .scenes import SceneMetrics
 from .segments import SegmentMetrics

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..console import messages
-from ..errors import ShotlabError, one_line
+from ..core.console import messages
+from ..core.errors import ShotlabError, one_line
 from .concept_nets import ConceptHead, ConceptSVMs
 from .cue_net import CueNet
 from .fingerprint_net import FingerprintNet

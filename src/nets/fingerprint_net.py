@@ -6,7 +6,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..errors import ShotlabError
+from ..core.errors import ShotlabError
 
 
 class FingerprintNet(nn.Module):

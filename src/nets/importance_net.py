@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from ..summary.importance import RANKS
+from ..formats.rank_labels import RANKS
 
 
 class ImportanceNet(nn.Module):

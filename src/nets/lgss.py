@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from ..errors import ShotlabError
+from ..core.errors import ShotlabError
 from .bnet import BNet
 from .boundary_net import BoundaryNet
 

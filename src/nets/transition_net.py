@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from torch import Tensor, nn
 
-from ..features.shot_detector import DILATIONS
+from .transition_numpy import DILATIONS
 
 
 class TransitionNet(nn.Module):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..errors import ShotlabError
+from ..core.errors import ShotlabError
 from ..features.backbones import Backbone
 from ..features.weights import BackboneSpec
 

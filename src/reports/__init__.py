@@ -1,1 +1,1 @@
-"""Pages, tables and editor formats, made from the pipelines' results."""
+"""Static pages, tables and editor formats, made from results."""

@@ -3,11 +3,11 @@
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from ..errors import ShotlabError
-from ..files import Table, check_writable, write_csv, write_json
-from ..library.matching import Segment
-from ..pipelines.copies import Copies
-from ..pipelines.find import Hit, Hits
+from ..copies.find import Hit, Hits
+from ..copies.matching import Segment
+from ..copies.pairs import Copies
+from ..core.errors import ShotlabError
+from ..core.files import Table, check_writable, write_csv, write_json
 
 MATCH_COLUMNS = ["a", "b", "score", "kind", *(field.name for field in fields(Segment)), "group", "decision"]
 HIT_COLUMNS = [field.name for field in fields(Hit)]

@@ -4,12 +4,12 @@ import glob
 from collections.abc import Callable
 from pathlib import Path
 
-from ..errors import ShotlabError
-from ..files import Table, check_writable, write_csv, write_json, write_text
-from ..pipelines.scenes import SceneList
-from ..pipelines.shots import Shot, ShotList
+from ..core.errors import ShotlabError
+from ..core.files import Table, check_writable, write_csv, write_json, write_text
+from ..core.pages import relative_url, write_page
+from ..scenes.detect import SceneList
+from ..shots.detect import Shot, ShotList
 from ..video.clips import Clip, write_clips
-from .pages import relative_url, write_page
 
 
 def _kind(result: ShotList) -> str:
@@ -84,7 +84,7 @@ def _write_html(path: Path, result: ShotList) -> None:
     groups = list(zip(_spans(result), _shot_ranges(result), strict=True))
     write_page(
         path,
-        "segments.html",
+        "reports/templates/segments.html",
         result=result,
         kind=_kind(result),
         groups=groups,

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..console import messages
-from ..features.pictures import fit_within, to_jpeg
-from ..files import Location, csv_bytes
-from ..labels import read_table
-from ..pipelines.summary import RankedFrames, rank_and_weave
-from ..summary.importance import read_rank
+from ..core.console import messages
+from ..core.files import Location, csv_bytes
+from ..core.output_folder import OutputFolder
+from ..core.pages import clock, data_url, relative_url, render
+from ..formats.labels import read_table
+from ..formats.rank_labels import read_rank
+from ..summary.rank_and_weave import RankedFrames, rank_and_weave
+from ..video.pictures import fit_within, to_jpeg
 from ..video.reader import video_digest
-from .output_folder import OutputFolder
-from .pages import clock, data_url, relative_url, render
 
 RANK_FILE = "ranks.csv"
 MAP_STEP = 4  # pixels per cell of the page's frame maps
@@ -110,7 +110,9 @@ def _page(video: Path, folder: Path, ranked: RankedFrames, jpegs: list[bytes]) -
         levels.append({"picture": data_url(jpeg), "cells": encoded, "columns": cells.shape[1], **size})
     keyframes = [{"time_s": time_s, "label": clock(time_s)} for time_s in ranked.times_s]
     source = relative_url(video, folder / "summary.html")
-    html = render("summary.html", name=video.name, source=source, levels=levels, keyframes=keyframes)
+    html = render(
+        "reports/templates/summary.html", name=video.name, source=source, levels=levels, keyframes=keyframes
+    )
     return html.encode(errors="replace")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiled import compiled
+from ..core.compiled import compiled
 from ..video.frames import Picture
 
 Mask = NDArray[np.bool_]

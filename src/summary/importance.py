@@ -7,17 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..features.affinity import unit
+from ..core.vectors import unit
 from ..features.cache import Arrays
-from ..features.pictures import fit_within, resize
 from ..features.weights import BackboneSpec
-from ..labels import Place
 from ..video.frames import Picture
+from ..video.pictures import fit_within, resize
 
 NEIGHBOURS, COCO_CLASSES = 12, 80
 DETECTION_SIDE = 352
 REPEAT = 0.25  # keyframes nearer than this show the same thing
-RANKS = 4
 LEVEL_SHARES = (0.2, 0.4, 0.7, 1.0)  # of the keyframes, in ranks 0 to k
 VERSION = 1
 
@@ -82,12 +80,6 @@ def ranks_by_share(importance: NDArray[np.floating]) -> NDArray[np.int64]:
     """Ranks that fill the four levels in `LEVEL_SHARES`, whatever the scale of the scores."""
     places = np.argsort(np.argsort(-importance, kind="stable"))
     return np.searchsorted(np.ceil(np.multiply(LEVEL_SHARES, len(importance))), places, "right")
-
-
-def read_rank(place: Place, text: str) -> int:
-    if not 0 <= (rank := place.integer(text)) < RANKS:
-        raise place.error(f"the rank is {rank}. Use 0, the highest, to {RANKS - 1}.")
-    return rank
 
 
 def _standardised(columns: list[NDArray[Any]]) -> Values:

@@ -5,8 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ..features.affinity import unit
-from ..features.partitions import Floats
+from ..core.vectors import Floats, unit
 from .scanning import Samples
 
 Run = NDArray[np.int64]  # sample numbers, in time order

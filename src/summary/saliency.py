@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..features.backbones import IMAGENET, inference, inference_device, load_transformer, loading
-from ..features.pictures import resize
 from ..video.frames import Picture
+from ..video.pictures import resize
 
 SALIENCY_MODEL = "facebook/dinov2-small"
 SALIENT = 50  # of 255

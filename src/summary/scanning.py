@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..console import progress
+from ..core.console import progress
+from ..core.threads import run_ahead
 from ..features.cache import Arrays, cached
-from ..features.shot_detector import frame_scores, judge, shipped_weights
-from ..features.transition_cues import LUMA, THUMBNAIL
 from ..features.weights import BackboneSpec
-from ..video.ahead import run_ahead
-from ..video.frames import Picture
+from ..shots.boundaries import judge
+from ..shots.detector import frame_scores, shipped_weights
+from ..video.frames import THUMBNAIL, Picture
+from ..video.pictures import LUMA
 from ..video.reader import VideoReader
 from .importance import sharpness
 

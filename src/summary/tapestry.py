@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..features.pictures import resize
 from ..video.frames import Picture
+from ..video.pictures import resize
 from .carving import Mask, carve, keep
 
 TILE_HEIGHT = 240

@@ -7,8 +7,8 @@ from hydra.utils import get_class, instantiate
 from lightning import seed_everything
 from omegaconf import DictConfig, OmegaConf
 
+from ..core.errors import ShotlabError
 from ..datamodules.base import DataModule
-from ..errors import ShotlabError
 from ..lightning_modules.base import Task
 
 

@@ -13,10 +13,10 @@ from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.utilities.data import extract_batch_size
 
-from ..console import messages, progress
+from ..core.console import messages, progress
+from ..core.errors import ShotlabError
+from ..core.files import write_bytes
 from ..datamodules.base import TimedLoader
-from ..errors import ShotlabError
-from ..files import write_bytes
 
 
 class CheckMonitor(Callback):

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import Any
 
-from ..errors import ShotlabError, one_line
+from ..core.errors import ShotlabError, one_line
 from .tracking import has_key
 
 # By section: the validation score to follow, the test scores to compare, and the pictures.

@@ -15,11 +15,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from ..console import messages
-from ..errors import ShotlabError, describe, exit_on_error, one_line
-from . import sweeps
+from ..core.console import messages
+from ..core.errors import ShotlabError, describe, exit_on_error, one_line
 from .overrides import job_folder_name, quote_path, value_of
 from .ranks import is_first_rank, watch_for_requeue
+from .sweeps.jobs import join_sweep, record_failure
+from .sweeps.run import run_sweep
 
 OmegaConf.register_new_resolver("job_folder", job_folder_name, replace=True)
 OmegaConf.register_new_resolver(
@@ -51,7 +52,7 @@ def run(config: DictConfig) -> float:
     requeued = watch_for_requeue()
     try:
         with _as_user_errors():
-            sweeps.join(config, folder, Path(settings.sweep.dir), list(settings.overrides.task))
+            join_sweep(config, folder, Path(settings.sweep.dir), list(settings.overrides.task))
             return run_job(config, folder)
     except Exception as error:  # the sweep goes on without this job
         if requeued.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
@@ -63,7 +64,7 @@ def run(config: DictConfig) -> float:
             cause = one_line(repr(error))
             messages.print(traceback.format_exc())
         if is_first_rank():
-            sweeps.record_failure(folder, cause, traceback.format_exc())
+            record_failure(folder, cause, traceback.format_exc())
         return math.nan
 
 
@@ -98,7 +99,7 @@ def train(*overrides: str) -> None:
         sweeping = sweeping or {key for key in ("sweep", "search") if value_of(overrides, key)}
         arguments = [quote_path(argument, bool(sweeping)) for argument in overrides]
         if sweeping and not ONLY_ASKING & set(arguments):
-            sweeps.run_sweep(["-m", *arguments], _launch)
+            run_sweep(["-m", *arguments], _launch)
             return
         try:
             _launch(arguments)

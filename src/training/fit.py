@@ -21,7 +21,7 @@ from lightning.pytorch.loggers import CSVLogger, Logger
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import DictConfig
 
-from ..console import messages, print_table
+from ..core.console import messages, print_table
 from ..datamodules.base import DataModule
 from ..lightning_modules.base import Report, Task
 from . import run_folder

@@ -11,8 +11,8 @@ from lightning.fabric.plugins.environments import SLURMEnvironment
 from omegaconf import DictConfig, OmegaConf
 from torch.multiprocessing.spawn import ProcessExitedException, spawn
 
-from ..console import messages
-from ..errors import ShotlabError, exit_on_error
+from ..core.console import messages
+from ..core.errors import ShotlabError, exit_on_error
 from . import run_folder
 from .assemble import assemble, check_pairing
 from .fit import fit_and_test

@@ -7,7 +7,7 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from ..files import digest
+from ..core.files import digest
 
 PATH_OVERRIDE = re.compile(r"(\+{0,2}[\w.]*(?:root|path|dir|file|source))=([^'\"].*)", re.DOTALL)
 # These say where a job runs and who watches it. The same job keeps its folder when they change.

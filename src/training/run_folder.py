@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from ..console import messages
-from ..errors import ShotlabError
-from ..files import atomic, read_json, write_csv, write_json, write_text
+from ..core.console import messages
+from ..core.errors import ShotlabError
+from ..core.files import atomic, read_json, write_csv, write_json, write_text
 from ..lightning_modules.base import Report
 
 CONFIG, METRICS, PROVENANCE = "config.yaml", "metrics.json", "provenance.json"

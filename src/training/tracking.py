@@ -11,9 +11,9 @@ from typing import Any, Self
 from lightning.pytorch.loggers import Logger, WandbLogger
 from omegaconf import DictConfig, OmegaConf
 
-from ..console import messages
-from ..errors import ShotlabError, one_line
-from ..files import write_text
+from ..core.console import messages
+from ..core.errors import ShotlabError, one_line
+from ..core.files import write_text
 from ..lightning_modules.base import Report
 from . import run_folder
 from .ranks import is_first_rank

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..console import progress
+from ..core.console import progress
 from .audio import Samples, Soundtrack
 from .frames import Frame
 from .reader import VideoReader

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import ShotlabError
-from ..files import digest
+from ..core.errors import ShotlabError
+from ..core.files import digest
 
 SUFFIXES = frozenset(
     f".{suffix}"
@@ -35,3 +36,9 @@ def in_shard(files: list[Path], shard: tuple[int, int]) -> list[Path]:
     if not 0 <= number < count:
         raise ShotlabError(f"There is no shard {number} of {count}. Count from 0 to {count - 1}.")
     return [file for file in files if int(digest(file.name), 16) % count == number]
+
+
+@dataclass(frozen=True)
+class Problem:
+    video: Path
+    reason: str

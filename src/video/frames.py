@@ -61,3 +61,6 @@ class Frame:
     def fitted(self, longest: int) -> Picture:
         """The whole frame, upright and in its true shape, no larger than `longest` on either side."""
         return self.picture(*self.display.fit(longest))
+
+
+THUMBNAIL = (32, 18)  # width, height

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cache import cache_dir, has_entry, new_entry
-from ..files import digest
+from ..core.cache import cache_dir, has_entry, new_entry
+from ..core.files import digest
 from .frames import Frame, Picture
 from .reader import VideoReader
 from .sampling import sample_frames

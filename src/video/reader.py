@@ -9,10 +9,10 @@ from typing import Self
 import av
 from av.stream import Disposition
 
-from ..console import messages
-from ..errors import ShotlabError
-from ..files import file_digest
-from ..limits import DURATION_S, PICTURE_PIXELS
+from ..core.console import messages
+from ..core.errors import ShotlabError
+from ..core.files import file_digest
+from ..core.limits import DURATION_S, PICTURE_PIXELS
 from .frames import Display, Frame
 from .truncation import is_truncated
 

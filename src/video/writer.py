@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from ..files import atomic
+from ..core.files import atomic
 from .audio import Samples
 from .frames import Picture
 

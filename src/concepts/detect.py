@@ -1,0 +1,123 @@
+"""Which concepts appear in videos, and when."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.console import track
+from ..core.errors import ModelError, ShotlabError, describe
+from ..core.files import Location, Locations, as_paths
+from ..features.cache import Arrays
+from ..features.siglip import DEFAULT_TEXT_MODEL
+from ..features.weights import BackboneSpec
+from ..video.folders import Problem, find_videos
+from ..video.reader import video_digest
+from .keyframes import backbone_keyframes
+from .phrases import score_video
+
+EVEN = 0.5
+NEARLY_BEST = 0.25  # of a margin: where a concept is present and no keyframe is positive, these are its times
+
+
+@dataclass(frozen=True)
+class Concept:
+    """`times_s` are those of the keyframes that show it; none if it is not present."""
+
+    name: str
+    score: float
+    present: bool
+    times_s: list[float]
+
+
+@dataclass(frozen=True)
+class TaggedVideo:
+    video: Path
+    concepts: list[Concept]
+
+
+@dataclass(frozen=True)
+class Tags:
+    videos: list[TaggedVideo]
+    failed: list[Problem]
+
+
+def detect_concepts(
+    videos: Locations,
+    checkpoint: Location | None = None,
+    labels: Sequence[str] = (),
+    backbone: str | None = None,
+) -> Tags:
+    """Tag videos with a trained detector's concepts or, with no training, with phrases.
+
+    Of several files, a bad one is listed in `failed` and passed over.
+
+    Args:
+        videos: files, or folders of them.
+        checkpoint: of `experiment=concepts`.
+        labels: phrases such as "fire" or "a crowd", for SigLIP.
+        backbone: where the checkpoint's backbone is now or, with `labels`, another SigLIP.
+    """
+    labels = [labels] if isinstance(labels, str) and labels else labels
+    if bool(checkpoint) == bool(labels):
+        raise ShotlabError('Say what to detect with one of --checkpoint FILE and --labels "fire,a crowd".')
+    if not (files := find_videos(paths := as_paths(videos))):
+        raise ShotlabError(
+            f"{', '.join(map(str, paths))}: found no video. Give video files, or folders of them."
+        )
+    tag = _trained(Path(checkpoint), backbone) if checkpoint else _by_phrases(labels, backbone)
+    result = Tags([], [])
+    for file in track(files, "Tagging"):
+        try:
+            result.videos.append(TaggedVideo(file, tag(file)))
+        except (ShotlabError, OSError) as error:
+            if isinstance(error, ModelError) or len(files) == 1:
+                raise
+            result.failed.append(Problem(file, describe(error).removeprefix(f"{file}: ")))
+    return result
+
+
+def _concept(
+    name: str, score: float, threshold: float, showing: NDArray[np.bool_], keyframes: Arrays
+) -> Concept:
+    present = score >= threshold
+    return Concept(name, round(score, 4), present, keyframes["time_s"][showing & present].tolist())
+
+
+def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Path], list[Concept]]:
+    def tag(video: Path) -> list[Concept]:
+        scores, keyframes = score_video(video, video_digest(video), labels, model or DEFAULT_TEXT_MODEL)
+        return [
+            _concept(name, float(each.max()), EVEN, each >= EVEN, keyframes)
+            for name, each in zip(labels, scores.T, strict=True)
+        ]
+
+    return tag
+
+
+def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Path], list[Concept]]:
+    import torch
+
+    from ..nets.checkpoint import load_net
+    from ..nets.concept_nets import ConceptNet
+
+    net, card = load_net(checkpoint, "concepts")
+    assert isinstance(net, ConceptNet)
+    remedy = "Train on the output of `shotlab extract concepts`, or on a folder of keyframes."
+    spec = BackboneSpec.from_record(
+        card.video_extractor(checkpoint, remedy)["backbone"], checkpoint, backbone
+    )
+
+    def tag(video: Path) -> list[Concept]:
+        keyframes = backbone_keyframes(video, spec)
+        with torch.inference_mode():
+            margins = net(torch.from_numpy(keyframes["vectors"]))
+            scores, thresholds = net.video_scores(margins)[-1].tolist(), net.threshold[-1].tolist()
+        showing = (margins[:, -1] >= (margins[:, -1].amax(0) - NEARLY_BEST).clamp(max=0)).numpy().T
+        return [
+            _concept(*each, keyframes) for each in zip(net.concepts, scores, thresholds, showing, strict=True)
+        ]
+
+    return tag

@@ -1,0 +1,80 @@
+"""From videos and labelled time ranges to a data set in the MULTISENSOR format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.cache import cache_dir
+from ..core.console import track
+from ..core.files import Location, Locations, as_paths, new_folder, write_json
+from ..features.cache import Arrays
+from ..features.weights import BackboneSpec
+from ..formats.labelled_videos import rows_by_video
+from ..formats.labels import Row, folded, read_table
+from ..formats.multisensor import write_concept_set
+from ..video.folders import in_shard
+from .keyframes import backbone_keyframes
+
+
+@dataclass(frozen=True)
+class ConceptSet:
+    folder: Path
+    videos: int
+    keyframes: int
+    concepts: int
+
+
+def extract_concepts(
+    videos: Locations,
+    labels: Locations,
+    out: Location,
+    backbone: str | None = None,
+    shard: tuple[int, int] | None = None,
+) -> ConceptSet:
+    """Make a data set that `datamodule=multisensor` trains on. Whatever no row marks counts as negative.
+
+    Args:
+        videos: files, or folders of them.
+        labels: CSV files with a row per appearance: `video`, `concept`, `start_s` and `end_s`.
+        out: a new or empty folder.
+        shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
+    """
+    rows = [
+        row for path in as_paths(labels) for row in read_table(path, "video", "concept", "start_s", "end_s")
+    ]
+    for row in rows:
+        if row.seconds("end_s") <= row.seconds("start_s"):
+            raise row.error("the range ends before it starts, or is empty. Correct it.")
+    names = {folded(row.cells["concept"]): row.cells["concept"] for row in reversed(rows)}
+    column_of = {key: column for column, key in enumerate(sorted(names))}
+    films, spec = rows_by_video(videos, rows, keep_unlabelled=True), BackboneSpec.named(backbone)
+    if shard:
+        part = in_shard([video for video, _ in films.values()], shard)
+        return ConceptSet(
+            cache_dir(), len(part), sum(len(backbone_keyframes(video, spec)["time_s"]) for video in part), 0
+        )
+    vectors, present = [], {}
+    with new_folder(Path(out)) as folder:
+        for name, (video, marks) in track(list(films.items()), "Extracting"):
+            keyframes = backbone_keyframes(video, spec)
+            vectors.append(keyframes["vectors"])
+            present[name] = np.zeros((len(vectors[-1]), len(names)), bool)
+            for row in marks:
+                present[name][_keyframes_in(row, keyframes), column_of[folded(row.cells["concept"])]] = True
+        write_concept_set(folder, np.concatenate(vectors), present, [names[key] for key in column_of])
+        write_json(folder / "extractor.json", {"backbone": spec.record()})
+    return ConceptSet(Path(out), len(films), sum(map(len, vectors)), len(names))
+
+
+def _keyframes_in(row: Row, keyframes: Arrays) -> NDArray[np.int64]:
+    """The keyframes inside a range or, if it falls between two, the one whose stretch it overlaps most."""
+    start_s, end_s = row.seconds("start_s"), row.seconds("end_s")
+    if start_s >= keyframes["end_s"][-1]:
+        raise row.error(
+            f"{start_s:g} s is past the end of the video, {keyframes['end_s'][-1]:.1f} s. Correct it."
+        )
+    inside = np.flatnonzero((start_s <= keyframes["time_s"]) & (keyframes["time_s"] < end_s))
+    overlap = np.minimum(end_s, keyframes["end_s"]) - np.maximum(start_s, keyframes["start_s"])
+    return inside if len(inside) else np.array([overlap.argmax()])

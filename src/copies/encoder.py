@@ -1,0 +1,99 @@
+"""What turns a video into a library's features. A library keeps its own, and takes no other."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import ShotlabError
+from ..core.files import atomic, file_digest
+from ..features.layer_maxima import VERSION, SampledVideo
+from ..features.weights import BackboneSpec
+from ..features.whitening import Whitening, whitening_for
+from .fingerprints import Fingerprints, fingerprint
+from .frame_features import FrameFeatures, to_codes
+from .store import Store
+
+NET_FILE = "fingerprint.ckpt"
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """`checkpoint` holds a trained fingerprint net. Frames are aligned on whitened features either way."""
+
+    backbone: BackboneSpec
+    whitening: Whitening
+    by_scene: bool
+    checkpoint: Path | None
+
+    @classmethod
+    def of(cls, store: Store, backbone: str | None = None) -> Self:
+        """The library's own. `backbone` may say where its weights are now."""
+        record = store.setting("extractor")
+        spec = BackboneSpec.from_record(record["backbone"], store.folder, backbone)
+        checkpoint = store.folder / NET_FILE if record["net"] else None
+        return cls(spec, Whitening.from_bytes(store.setting("whitening")), record["by_scene"], checkpoint)
+
+    @classmethod
+    def settle(
+        cls, store: Store, backbone: str | None, checkpoint: Path | None, by_scene: bool | None
+    ) -> Self:
+        """Give a new library its extractor, or refuse settings that differ from an existing one's."""
+        spec = backbone_for(backbone, checkpoint) if checkpoint else None
+        net = checkpoint and file_digest(checkpoint)
+        if (record := store.setting("extractor")) is None:
+            spec = spec or BackboneSpec.named(backbone)
+            if checkpoint:
+                with atomic(store.folder / NET_FILE) as scratch:
+                    shutil.copyfile(checkpoint, scratch)
+            record = {
+                "version": VERSION,
+                "backbone": spec.record(),
+                "net": net,
+                "by_scene": by_scene is not False,
+            }
+            store.save_settings(extractor=record, whitening=whitening_for(spec).to_bytes())
+        for name, asked, held in (
+            ("checkpoint", net, record["net"]),
+            ("scene setting", by_scene, record["by_scene"]),
+        ):
+            if asked not in (None, held):
+                raise ShotlabError(
+                    f"{store.folder}: was made with another {name}, and features of different extractors "
+                    "cannot be mixed. Leave the option out, or index into a new library."
+                )
+        extractor = cls.of(store, backbone)
+        if extractor.backbone.source != record["backbone"]["source"]:  # the same weights, moved
+            store.save_settings(extractor=record | {"backbone": extractor.backbone.record()})
+        return extractor
+
+    @cached_property
+    def _net(self) -> Callable[[NDArray[np.float16]], NDArray[np.float32]]:
+        import torch
+
+        from ..nets.checkpoint import load_net
+
+        assert self.checkpoint
+        net = load_net(self.checkpoint, "fingerprints", warn_of_demo=False)[0].requires_grad_(False)
+        return lambda maxima: net(torch.from_numpy(maxima).float()[None])[0].numpy()
+
+    def features(self, video: SampledVideo) -> tuple[FrameFeatures, Fingerprints]:
+        frames = FrameFeatures(to_codes(self.whitening(video.maxima)), video.info.duration_s)
+        pool = (lambda samples, view: self._net(video.maxima[samples, view])) if self.checkpoint else None
+        return frames, fingerprint(frames, self.by_scene, pool)
+
+
+def backbone_for(backbone: str | None, checkpoint: Path | None) -> BackboneSpec:
+    """The backbone that a new library gets: the one that the checkpoint was trained on, if there is one."""
+    if checkpoint is None:
+        return BackboneSpec.named(backbone)
+    from ..nets.checkpoint import load_net
+
+    _, card = load_net(checkpoint, "fingerprints")
+    extractor = card.video_extractor(checkpoint, "Train it again with experiment=siamese.")
+    return BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone)

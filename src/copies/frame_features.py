@@ -1,0 +1,45 @@
+"""A video's sampled frames as unit vectors, kept at a byte per dimension."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..features.layer_maxima import RATE
+
+Codes = NDArray[np.int8]
+
+
+def to_codes(vectors: NDArray[np.floating]) -> Codes:
+    """Each vector is scaled to fill the bytes. Only its direction is kept."""
+    largest = np.abs(vectors).max(-1, keepdims=True, initial=1e-12)
+    codes: Codes = np.rint(vectors * (127 / largest)).astype(np.int8)
+    return codes
+
+
+def from_codes(codes: Codes) -> NDArray[np.float32]:
+    vectors = codes.astype(np.float32)
+    vectors /= np.sqrt(np.einsum("...i,...i", vectors, vectors)).clip(min=1)[..., None]
+    return vectors
+
+
+@dataclass(frozen=True)
+class FrameFeatures:
+    """`codes` is (samples, views, width). Sample n stands for n / RATE to (n + 1) / RATE seconds."""
+
+    codes: Codes
+    duration_s: float
+
+    @cached_property
+    def vectors(self) -> NDArray[np.float32]:
+        return from_codes(self.codes)
+
+    @cached_property
+    def shown(self) -> NDArray[np.bool_]:
+        """(samples,): false where the frame is blank."""
+        return np.asarray(self.codes[:, 0].any(1))
+
+    def span_s(self, first: int, last: int) -> tuple[float, float]:
+        """The time that samples `first` to `last`, inclusive, stand for."""
+        return int(first) / RATE, self.duration_s if last == len(self.codes) - 1 else (int(last) + 1) / RATE

@@ -1,0 +1,63 @@
+"""Scoring a library's matches against a VCDB annotation."""
+
+from collections import defaultdict
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import ShotlabError
+from ..core.files import Location
+from ..formats.vcdb import read_vcdb
+from ..metrics.retrieval import all_against_all
+from ..metrics.segments import segment_scores
+from .matching import DEFAULT_MIN_SCORE
+from .pairs import check_score, reviewed_matches
+from .store import open_library
+
+Box = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class LibraryScores:
+    """`scores` has mAP and micro-AP over all candidates, and the segment scores at the threshold."""
+
+    videos: int
+    true_pairs: int
+    scores: dict[str, float]
+
+
+def score_library(library: Location, vcdb: Location, min_score: float = DEFAULT_MIN_SCORE) -> LibraryScores:
+    """Score the matches among the annotated set's videos. Review decisions and self-pairs do not count."""
+    check_score(min_score)
+    copies = read_vcdb(Path(vcdb))
+    number = {
+        video: n for n, video in enumerate(video for videos in copies.topics.values() for video in videos)
+    }
+    with open_library(Path(library)) as store:
+        if missing := number.keys() - {file.path for file in store.files()}:
+            raise ShotlabError(
+                f"{min(missing)}: is not in {library}. Index {Path(vcdb, 'core_dataset')} first."
+            )
+        matches = [
+            match for _, match in reviewed_matches(store, 0) if match.a in number and match.b in number
+        ]
+    boxes: dict[tuple[int, int], tuple[list[Box], list[Box]]] = defaultdict(lambda: ([], []))
+
+    def add(side: int, a: int, b: int, box: Box) -> None:
+        boxes[min(a, b), max(a, b)][side].append(box if a < b else box[2:] + box[:2])
+
+    scores, relevant = np.zeros((len(number), len(number))), np.zeros((len(number), len(number)), bool)
+    for pair in copies.pairs:
+        if (a := number[pair.a.video]) != (b := number[pair.b.video]):
+            relevant[a, b] = relevant[b, a] = True
+            add(0, a, b, (pair.a.start_s, pair.a.end_s, pair.b.start_s, pair.b.end_s))
+    for match in matches:
+        a, b = number[match.a], number[match.b]
+        scores[a, b] = scores[b, a] = match.score
+        for segment in match.segments if match.score >= min_score else []:
+            add(1, a, b, astuple(segment))
+    located = segment_scores(
+        (np.reshape(true, (-1, 4)), np.reshape(found, (-1, 4))) for true, found in boxes.values()
+    )
+    return LibraryScores(len(number), int(relevant.sum()) // 2, all_against_all(scores, relevant) | located)

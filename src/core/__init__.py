@@ -1,0 +1,1 @@
+"""What every other package uses: errors, files, the terminal, limits, threads and the cache."""

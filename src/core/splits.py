@@ -1,0 +1,58 @@
+"""Dividing items between training, validation and the test."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import ShotlabError
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Splits(Generic[Item]):
+    train: list[Item]
+    val: list[Item]
+    test: list[Item]
+
+
+def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, what: str) -> Splits[Item]:
+    """Test the items at `fold` modulo `folds`, and validate on evenly spaced ones of the rest."""
+    if not isinstance(fold, int) or not 0 <= fold < folds:
+        raise ShotlabError(f"datamodule.fold is {fold}. Choose from 0 to {folds - 1}.")
+    test = items[fold::folds]
+    rest = [item for position, item in enumerate(items) if position % folds != fold]
+    if not test or len(rest) < 2:
+        raise ShotlabError(
+            f"{len(items)} {what} are too few to train, validate and test fold {fold}. Add more."
+        )
+    count = min(max(round(len(rest) * val_share), 1), len(rest) - 1)
+    held = {(2 * step + 1) * len(rest) // (2 * count) for step in range(count)}
+    train = [item for position, item in enumerate(rest) if position not in held]
+    return Splits(train, [rest[position] for position in sorted(held)], test)
+
+
+def deal_folds(positive: NDArray[np.bool_], folds: int, random: np.random.Generator) -> NDArray[np.int64]:
+    """A fold for each video, so that the folds' numbers of positives, and their sizes, differ by one at most."""
+    shuffled = random.permutation(len(positive))
+    fold = np.empty(len(positive), np.int64)
+    fold[shuffled[np.argsort(~positive[shuffled], kind="stable")]] = np.arange(len(positive)) % folds
+    return fold
+
+
+def deal_shared_folds(
+    positive: NDArray[np.bool_], folds: int, random: np.random.Generator
+) -> NDArray[np.int64]:
+    """One fold for each video (videos, concepts), as balanced as can be for all concepts, rarest first."""
+    rarity = positive / positive.sum(0).clip(min=1)
+    shuffled = random.permutation(len(positive))
+    held = np.zeros((folds, positive.shape[1]))
+    sizes = np.zeros(folds)
+    fold = np.empty(len(positive), np.int64)
+    for video in shuffled[np.argsort(-rarity[shuffled].max(1), kind="stable")]:
+        fold[video] = chosen = np.argmin(held @ rarity[video] + sizes / len(positive))
+        held[chosen] += rarity[video]
+        sizes[chosen] += 1 / positive.shape[1]
+    return fold

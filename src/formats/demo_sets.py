@@ -1,0 +1,95 @@
+"""A small generated set in each format. They show that code runs, no more."""
+
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..core.files import write_bytes, write_csv, write_json, write_text
+from ..synthetic.clips import demo_clip
+from ..synthetic.collage import collage
+from ..synthetic.edits import edit_clip
+from ..synthetic.films import demo_film
+from ..video.pictures import to_jpeg
+from .movienet import feature_folder, write_shots
+from .multisensor import write_concept_set
+from .rank_labels import RANKS
+from .vcdb import write_topic
+
+MOVIENET_SHAPES = {"place": (64,), "cast": (32,), "action": (32,), "audio": (33, 12)}
+
+
+def write_movienet(
+    root: Path, films: int = 12, shots: int = 80, shapes: Mapping[str, tuple[int, ...]] = MOVIENET_SHAPES
+) -> None:
+    names = [f"demo{number:03}" for number in range(films)]
+    held = max(films // 6, 1)
+    split = {"train": names[: -2 * held], "val": names[-2 * held : -held], "test": names[-held:]}
+    write_json(root / "meta" / "split318.json", split)
+    for seed, name in enumerate(names):
+        film = demo_film(seed, shots, shapes)
+        frames = np.linspace(film.edges[:-1], film.edges[1:] - 1, 5, dtype=int).T[:, [0, 4, 1, 2, 3]]
+        write_shots(root, name, frames.tolist(), film.labels.tolist())
+        for modality, features in film.features.items():
+            folder = feature_folder(root, modality)
+            if modality in ("cast", "action"):
+                rows = features[:, None] if modality == "cast" else features
+                by_shot = {f"{shot:04}": row for shot, row in enumerate(rows)}
+                write_bytes(folder / f"{name}.pkl", pickle.dumps(by_shot))
+            else:
+                (folder / name).mkdir(parents=True, exist_ok=True)
+                for shot, row in enumerate(features):
+                    np.save(folder / name / f"shot_{shot:04}.npy", row)
+
+
+def write_bbc(root: Path, episodes: int = 7, shots: int = 80) -> None:
+    for seed in range(episodes):
+        film, folder = demo_film(seed, shots, {"vgg19": (48,), "hsv": (24,)}), root / f"{seed + 1:02}"
+        frames = zip(film.edges[:-1], film.edges[1:] - 1, strict=True)
+        write_text(folder / "shots.txt", "".join(f"{first}\t{last}\n" for first, last in frames))
+        write_text(folder / "scenes.txt", ",".join(map(str, [0, *(np.flatnonzero(film.labels) + 1), shots])))
+        np.savez(folder / "features.npz", vgg19=film.features["vgg19"], hsv=film.features["hsv"])
+
+
+def write_demo_copies(root: Path, topics: int = 12, copies: int = 3) -> None:
+    """VCDB's layout: each topic is one clip and edited copies of it."""
+    for topic in range(topics):
+        source, random = demo_clip(topic, 4), np.random.default_rng(topic)
+        clips = [source, *(edit_clip(source, random) for _ in range(copies - 1))]
+        write_topic(root, f"topic{topic:02}", clips, 4)
+
+
+def write_demo_orders(root: Path, videos: int = 20) -> None:
+    """VCDB's layout: every video shows the same three pictures, and its topic is only their order."""
+    random = np.random.default_rng(0)
+    pictures = [demo_clip(seed, 1) for seed in range(3)]
+    for order in ((0, 1, 2), (2, 1, 0), (1, 0, 2), (2, 0, 1)):
+        clips = [
+            edit_clip(np.concatenate([pictures[n] for n in order])[:, ::2, ::2][:, :62], random)
+            for _ in range(videos)
+        ]
+        write_topic(root, "order" + "".join(map(str, order)), clips, 3)
+
+
+def write_demo_concepts(root: Path, videos: int = 24, keyframes: int = 8) -> None:
+    """Each concept adds its own direction to a keyframe's noise."""
+    random = np.random.default_rng(0)
+    present = (random.random((videos, 1, 3)) < 0.5) & (random.random((videos, keyframes, 3)) < 0.4)
+    features = present.reshape(-1, 3) @ random.random((3, 16)) ** 3 * 4 + random.random(
+        (videos * keyframes, 16)
+    )
+    names = [f"video{number}" for number in range(videos)]
+    write_concept_set(root, features, dict(zip(names, present, strict=True)), ["fire", "crowd", "ship"])
+
+
+def write_demo_ranks(root: Path, videos: int = 6) -> None:
+    """Collages, of which the brighter rank higher."""
+    random, rows = np.random.default_rng(0), []
+    for video in range(videos):
+        for number, rank in enumerate(random.permutation(RANKS).tolist()):
+            picture, path = collage(random, 160, 64), f"video{video}/{number}.jpg"
+            lit = (picture / picture.mean() * (180 - 45 * rank)).clip(0, 255).astype(np.uint8)
+            write_bytes(root / path, to_jpeg(lit))
+            rows.append({"video": f"video{video}", "frame": 100 * number, "path": path, "rank": rank})
+    write_csv(root / "keyframes.csv", rows)

@@ -1,0 +1,101 @@
+"""Keyframes with importance ranks, from CSV tables or from a JSON file per video."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import ShotlabError
+from ..core.files import read_json, read_lines
+from .labels import Place, read_table
+
+
+@dataclass(frozen=True)
+class RankedKeyframe:
+    """`position` is a frame number or a time: only its order and its proportions within a video count."""
+
+    position: float
+    path: Path
+    rank: int
+    place: Place
+
+
+def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[RankedKeyframe]]:
+    """By video, in name order, each video's keyframes in time order.
+
+    Reads `labels_file`; else the CSV files in `root` and each `ranks.csv` below it; else JSON files.
+    """
+    visible = [path for path in sorted(root.rglob("[!.]*")) if path.suffix.lower() in (".csv", ".json")]
+    tables = [
+        p
+        for p in visible
+        if p.suffix.lower() == ".csv" and (p.parent == root or p.name.lower() == "ranks.csv")
+    ]
+    files = (
+        [root / labels_file] if labels_file else tables or [p for p in visible if p.suffix.lower() == ".json"]
+    )
+    if not files:
+        raise ShotlabError(
+            f"{root}: found no ranks. Expected a CSV with video, frame, path, rank, or a JSON per video."
+        )
+    videos: dict[str, list[RankedKeyframe]] = {}
+    for file in files:
+        read = _read_json if file.suffix.lower() == ".json" else read_rank_table
+        for name, keyframes in read(file).items():
+            if name in videos:  # two summaries of videos with one name, or of one video
+                raise keyframes[0].place.error(
+                    f"{name} is also ranked in {videos[name][0].place.path}. Rename or remove one."
+                )
+            videos[name] = keyframes
+    for keyframes in videos.values():
+        seen: dict[float, RankedKeyframe] = {}
+        for keyframe in keyframes:
+            if (first := seen.setdefault(keyframe.position, keyframe)) is not keyframe:
+                raise keyframe.place.error(f"this frame is also on line {first.place.number}. Keep one.")
+    return {
+        name: sorted(videos[name], key=lambda keyframe: keyframe.position)
+        for name in sorted(videos)
+        if videos[name]
+    }
+
+
+def read_rank_table(path: Path) -> dict[str, list[RankedKeyframe]]:
+    videos = defaultdict(list)
+    for row in read_table(path, "video", "frame", "path", "rank"):
+        picture = row.file(path.parent, row.cells["path"])
+        videos[row.cells["video"]].append(
+            RankedKeyframe(row.integer(row.cells["frame"]), picture, read_rank(row, row.cells["rank"]), row)
+        )
+    return videos
+
+
+def _read_json(path: Path) -> dict[str, list[RankedKeyframe]]:
+    """Pictures lie in the folder that has the file's name, or else beside the file."""
+    line_of = {
+        name: number
+        for number, line in enumerate(read_lines(path), 1)
+        for name in re.findall(r'"([^"]+)"\s*:\s*\{', line)
+    }
+    folder, keyframes = path.with_suffix("") if path.with_suffix("").is_dir() else path.parent, []
+    for name, entry in read_json(path).items():
+        place = Place(path, line_of.get(name, 1))
+        if not isinstance(entry, dict) or not {"r", "t"} <= entry.keys():
+            raise place.error(f'{name} needs a rank and a time, as in {{"r": 0, "t": 6.0}}.')
+        keyframes.append(
+            RankedKeyframe(
+                place.time(str(entry["t"])),
+                place.file(folder, name),
+                read_rank(place, str(entry["r"])),
+                place,
+            )
+        )
+    return {path.stem if folder.stem == path.stem else f"{folder.name}/{path.stem}": keyframes}
+
+
+RANKS = 4
+
+
+def read_rank(place: Place, text: str) -> int:
+    if not 0 <= (rank := place.integer(text)) < RANKS:
+        raise place.error(f"the rank is {rank}. Use 0, the highest, to {RANKS - 1}.")
+    return rank

@@ -1,1 +1,0 @@
-"""Videos in, typed results out. Nothing here imports Lightning."""

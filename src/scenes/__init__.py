@@ -1,0 +1,1 @@
+"""Grouping shots into scenes."""

@@ -1,0 +1,126 @@
+"""From a video file to its scenes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from ..core.console import messages
+from ..core.errors import ShotlabError
+from ..core.files import Location
+from ..core.vectors import Floats
+from ..features.weights import BackboneSpec
+from ..shots.detect import ShotList, describe_shots
+from ..shots.features import ShotExtractor
+from .affinity import Shots, shot_affinity
+from .cues import boundary_cues, partition_score
+from .partitions import group
+
+DEFAULT_MODALITIES = ("place", "colour")
+CANDIDATE_SCORE = 0.1  # without training, boundaries from this score on are offered to the grouping
+SHORTEST_SCENE_IN_SHOTS = 2.5  # without training; in median shot lengths
+CANDIDATES_PER_SCENE = 2
+
+Scorer = Callable[[Shots, Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`end_s` is exclusive and `last_shot` inclusive. `score` is that of the boundary at its start."""
+
+    start_s: float
+    end_s: float
+    first_shot: int
+    last_shot: int
+    score: float
+
+
+@dataclass(frozen=True)
+class SceneList(ShotList):
+    scenes: list[Scene]
+
+
+def detect_scenes(
+    video: Location, count: int | None = None, checkpoint: Location | None = None, backbone: str | None = None
+) -> SceneList:
+    """Find a video's shots and group them into scenes.
+
+    Args:
+        count: the number of scenes; by default it is chosen. A video with fewer shots gives one per shot.
+        checkpoint: of `experiment=scenes` or `lgss`. By default, shots are grouped with no training.
+        backbone: an option of the `backbone` group, a hub name or a folder. The default is MobileNetV3,
+            or the backbone that the checkpoint names.
+    """
+    if count is not None and count < 1:
+        raise ShotlabError(f"Cannot make {count} scenes. Ask for 1 or more.")
+    extractor = ShotExtractor(BackboneSpec.named(backbone), DEFAULT_MODALITIES)
+    score: Scorer = _untrained_score
+    threshold = None
+    if checkpoint is not None:
+        extractor, score, threshold = _trained(Path(checkpoint), extractor, backbone)
+    described = describe_shots(Path(video), extractor)
+    shots = described.shots.shots
+    durations_s = np.array([shot.end_s - shot.start_s for shot in shots])
+    scores = score(described.features, durations_s)
+    if count is not None:
+        if count > len(shots):
+            messages.print(f"{video} has only {len(shots)} shot(s), so it gives no more scenes than that.")
+        candidates = np.argsort(-scores, kind="stable")[: CANDIDATES_PER_SCENE * count] + 1
+        starts = group(shot_affinity(described.features), candidates, min(count, len(shots)))
+    elif threshold is None:
+        starts = group(shot_affinity(described.features), np.flatnonzero(scores >= CANDIDATE_SCORE) + 1)
+        starts = without_fragments(starts, scores, durations_s)
+    else:
+        starts = (np.flatnonzero(scores >= threshold) + 1).tolist()
+    opening = [1.0, *(round(value, 4) for value in scores.tolist())]
+    scenes = [
+        Scene(shots[first].start_s, shots[end - 1].end_s, first, end - 1, opening[first])
+        for first, end in pairwise([0, *starts, len(shots)])
+    ]
+    return SceneList(**vars(described.shots), scenes=scenes)
+
+
+def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
+    """Join each very brief scene, such as two close-ups that look alike, to a neighbour at its weaker end."""
+    starts, least_s = list(starts), SHORTEST_SCENE_IN_SHOTS * np.median(durations_s)
+    while starts and (lengths_s := np.add.reduceat(durations_s, [0, *starts])).min() < least_s:
+        scene = int(lengths_s.argmin())
+        starts.remove(min(starts[max(scene - 1, 0) : scene + 1], key=lambda start: scores[start - 1]))
+    return starts
+
+
+def _untrained_score(features: Shots, durations_s: Floats) -> Floats:
+    return partition_score(boundary_cues(features, durations_s))
+
+
+def _trained(
+    checkpoint: Path, default: ShotExtractor, backbone: str | None
+) -> tuple[ShotExtractor, Scorer, float]:
+    import torch
+
+    from ..nets.boundary_net import BoundaryNet
+    from ..nets.checkpoint import load_net
+
+    net, card = load_net(checkpoint, "scenes")
+    assert isinstance(net, BoundaryNet)
+    reads_cues = card.net["name"] == "scenes"
+    if reads_cues and (backbone or not card.extractor):  # it carries over to any backbone
+        modalities = card.extractor["modalities"] if card.extractor else default.modalities
+        extractor = ShotExtractor(default.backbone, tuple(modalities))
+    else:
+        remedy = "Train on the output of `shotlab extract scenes`, or use experiment=scenes."
+        extractor = ShotExtractor.from_record(card.video_extractor(checkpoint, remedy), checkpoint, backbone)
+
+    def score(features: Shots, durations_s: Floats) -> Floats:
+        if reads_cues:
+            rows: Shots = {"cues": boundary_cues(features, durations_s)}
+        else:
+            around = np.arange(-1, len(durations_s) + 1)
+            rows = {name: values.take(around, axis=0, mode="clip") for name, values in features.items()}
+        tensors = {name: torch.tensor(values).float() for name, values in rows.items()}
+        with torch.inference_mode():
+            return net.score_film(tensors).numpy()
+
+    return extractor, score, float(net.threshold)

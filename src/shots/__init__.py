@@ -1,0 +1,1 @@
+"""Finding cuts, dissolves and fades."""

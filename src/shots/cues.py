@@ -1,0 +1,133 @@
+"""Cheap measures of how a video changes around each frame: what the shot detector reads.
+
+They are distances and ratios between thumbnails, and say nothing of what a picture shows. That is why
+a detector trained on generated footage carries over to real footage.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.vectors import Values
+from ..video.pictures import LUMA
+
+LAGS = (1, 2, 3, 4, 6, 8, 16, 32)
+MOTION_LAGS = (1, 2, 4)
+MOST_SHIFT = (6, 10)  # rows, columns
+HALF_SPANS = (1, 2, 4, 8, 16)
+REACH = 16  # frames on each side that a frame's cues depend on
+CUE_WIDTH = 5 * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4
+NOISE = 1 / 255
+
+
+def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
+    """(frames + 2 * REACH, 18, 32, 3) -> (frames, CUE_WIDTH). Lag 1 compares a frame with the one before."""
+    count = len(thumbnails) - 2 * REACH
+    colour = thumbnails.astype(np.float32) / 255
+    grey = colour @ LUMA
+    edges = np.concatenate([_flat(np.diff(grey, axis=1)), _flat(np.diff(grey, axis=2))], axis=1)
+    sharpness = np.sqrt(np.mean(edges**2, axis=1)) + NOISE / 2
+    brightness, contrast = grey.mean((1, 2)), grey.std((1, 2)) + NOISE
+    pattern = (grey - brightness[:, None, None]) / contrast[:, None, None]
+    pixels, outlines = _Distances(_flat(colour)), _Distances(edges)
+    # Square roots keep one strong edge, such as that of a black bar or a caption, from deciding alone.
+    softened = edges / np.sqrt(np.abs(edges) + 2 * NOISE)
+    shapes = _Distances(softened / np.sqrt(np.mean(softened**2, axis=1, keepdims=True) + NOISE / 4))
+    tones = _Distances(np.sort(_flat(grey), axis=1)[:, 4::8])
+    views = pixels, shapes, _Distances(_flat(pattern)), _Distances(_histograms(thumbnails)), tones
+
+    def at(offset: int) -> NDArray[np.int64]:
+        return np.arange(count) + REACH + offset
+
+    def pair(lag: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return at(lag // 2 - lag), at(lag // 2)
+
+    cues = [_level(view.between(*pair(lag))) for lag in LAGS for view in views]
+    shifts = _Shifts(grey - grey.mean())
+    for lag in MOTION_LAGS:
+        before, after = pair(lag)
+        changes = np.sort(_flat(np.abs(grey[before] - grey[after])), axis=1)
+        cues += [
+            *shifts.cues(before, after),
+            *(_level(changes[:, changes.shape[1] * n // 4] ** 2) for n in (1, 2)),
+        ]
+    for half in HALF_SPANS:
+        before, now, after = at(-half), at(0), at(half)
+        # In a dissolve a frame lies on the line between its neighbours, and is softer than they are.
+        cues += [view.bend(before, now, after) for view in (pixels, outlines)]
+        cues.append(np.tanh(2 * np.log(sharpness[now] ** 2 / (sharpness[before] * sharpness[after]))))
+    now = at(0)
+    cues += [2 * brightness[now] - 1, _level(contrast[now] ** 2), _level(sharpness[now] ** 2)]
+    cues.append(np.tanh(4 * np.log(contrast[now] / contrast[at(-1)])))
+    return np.stack(cues, axis=1, dtype=np.float32)
+
+
+class _Distances:
+    """Mean squared differences between any two frames' vectors, from one matrix product."""
+
+    def __init__(self, vectors: Values) -> None:
+        vectors = vectors - vectors.mean(0)
+        self.gram = vectors @ vectors.T / vectors.shape[1]
+
+    def between(self, one: NDArray[np.int64], other: NDArray[np.int64]) -> Values:
+        squared: Values = self.gram[one, one] + self.gram[other, other] - 2 * self.gram[one, other]
+        return squared.clip(min=0)
+
+    def bend(self, before: NDArray[np.int64], now: NDArray[np.int64], after: NDArray[np.int64]) -> Values:
+        """How far `now` lies from the middle of the other two, against their distance."""
+        span = self.between(before, after)
+        off = ((self.between(before, now) + self.between(now, after)) / 2 - span / 4).clip(min=0)
+        bend: Values = np.log((off + NOISE**2 / 4) / (span / 4 + NOISE**2 / 4)).clip(-6, 4) / 2
+        return bend
+
+
+def _flat(values: NDArray[np.floating]) -> Values:
+    return values.reshape(len(values), -1).astype(np.float32, copy=False)
+
+
+def _level(squared: Values) -> Values:
+    """A squared difference on a log scale: about -1.5 for noise, and 1 for the largest."""
+    level: Values = np.log(squared + NOISE**2) / 4 + 1.25
+    return level
+
+
+def _histograms(thumbnails: NDArray[np.uint8]) -> Values:
+    levels = thumbnails.reshape(len(thumbnails), -1, 3).astype(np.int32) >> 5
+    colours = levels[..., 0] << 6 | levels[..., 1] << 3 | levels[..., 2]
+    bins = colours + 512 * np.arange(len(levels))[:, None]
+    counts = np.bincount(bins.ravel(), minlength=512 * len(levels)).reshape(-1, 512)
+    return _flat(np.sqrt(counts * (512 / levels.shape[1])))
+
+
+class _Shifts:
+    """How well one frame explains another when it is slid over it, as it does in a pan."""
+
+    def __init__(self, grey: Values) -> None:
+        self.padded = grey.shape[1] + MOST_SHIFT[0], grey.shape[2] + MOST_SHIFT[1]
+        self.spectra = np.fft.rfft2(grey, self.padded)
+        self.steps = [np.arange(-most, most + 1) for most in MOST_SHIFT]
+        rows, columns = (
+            (((moved := np.arange(side) - steps[:, None]) >= 0) & (moved < side)).astype(np.float32)
+            for side, steps in zip(grey.shape[1:], self.steps, strict=True)
+        )
+        self.energy = rows @ grey**2 @ columns.T  # of the part that overlaps, at each shift
+        self.overlap = np.outer(rows.sum(1), columns.sum(1))
+
+    def cues(self, before: NDArray[np.int64], after: NDArray[np.int64]) -> list[Values]:
+        """The error at the best shift, its share of the error at none, and that shift's length."""
+        products = np.fft.irfft2(self.spectra[before] * self.spectra[after].conj(), self.padded)
+        products = products[:, self.steps[0]][:, :, self.steps[1]]
+        errors = (self.energy[before] + self.energy[after, ::-1, ::-1] - 2 * products) / self.overlap
+        lengths = np.hypot(self.steps[0][:, None], self.steps[1])
+        # On a flat picture every shift fits, so the shortest is preferred.
+        inner = (errors + NOISE**2 / 8 * lengths)[:, 1:-1, 1:-1]
+        row, column = np.add(np.unravel_index(_flat(inner).argmin(1), inner.shape[1:]), 1)
+        frame = np.arange(len(errors))
+        best = lowest = errors[frame, row, column]
+        for down, across in ((1, 0), (0, 1)):  # the bottom of a parabola, for shifts between pixels
+            one = errors[frame, row - down, column - across]
+            other = errors[frame, row + down, column + across]
+            lowest = lowest - (one - other) ** 2 / (
+                8 * np.maximum(one + other - 2 * best, np.abs(one - other)) + 1e-9
+            )
+        left, unshifted = _level(lowest.clip(min=0)), _level(errors[:, *MOST_SHIFT].clip(min=0))
+        return [left, 2 * (left - unshifted), np.log1p(lengths[row, column]) / 2]

@@ -1,0 +1,1 @@
+"""Generated pictures, footage and films."""

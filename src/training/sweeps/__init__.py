@@ -1,0 +1,1 @@
+"""Many jobs at once: grids, adaptive search and the leaderboard."""

@@ -1,0 +1,80 @@
+"""Adaptive search with Optuna. Its trials are ordinary sweep jobs, so any launcher runs them.
+
+Hydra's own Optuna sweeper pins Optuna below version 3.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import DictConfig, OmegaConf
+
+from ...core.errors import ShotlabError
+from ...core.files import read_json, write_json
+from .jobs import TRIALS, Launch, ranking_metric, read_jobs
+
+
+def run_search(arguments: list[str], folder: Path, launch: Launch) -> None:
+    """A trial's value is its mean over whatever else is swept, such as seeds and folds.
+
+    The study is rebuilt from the sweep's folder before each round, so the folder is all its state.
+    """
+    if not find_spec("optuna"):
+        raise ShotlabError("search= needs Optuna. Install shotlab with the `search` extra.")
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    config = _compose(arguments)
+    space = dict(_distributions(OmegaConf.to_container(config.search.space)))  # type: ignore[arg-type]
+    for first in range(0, config.search.trials, config.search.parallel):
+        sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=first, constant_liar=True)
+        jobs = read_jobs(folder)
+        metric, mode = ranking_metric(jobs) if jobs else (config.monitor.metric, config.monitor.mode)
+        study = optuna.create_study(sampler=sampler, direction="maximize" if mode == "max" else "minimize")
+        for number in range(first):
+            values = [job.value(metric) for job in jobs if job.settings.get("search.trial") == str(number)]
+            if values and not math.isnan(mean(values)):
+                chosen = read_json(folder / TRIALS / f"{number}.json")
+                study.add_trial(optuna.create_trial(params=chosen, distributions=space, value=mean(values)))
+        numbers = range(first, min(first + config.search.parallel, config.search.trials))
+        for number in numbers:
+            if not (path := folder / TRIALS / f"{number}.json").exists():
+                write_json(path, study.ask(space).params)
+        launch([*arguments, f"search.trial={','.join(map(str, numbers))}"])
+
+
+def _compose(arguments: list[str]) -> DictConfig:
+    """The config of the sweep's first job."""
+    overrides = OverridesParser.create().parse_overrides([a for a in arguments if not a.startswith("-")])
+    firsts = [
+        f"{override.get_key_element()}={next(override.sweep_string_iterator())}"
+        if override.is_sweep_override()
+        else str(override.input_line)
+        for override in overrides
+    ]
+    with hydra.initialize_config_module("shotlab.conf", version_base="1.3"):
+        return hydra.compose("train", firsts)
+
+
+def _distributions(space: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each leaf is a list of choices, or has `low`, `high` and perhaps `log`. Whole bounds give whole values."""
+    from optuna import distributions
+
+    for key, node in space.items():
+        if isinstance(node, list):
+            yield prefix + key, distributions.CategoricalDistribution(node)
+        elif isinstance(node, dict) and {"low", "high"} <= node.keys():
+            whole = isinstance(node["low"], int) and isinstance(node["high"], int)
+            yield (
+                prefix + key,
+                (distributions.IntDistribution if whole else distributions.FloatDistribution)(**node),
+            )
+        elif isinstance(node, dict):
+            yield from _distributions(node, f"{prefix}{key}.")
+        elif node is not None:
+            raise ShotlabError(f"search.space.{prefix}{key} is {node}. Give a list, or low and high.")

@@ -1,0 +1,136 @@
+"""Finding the picture inside bars, frames, blurred sides and caption bands."""
+
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .pictures import LUMA
+
+Frames = NDArray[np.uint8]  # (frames, height, width, 3)
+Map = NDArray[np.floating]
+
+LINES_TRIED = 4  # per axis
+LEAST_AREA = 0.1
+WIDEST_BAND = 0.3  # of the picture, for a border on one side only
+
+
+@dataclass(frozen=True)
+class Box:
+    """Pixels; `bottom` and `right` are exclusive."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+    @property
+    def area(self) -> int:
+        return (self.bottom - self.top) * (self.right - self.left)
+
+    @property
+    def aspect(self) -> float:
+        return (self.right - self.left) / (self.bottom - self.top)
+
+    def cut(self, frames: Frames) -> Frames:
+        return frames[:, self.top : self.bottom, self.left : self.right]
+
+
+def content_box(frames: Frames) -> Box:
+    """The part that is picture in a run of frames with one layout. Borders within borders go too."""
+    box = Box(0, frames.shape[1], 0, frames.shape[2])
+    sample = frames[np.unique(np.linspace(0, len(frames) - 1, 6).round().astype(int))]
+    least_area = LEAST_AREA * box.area
+    for _ in range(3):
+        if (inner := _Evidence(box.cut(sample)).best_box(least_area)) is None:
+            break
+        box = Box(box.top + inner.top, box.top + inner.bottom, box.left + inner.left, box.left + inner.right)
+    return box
+
+
+class _Evidence:
+    """A border ends in a straight edge that stays in place, and is flat, blurred or still."""
+
+    def __init__(self, frames: Frames) -> None:
+        self.height, self.width = frames.shape[1:3]
+        grey = frames.astype(np.float32) @ LUMA
+        self.colour = frames.mean(0, dtype=np.float32)
+        self.motion = grey.std(0)
+        around = np.pad(grey, ((0, 0), (1, 1), (1, 1)), mode="edge")
+        neighbours = around[:, :-2, 1:-1] + around[:, 2:, 1:-1] + around[:, 1:-1, :-2] + around[:, 1:-1, 2:]
+        self.detail = np.abs(4 * grey - neighbours).mean(0)
+        self.across = _edges(grey, self.colour)  # (height + 1, width): an edge above each row
+        self.down = _edges(grey.swapaxes(1, 2), self.colour.swapaxes(0, 1))
+
+    def best_box(self, least_area: float) -> Box | None:
+        spans = product(combinations(_lines(self.across), 2), combinations(_lines(self.down), 2))
+        boxes = [box for rows, columns in spans if (box := Box(*rows, *columns)).area >= least_area]
+        boxes = [box for box in boxes if any(self._cuts(box)) and 0.3 < box.aspect < 3.4]
+        boxes.sort(key=lambda box: sum((0.4 - side).sum() for side in self._sides(box)))
+        found = next(filter(self._is_framed, boxes), None)
+        if found is None:
+            return None
+        top, bottom, left, right = self._cuts(found)  # an edge is a little soft, so a pixel more goes
+        return Box(found.top + top, found.bottom - bottom, found.left + left, found.right - right)
+
+    def _cuts(self, box: Box) -> list[bool]:
+        return [box.top > 0, box.bottom < self.height, box.left > 0, box.right < self.width]
+
+    def _sides(self, box: Box) -> list[NDArray[np.bool_]]:
+        """Where there is an edge along each side that cuts something off."""
+        sides = [self.across[row, box.left : box.right] for row in (box.top, box.bottom)]
+        sides += [self.down[column, box.top : box.bottom] for column in (box.left, box.right)]
+        return [side for side, cut in zip(sides, self._cuts(box), strict=True) if cut]
+
+    def _is_framed(self, box: Box) -> bool:
+        rows, columns, cuts = slice(box.top, box.bottom), slice(box.left, box.right), self._cuts(box)
+        support = [side.mean() for side in self._sides(box)]
+        if min(support) < 0.3 or np.mean(support) < 0.5:
+            return False
+        margins = np.array([[box.top, self.height - box.bottom], [box.left, self.width - box.right]])
+        margins = margins / [[self.height], [self.width]]
+        strips = [
+            np.s_[: max(box.top - 2, 1), columns], np.s_[min(box.bottom + 2, self.height - 1) :, columns],
+            np.s_[rows, : max(box.left - 2, 1)], np.s_[rows, min(box.right + 2, self.width - 1) :],
+        ]  # fmt: skip
+        strips = [strip for strip, cut in zip(strips, cuts, strict=True) if cut]
+        centred = (np.abs(margins[:, 0] - margins[:, 1]) < 0.025).all()
+        detail, motion = self.detail[rows, columns].mean(), np.median(self.motion[rows, columns])
+        if centred and all(self.detail[strip].mean() < 0.45 * detail for strip in strips):
+            return True
+        if centred or all(cuts):
+            if motion > 4 and all(np.median(self.motion[strip]) < 0.15 * motion for strip in strips):
+                return True
+        elif margins.sum(1).max() > WIDEST_BAND:
+            return _flat_share(np.concatenate([self.colour[s].reshape(-1, 3) for s in strips]), 2) > 0.9
+        tolerance, share = (10, 0.45) if min(support) > 0.85 else (4, 0.7)
+        return min(support) > 0.5 and all(
+            _flat_share(self.colour[strip], tolerance) > share for strip in strips
+        )
+
+
+def _edges(grey: Map, colour: Map) -> NDArray[np.bool_]:
+    """Where the step from the row above is, over time, much larger than the steps beside it."""
+    steps = np.maximum(np.abs(np.diff(grey, axis=1)).mean(0), np.abs(np.diff(colour, axis=0)).mean(2))
+    padded = np.pad(steps, ((3, 3), (0, 0)))
+    edges: NDArray[np.bool_] = padded[2:-2] > 3 * np.minimum(padded[:-4], padded[4:]) + 1.5
+    edges &= padded[2:-2] >= 0.7 * np.maximum(padded[1:-3], padded[3:-1])
+    return edges
+
+
+def _lines(edges: NDArray[np.bool_]) -> list[int]:
+    """Both ends, and the positions with the most edge along them."""
+    support, lines = edges.mean(1), [0, len(edges) - 1]
+    for _ in range(LINES_TRIED):
+        for line in lines:
+            support[max(line - 2, 0) : line + 3] = 0
+        if support.max() > 0.15:
+            lines.append(int(support.argmax()))
+    return sorted(lines)
+
+
+def _flat_share(colours: Map, tolerance: float) -> float:
+    """The share of pixels that have the commonest colour. Text on a bar leaves it high."""
+    pixels = colours.reshape(-1, 3)[:: max(colours.size // 1500, 1) | 1]
+    return float((np.abs(pixels - np.median(pixels, axis=0)).max(1) <= tolerance).mean())

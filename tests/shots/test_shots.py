@@ -1,0 +1,147 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.command_accuracy import score_shots
+from shotlab import detect_shots
+from shotlab.nets.transition_net import TransitionNet
+from shotlab.nets.transition_numpy import NET_REACH, run_net
+from shotlab.shots import detector as shot_detector
+from shotlab.shots.boundaries import judge
+from shotlab.shots.cues import CUE_WIDTH, REACH, transition_cues
+from shotlab.shots.detector import frame_scores, shipped_weights
+from shotlab.synthetic.clips import demo_shot
+from shotlab.video.reader import VideoReader
+from tests.support.videos import blend, encode, reel
+
+A, B = demo_shot(1, 72), demo_shot(2, 72)
+BLACK = np.zeros_like(A)
+
+
+def flashed(frames):
+    pictures = A.copy()
+    pictures[30 : 30 + frames] = 255
+    return [pictures]
+
+
+def fast_pan():
+    wide = demo_shot(3, 1, size=(640, 360))[0]
+    return [
+        np.stack([wide[100:190, left : left + 160] for left in np.clip(np.arange(72) * 14 - 280, 0, 480)])
+    ]
+
+
+CASES = {  # pieces of the video, and the range of frames in which each boundary must lie
+    "one frame": ([A[:1]], []),
+    "one shot": ([A], []),
+    "a still for 10 s": ([A[:1].repeat(240, 0)], []),
+    "only black": ([BLACK], []),
+    "a flash of one frame": (flashed(1), []),
+    "a flash of two frames": (flashed(2), []),
+    "a fast pan": (fast_pan(), []),
+    "a cut": ([A, B], [(72, 72)]),
+    "a cross-fade": ([A[:48], blend(A[48:], B[:24]), B[24:]], [(52, 68)]),
+    "a fade through black": ([A[:60], blend(A[60:], 0), blend(BLACK[:12], B[:12]), B[12:]], [(66, 78)]),
+    "a fade with a long hold": (
+        [A[:60], blend(A[60:], 0), BLACK, blend(BLACK[:12], B[:12]), B[12:]],
+        [(72, 144)],
+    ),
+    "fades at both ends": ([BLACK[:9], blend(BLACK[:12], A[:12]), A[12:60], blend(A[60:], 0), BLACK[:9]], []),
+    "a half-second shot": ([A, demo_shot(3, 12), B], [(72, 72), (84, 84)]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_boundaries(tmp_path, case):
+    pieces, ranges = CASES[case]
+    result = detect_shots(encode(tmp_path / "v.mp4", np.concatenate(pieces)))
+    starts = [shot.start_frame for shot in result.shots[1:]]
+    assert len(starts) == len(ranges)
+    assert all(low <= start <= high for start, (low, high) in zip(starts, ranges, strict=True))
+    assert result.shots[-1].end_frame == result.frames == sum(map(len, pieces))
+
+
+def test_times_are_those_that_a_player_shows(tmp_path):
+    times_s = 10 + np.concatenate([np.arange(36) / 10, 3.6 + np.arange(36) / 30])
+    first, second = detect_shots(encode(tmp_path / "v.mp4", reel(1, 2), times_s=times_s)).shots
+    assert (first.start_s, first.end_s, second.start_s, second.start_frame) == pytest.approx(
+        (0, 3.6, 3.6, 36)
+    )
+
+
+def test_numpy_runs_the_net_as_torch_does():
+    net, cues = TransitionNet({"cues": [CUE_WIDTH]}), torch.randn(90, CUE_WIDTH)
+    net.load_state_dict({name: torch.from_numpy(value) for name, value in shipped_weights().items()})
+    expected = net(cues[None] / 4)[0].sigmoid().detach()
+    np.testing.assert_allclose(run_net(shipped_weights(), cues.numpy() / 4), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("block", [7, 96])
+def test_streaming_equals_scoring_the_whole_video(monkeypatch, block):
+    monkeypatch.setattr(shot_detector, "BLOCK", block)
+    thumbnails = reel(1, 2, 3, frames=50)[:, ::5, ::5]
+    padded = np.pad(thumbnails, [(REACH + NET_REACH,) * 2, (0, 0), (0, 0), (0, 0)], mode="edge")
+    streamed = np.array(list(frame_scores(shipped_weights(), thumbnails)))[:, :2]
+    np.testing.assert_allclose(streamed, run_net(shipped_weights(), transition_cues(padded)), atol=5e-3)
+
+
+LEVEL = st.sampled_from([0.0, 0.0, 0.0, 0.0, 0.0, 0.6, 1.0])
+
+
+@given(st.lists(st.tuples(LEVEL, LEVEL, st.booleans()), min_size=20, max_size=80))
+def test_any_scores_give_rising_starts_and_a_held_frame_in_every_shot(scores):
+    verdicts = list(judge(scores))
+    starts = [verdict.starts for verdict in verdicts if verdict.starts is not None]
+    assert len(verdicts) == len(scores)
+    assert starts == sorted(set(starts) - {0})
+    for first, end in zip([0, *starts], [*starts, len(scores)], strict=True):
+        assert not starts or any(verdicts[index].clean for index in range(first, end) if index % 3 == 0)
+
+
+def test_the_cache_follows_content_and_mends_itself(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "cache"))
+    first = detect_shots(encode(tmp_path / "v.mp4", reel(1, 2)))
+    with monkeypatch.context() as patch:
+        patch.setattr(VideoReader, "frames", pytest.fail)
+        assert detect_shots((tmp_path / "v.mp4").rename(tmp_path / "moved.mp4")).shots == first.shots
+    (entry,) = (tmp_path / "cache").glob("features/*/*.npz")
+    entry.write_bytes(entry.read_bytes().replace(b"JFIF", b"oops"))
+    assert detect_shots(tmp_path / "moved.mp4").thumbnails == first.thumbnails
+    assert "is damaged" in capsys.readouterr().err
+    assert len(detect_shots(encode(tmp_path / "moved.mp4", reel(1, 2, 3))).shots) == 3
+
+
+def test_shots_imports_no_torch(tmp_path):
+    video = encode(tmp_path / "v.mp4", reel(4, 5))
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-c",
+        "from shotlab.cli.app import main; main()",
+        "shots",
+        video,
+    ]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "av" in imported
+    assert "torch" not in imported
+
+
+def test_the_experiment_gives_weights_that_the_detector_runs(train, tmp_path):
+    metrics = train(
+        tmp_path, "experiment=shots", "datamodule.root=demo", "datamodule.reels=2", "trainer.max_epochs=1"
+    )
+    assert 0 <= metrics["test/F1"] <= 1
+    assert set(np.load(tmp_path / "test/shot_detector.npz")) == set(shipped_weights())
+    assert detect_shots(encode(tmp_path / "v.mp4", A), tmp_path / "checkpoints/best.ckpt").frames == 72
+
+
+def test_accuracy_on_real_reels(data):
+    scores = score_shots(data)
+    assert scores["F1"] >= 0.92
+    assert min(scores["recall_cuts"], scores["recall_gradual"]) >= 0.8

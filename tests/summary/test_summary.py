@@ -1,0 +1,163 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from shotlab import summarize
+from shotlab.core.files import file_digest
+from shotlab.core.vectors import unit
+from shotlab.features.weights import BackboneSpec
+from shotlab.formats.rank_labels import read_rank_labels
+from shotlab.summary.keyframes import choose_keyframes, first_pass
+from shotlab.summary.scanning import scan
+from shotlab.synthetic.clips import demo_clip
+from tests.support.libraries import scaled
+from tests.support.videos import blend, decode, encode
+
+CLIPS = [demo_clip(seed, 2, 24) for seed in range(5)]
+BLACK = np.zeros_like(CLIPS[0][:24])
+
+
+def keyframes(tmp_path, pieces, count=None):
+    video = encode(tmp_path / "v.mp4", np.concatenate(pieces))
+    samples = scan(video, file_digest(video), BackboneSpec.named(None), 4 * (count or 0))
+    return samples.frames[choose_keyframes(samples, count, 16)], samples
+
+
+def assert_one_of_each_clip(tmp_path, clips):
+    order = [0, 1, 2, 1, 3, 4]
+    frames, _ = keyframes(tmp_path, [piece for number in order for piece in (clips[number], BLACK)])
+    places, within = np.divmod(frames, len(clips[0]) + len(BLACK))
+    assert sorted(order[place] for place in places) == [0, 1, 2, 3, 4]
+    assert (within < len(clips[0])).all()
+
+
+def test_five_clips_one_shown_twice(tmp_path):
+    assert_one_of_each_clip(tmp_path, CLIPS)
+
+
+@pytest.mark.parametrize(
+    "topics",
+    [
+        ["puppy_on_grass", "store_aisle", "flower_opening", "man_smiling", "city_skyline_drone_slow"],
+        ["toy_frog", "chaplin_park", "water_bottles", "street_from_above", "insect_on_flower"],
+        ["his_girl_friday_office", "toy_elf", "warehouse_worker", "crystal_flower", "dog_vlog_h264"],
+    ],
+)
+def test_five_real_clips_one_shown_twice(data, tmp_path, topics):
+    truth = json.loads((data / "copies/truth.json").read_text())["videos"]
+    originals = {video["topic"]: name for name, video in truth.items() if video["edits"] == ["original"]}
+    clips = [decode(data / "copies/core_dataset" / topic / originals[topic])[1][:84] for topic in topics]
+    assert_one_of_each_clip(tmp_path, [scaled(clip, 224, 126) for clip in clips])
+
+
+def test_the_second_pass_finds_a_slow_cross_fade(tmp_path):
+    one, other = (clip[:1].repeat(48, 0) for clip in CLIPS[:2])
+    frames, samples = keyframes(tmp_path, [one, blend(one.repeat(5, 0), other.repeat(5, 0)), other])
+    assert len(first_pass(unit(np.sqrt(samples.embeddings.clip(min=0))), samples.times_s, samples.shots)) == 1
+    first, second = frames
+    assert first < 48 + 40
+    assert second >= 48 + 200
+
+
+def test_a_still_noisy_shot_does_not_split(tmp_path):
+    noisy = CLIPS[0][:1] + np.random.default_rng(0).normal(0, 12, (120, 126, 224, 1))
+    assert len(keyframes(tmp_path, [noisy.clip(0, 255).astype(np.uint8)])[0]) == 1
+
+
+def test_the_sharp_frame_is_preferred(tmp_path):
+    sharp = CLIPS[0][:1].repeat(12, 0)
+    soft = scaled(scaled(sharp, 112, 63), 224, 126)
+    assert keyframes(tmp_path, [soft, sharp, soft])[0].tolist()[0] in range(12, 24)
+
+
+@pytest.mark.parametrize("count", [1, 3, 7, 40])
+def test_the_count_is_met(tmp_path, count):
+    frames, _ = keyframes(tmp_path, CLIPS, count)
+    assert frames.tolist() == sorted(set(frames))
+    assert len(frames) == count
+
+
+@pytest.mark.parametrize(
+    "pictures",
+    [CLIPS[0], CLIPS[0][:1], CLIPS[0][:1].repeat(240, 0), BLACK],
+    ids=["shot", "frame", "still", "black"],
+)
+def test_one_picture_gives_one_keyframe_and_a_tapestry(tmp_path, pictures):
+    summary = summarize(encode(tmp_path / "v.mp4", pictures), tmp_path / "out")
+    assert [keyframe.rank for keyframe in summary.keyframes] == [0]
+    assert len(summary.tapestries) == 4
+    assert np.asarray(Image.open(summary.tapestries[3])).mean() == pytest.approx(pictures.mean(), abs=12)
+
+
+def test_fewer_than_asked_come_with_the_reason(tmp_path, capsys):
+    assert (
+        len(summarize(encode(tmp_path / "v.mp4", CLIPS[0][:1].repeat(48, 0)), tmp_path / "out", 40).keyframes)
+        < 5
+    )
+    assert "different picture(s)" in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return encode(tmp_path_factory.mktemp("video") / "=a <b>'\".mp4", np.concatenate(CLIPS))
+
+
+def test_a_click_seeks_to_its_keyframe(video, tmp_path, shotlab, page):
+    result = json.loads(shotlab("summarize", video, "--out", tmp_path, "--json"))
+    assert [keyframe["rank"] for keyframe in sorted(result["keyframes"], key=lambda k: k["rank"])] == [
+        0,
+        1,
+        2,
+        2,
+        3,
+    ]
+    for keyframe in result["keyframes"]:
+        assert (
+            np.abs(
+                np.asarray(Image.open(keyframe["image"]), float) - np.concatenate(CLIPS)[keyframe["frame"]]
+            ).mean()
+            < 6
+        )
+    page.goto((tmp_path / "summary.html").as_uri())
+    assert page.inner_text("h1") == video.name
+    page.evaluate("player.play = async () => {}")
+    for shown in (2, 4, 5):
+        page.keyboard.press("+")
+        assert f"{shown} of 5 keyframes" in page.inner_text("#level")
+    box = page.locator("#tapestry").bounding_box()
+    # Time runs down each column, then to the right: three above, two below.
+    for keyframe, (x, y) in zip(
+        result["keyframes"], [(0.1, 0.2), (0.2, 0.8), (0.5, 0.2), (0.8, 0.8), (0.9, 0.2)], strict=True
+    ):
+        page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        page.wait_for_function("time => Math.abs(player.currentTime - time) < 0.01", arg=keyframe["time_s"])
+
+
+def test_a_folder_keeps_the_users_files_and_ranks(video, tmp_path):
+    first = summarize(video, tmp_path, 3)
+    assert len(summarize(video, tmp_path, 2).keyframes) == len(list((tmp_path / "keyframes").iterdir())) == 2
+    first = summarize(video, tmp_path, 3)
+    first.ranks.write_text(re.sub(r"jpg,\d", "jpg,1", first.ranks.read_text()))
+    first.tapestries[0].write_text("retouched")
+    (tmp_path / "keyframes/mine.jpg").write_text("mine")
+    theirs = {
+        path: path.read_bytes()
+        for path in (first.ranks, first.tapestries[0], tmp_path / "keyframes/mine.jpg")
+    }
+    again = summarize(video, tmp_path, 3)
+    assert [keyframe.rank for keyframe in again.keyframes] == [1, 1, 1]
+    assert again.tapestries[0].name == "tapestry-level0-2.jpg"
+    summarize(video, tmp_path, 1)
+    assert {path: Path(path).read_bytes() for path in theirs} == theirs
+    assert [keyframe.rank for keyframe in read_rank_labels(tmp_path, "ranks.csv")[video.name]] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("experiment", ["importance", "importance_published"])
+def test_a_checkpoint_ranks_a_video(video, train, tmp_path, experiment):
+    train(tmp_path, f"experiment={experiment}", "trainer.max_epochs=3")
+    summary = summarize(video, tmp_path / "out", 2, tmp_path / "checkpoints/best.ckpt")
+    assert sorted(keyframe.rank for keyframe in summary.keyframes) == [0, 2]
