@@ -24,14 +24,16 @@ FLOOR = 0.25  # a similarity below this is evidence against
 FURTHER_SEED = 0.45  # after the best path, weaker matches start no more
 RIDGE_WEIGHT = 2.0  # how much it counts against a pair that either frame has a better match
 GIVE_UP = 1.0  # a path ends when its sum has fallen this far below its best
+SHORTEST_REPEAT = 4  # samples
+REPEAT_TOLERANCE = 0.02  # how much less alike than the first path a repeat may be
 SEEDS_TRIED = 24
 BLANK_STEPS = 10  # a path crosses this many blank samples in a row
 BLOCK = 1024
 
 
 @dataclass(frozen=True)
-class Path:
-    """Samples `a` of one video match samples `b` of the other. `a` rises by one."""
+class Alignment:
+    """A path through the frame matches: samples `a` of one video match samples `b` of the other. `a` rises by one."""
 
     a: Indices
     b: Indices
@@ -47,7 +49,7 @@ class Side(NamedTuple):
     used: NDArray[np.bool_]
 
 
-def align(a: Vectors, b: Vectors) -> list[Path]:
+def align(a: Vectors, b: Vectors) -> list[Alignment]:
     """The paths that match, best first. Two of them share samples on one side at most."""
     (best_a, partner_a), (best_b, partner_b) = _best_matches(a, b)
     seeds = np.column_stack([np.r_[np.arange(len(a)), partner_b], np.r_[partner_a, np.arange(len(b))]])
@@ -57,7 +59,7 @@ def align(a: Vectors, b: Vectors) -> list[Path]:
     open_seeds = strengths > FLOOR
     used_a, used_b = np.zeros(len(a), bool), np.zeros(len(b), bool)
     sides, views = (Side(a, best_a, used_a), Side(b, best_b, used_b)), view_pairs(a, b)
-    paths: list[Path] = []
+    paths: list[Alignment] = []
     while open_seeds.any():
         fresh = open_seeds & ~used_a[seeds[:, 0]] & ~used_b[seeds[:, 1]]
         pool = np.flatnonzero(fresh if fresh.any() else open_seeds)
@@ -70,17 +72,18 @@ def align(a: Vectors, b: Vectors) -> list[Path]:
             continue
         spans = slice(rows[0], rows[-1] + 1), slice(columns.min(), columns.max() + 1)
         if fresh.any() or _is_repeat(similarities, paths[0] if paths else None):
-            paths.append(Path(rows, columns, similarities, not fresh.any()))
+            paths.append(Alignment(rows, columns, similarities, not fresh.any()))
         used_a[spans[0]] = used_b[spans[1]] = True
         open_seeds &= (strengths > FURTHER_SEED) & ~(used_a[seeds[:, 0]] & used_b[seeds[:, 1]])
     return paths
 
 
-def _is_repeat(similarities: Values, first: Path | None) -> bool:
+def _is_repeat(similarities: Values, first: Alignment | None) -> bool:
     """More of the same shot also resembles what was matched. A true repeat matches as well as the first."""
-    return first is None or (
-        len(similarities) >= 4 and np.nanmean(similarities) > np.nanmean(first.similarities) - 0.02
-    )
+    if first is None:
+        return True
+    least_similarity = np.nanmean(first.similarities) - REPEAT_TOLERANCE
+    return len(similarities) >= SHORTEST_REPEAT and bool(np.nanmean(similarities) > least_similarity)
 
 
 def _best_matches(a: Vectors, b: Vectors) -> list[tuple[Values, Indices]]:

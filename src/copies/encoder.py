@@ -23,7 +23,7 @@ NET_FILE = "fingerprint.ckpt"
 
 
 @dataclass(frozen=True)
-class Extractor:
+class Encoder:
     """`checkpoint` holds a trained fingerprint net. Frames are aligned on whitened features either way."""
 
     backbone: BackboneSpec

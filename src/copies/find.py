@@ -16,7 +16,7 @@ from ..features.layer_maxima import sample_video
 from ..features.siglip import DEFAULT_TEXT_MODEL
 from ..video.reader import video_digest
 from .decisions import Decisions, Subject
-from .encoder import Extractor
+from .encoder import Encoder
 from .fingerprints import Fingerprints
 from .frame_features import FrameFeatures
 from .index import BLANK
@@ -27,6 +27,7 @@ from .store import Store, open_library
 from .templates import Template, make_template, save_templates, template_folders
 
 NEAREST = 10
+SHARE_OF_PEAK = 0.8  # of a weak video's best score: what counts as an appearance in it
 BRIDGED_SAMPLES = 2  # a shorter dip does not end an appearance
 
 
@@ -54,8 +55,8 @@ def find_templates(library: Location, templates: Location, min_score: float = DE
         templates: a folder with a subfolder of pictures for each template, or with one template's pictures.
     """
     with open_library(Path(library)) as store:
-        folders, extractor = template_folders(Path(templates)), Extractor.of(store)
-        made = [make_template(name, paths, extractor) for name, paths in folders.items()]
+        folders, encoder = template_folders(Path(templates)), Encoder.of(store)
+        made = [make_template(name, paths, encoder) for name, paths in folders.items()]
         try:
             save_templates(store, made)
         except sqlite3.OperationalError as error:
@@ -87,8 +88,8 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
     check_score(min_score)
     query = Path(video)
     with open_library(Path(library)) as store:
-        extractor, content, decisions = Extractor.of(store), video_digest(query), Decisions(store)
-        features, fingerprints = extractor.features(sample_video(query, content, extractor.backbone))
+        encoder, content, decisions = Encoder.of(store), video_digest(query), Decisions(store)
+        features, fingerprints = encoder.features(sample_video(query, content, encoder.backbone))
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
         found = []
@@ -160,7 +161,7 @@ def _appearances(
     A run's ends are set against the video's own peak too, so that a low `min_score` adds weaker
     videos and does not merge the appearances within one.
     """
-    high = np.flatnonzero(scores >= max(min_score, min(DEFAULT_MIN_SCORE, 0.8 * scores.max())))
+    high = np.flatnonzero(scores >= max(min_score, min(DEFAULT_MIN_SCORE, SHARE_OF_PEAK * scores.max())))
     runs = np.split(high, np.flatnonzero(np.diff(high) > bridged + 1) + 1)
     return [(int(run[0]), int(run[-1]), round(float(scores[run].max()), 4)) for run in runs if len(run)]
 

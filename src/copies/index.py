@@ -11,7 +11,7 @@ from ..features.layer_maxima import SampledVideo, sample_videos
 from ..features.weights import BackboneSpec
 from ..video.folders import Problem, find_videos, in_shard
 from ..video.reader import video_digest
-from .encoder import Extractor, backbone_for
+from .encoder import Encoder, backbone_for
 from .shortlist import Shortlist
 from .store import DATABASE, Store, StoredFile, file_stamp, open_library, write_library
 
@@ -56,7 +56,7 @@ def index_videos(
         files = in_shard(files, shard)
         _extract_ahead(files, folder, backbone, net)
     with write_library(folder) as store:
-        report = _Indexing(store, Extractor.settle(store, backbone, net, by_scene)).run(files, roots)
+        report = _Indexing(store, Encoder.settle(store, backbone, net, by_scene)).run(files, roots)
         Shortlist(store).save()
     return report
 
@@ -73,7 +73,7 @@ def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkp
     if (folder / DATABASE).exists():
         with open_library(folder, may_be_empty=True) as store:
             if store.is_ready():
-                spec, known = Extractor.of(store, backbone).backbone, store.files()
+                spec, known = Encoder.of(store, backbone).backbone, store.files()
                 same = {file.path for file in known if file.is_unchanged()}
                 files = [file for file in files if file not in same]
     # A failure is met again, and reported, when the file is added.
@@ -101,8 +101,8 @@ def _is_gone(path: Path) -> bool:
 
 
 class _Indexing:
-    def __init__(self, store: Store, extractor: Extractor) -> None:
-        self.store, self.extractor, self.report = store, extractor, IndexReport()
+    def __init__(self, store: Store, encoder: Encoder) -> None:
+        self.store, self.encoder, self.report = store, encoder, IndexReport()
         self.known = {file.path: file for file in store.files()}
         self.spoiled: set[Path] = set()
 
@@ -113,7 +113,7 @@ class _Indexing:
         self.report.unchanged = len(files) - len(changed)
         stored = {file.digest for file in self.known.values()}
         readable = _digests(changed, self._fail)
-        for path, content, video in sample_videos(readable, self.extractor.backbone, skip=stored):
+        for path, content, video in sample_videos(readable, self.encoder.backbone, skip=stored):
             if isinstance(video, Exception):
                 self._fail(path, video)
             else:
@@ -135,7 +135,7 @@ class _Indexing:
     def _add(self, path: Path, content: str, sampled: SampledVideo | None, stamp: tuple[int, int]) -> None:
         if (video := self.store.video_with(content)) is None:
             assert sampled is not None
-            video = self.store.add_video(content, sampled.info, *self.extractor.features(sampled))
+            video = self.store.add_video(content, sampled.info, *self.encoder.features(sampled))
         others = self.store.files(video)
         moved_from = next((file.path for file in others if _is_gone(file.path)), None)
         self.store.add_file(path, video, stamp, moved_from)

@@ -5,22 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .alignment import Path, Vectors, align, view_pairs
+from .alignment import Alignment, Vectors, align, view_pairs
 from .frame_features import FrameFeatures
 
 DEFAULT_MIN_SCORE = 0.5
 DUPLICATE_COVER = 0.8  # of each video's samples that are not blank
 
-# A path's evidence is its mean similarity, plus what changing in step adds, less a doubt that fades
-# with its length. docs/copies.md says how these were set.
+# A path's evidence is its mean similarity, plus a reward for changing in step, minus a penalty for
+# short paths. docs/copies.md says how these were set.
 STEP_WEIGHT = 1.2
-DOUBT = 0.7
+SHORT_PATH_PENALTY = 0.7
 EVEN_EVIDENCE = 0.56  # gives a score of 0.5
 STEEPNESS = 10.0
 FURTHER_SEGMENT_SLACK = 0.05  # once two videos share footage, more of it is easier to believe
 REPEAT_SLACK = 0.2  # a second use of the same footage must be about as sure as the best
 PICTURE_EVEN_SIMILARITY = 0.55
 JOINED_GAP = 6  # samples
+JOINED_AMONG = 8  # a path may continue one of this many ranges before it
 
 
 @dataclass(frozen=True, order=True)
@@ -61,7 +62,7 @@ def compare(a: FrameFeatures, b: FrameFeatures) -> Comparison | None:
     )
 
 
-def evidence(path: Path, a: Vectors, b: Vectors) -> float:
+def evidence(path: Alignment, a: Vectors, b: Vectors) -> float:
     """Another take of a place looks as alike as an edited copy does. Only a copy also changes in step."""
     shown = ~np.isnan(path.similarities)
     rows, columns = path.a[shown], path.b[shown]
@@ -70,7 +71,8 @@ def evidence(path: Path, a: Vectors, b: Vectors) -> float:
     ours, theirs = (side - side.mean(0) for side in max(views, key=lambda pair: float(np.vdot(*pair))))
     in_step = np.vdot(ours, theirs) / (np.sqrt(np.vdot(ours, ours) * np.vdot(theirs, theirs)) + 1e-3 * length)
     trust = (length - 1) / (length + 3)
-    return float(path.similarities[shown].mean() + STEP_WEIGHT * trust * in_step - DOUBT / (length + 1))
+    penalty = SHORT_PATH_PENALTY / (length + 1)
+    return float(path.similarities[shown].mean() + STEP_WEIGHT * trust * in_step - penalty)
 
 
 def picture_score(similarities: NDArray[np.float32]) -> NDArray[np.floating]:
@@ -83,12 +85,12 @@ def _squash(margin: NDArray[np.floating] | float) -> NDArray[np.floating]:
     return score
 
 
-def _joined(paths: list[Path]) -> list[list[int]]:
+def _joined(paths: list[Alignment]) -> list[list[int]]:
     """First and last samples on both sides. Paths that continue each other after a short gap become one."""
     ranges: list[list[int]] = []
     pieces = ([int(path.a[0]), int(path.a[-1]), int(path.b.min()), int(path.b.max())] for path in paths)
     for ends in sorted(pieces):
-        for earlier in ranges[-8:]:
+        for earlier in ranges[-JOINED_AMONG:]:
             gap_a, gap_b = ends[0] - earlier[1], ends[2] - earlier[3]
             if min(gap_a, gap_b + 1) > 0 and max(gap_a, gap_b) <= JOINED_GAP and abs(gap_a - gap_b) <= 1:
                 earlier[1], earlier[3] = ends[1], ends[3]

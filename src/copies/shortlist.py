@@ -16,6 +16,7 @@ EXACT_NEIGHBOURS, MOST_NEIGHBOURS = 128, 4096
 LEAST_SIMILARITY = 0.4
 VERY_NEAR = 0.7
 LOOK_ALIKES, LOOK_ALIKES_IN_GRAPH = 32, 2  # per video
+LEAST_LIVE_SHARE = 0.8  # a saved index with more removed videos in it is made again
 LINKS, BUILD_EFFORT = 16, 48
 PAIRS_EFFORT, QUERY_EFFORT = 32, 512  # a pair is sought from both of its videos, and a query only once
 
@@ -31,7 +32,7 @@ class Shortlist:
         total, saved, path = store.fingerprint_count(), store.setting("index"), store.folder / FILE
         if saved and path.is_file() and saved["graph"] == (total > EXACT_UP_TO):
             with path.open("rb") as file:
-                mostly_live = store.fingerprint_count(saved["last_id"]) > 0.8 * saved["count"]
+                mostly_live = store.fingerprint_count(saved["last_id"]) > LEAST_LIVE_SHARE * saved["count"]
                 if mostly_live and file_digest(path) == saved["digest"]:
                     self.index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
                     self.last_id = saved["last_id"]

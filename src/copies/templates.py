@@ -13,7 +13,7 @@ from ..core.vectors import unit
 from ..features.layer_maxima import describe_pictures
 from ..features.views import SOURCE_SIDE, WHOLE
 from ..video.pictures import PICTURE_SUFFIXES, read_picture, to_jpeg
-from .encoder import Extractor
+from .encoder import Encoder
 from .frame_features import Codes, FrameFeatures, from_codes, to_codes
 from .store import Store
 
@@ -54,9 +54,9 @@ def template_folders(root: Path) -> dict[str, list[Path]]:
     return found
 
 
-def make_template(name: str, paths: list[Path], extractor: Extractor) -> Template:
+def make_template(name: str, paths: list[Path], encoder: Encoder) -> Template:
     pictures = [read_picture(path, SOURCE_SIDE) for path in paths]
-    vectors = extractor.whitening(describe_pictures(pictures, extractor.backbone))[:, WHOLE]
+    vectors = encoder.whitening(describe_pictures(pictures, encoder.backbone))[:, WHOLE]
     if not vectors.any():
         raise ShotlabError(f"{paths[0].parent}: every picture is blank. Add some that show the thing.")
     return Template(name, to_codes(vectors[vectors.any(1)]), to_jpeg(pictures[0]))

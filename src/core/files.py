@@ -132,21 +132,21 @@ def read_json(path: Path) -> dict[str, Any]:
     return value
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     return f"'{text}" if FORMULA.match(text) else text
 
 
-def as_meant(text: str) -> str:
-    """Undo `inert`."""
+def unescape_formula(text: str) -> str:
+    """Undo `escape_formula`."""
     return text.removeprefix("'") if FORMULA.match(text) else text
 
 
 def csv_bytes(rows: Table, columns: Sequence[str] | None = None) -> bytes:
-    """A table as CSV, with its text and its paths `inert`."""
+    """A table as CSV, with its text and its paths safe to open in a spreadsheet."""
 
     def cell(value: object) -> object:
-        return inert(str(value)) if isinstance(value, str | Path) else value
+        return escape_formula(str(value)) if isinstance(value, str | Path) else value
 
     columns = columns or list(dict.fromkeys(column for row in rows for column in row))
     writer = csv.writer(text := io.StringIO())

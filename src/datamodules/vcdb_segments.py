@@ -30,7 +30,7 @@ HELD_SHARE = 0.15  # of each topic's videos, for validation and again for the te
 
 
 @dataclass(frozen=True)
-class Segment:
+class TopicClip:
     """Its frozen features are `features[row]`, of shape (frames, width)."""
 
     span: Range
@@ -41,10 +41,10 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Segments:
+class TopicClips:
     """Items are cached features or, if `side` is given, frames (frames, side, side, 3) from the proxy."""
 
-    segments: list[Segment]
+    segments: list[TopicClip]
     side: int | None
     augment: bool = False
 
@@ -72,7 +72,7 @@ class VCDBSegments(DataModule):
     """
 
     task = "topics"
-    segments: Splits[Segment]
+    segments: Splits[TopicClip]
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class VCDBSegments(DataModule):
                 name = f"segments {[(s.start_s, s.end_s) for s in spans[video]]} {self.frames} {self.backbone.key}"
                 features = pack(name, [proxies[video]], partial(self._embed, proxies[video], spans[video]))
                 part += [
-                    Segment(span, topic, proxies[video], features, row)
+                    TopicClip(span, topic, proxies[video], features, row)
                     for row, span in enumerate(spans[video])
                 ]
         if len({segment.topic for segment in self.segments.test}) < 2:
@@ -138,16 +138,16 @@ class VCDBSegments(DataModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         side = self.backbone.size if self.augment or self.fine_tune else None
-        return self.training_loader(Segments(self.segments.train, side, self.augment))
+        return self.training_loader(TopicClips(self.segments.train, side, self.augment))
 
     def val_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(
-            Segments(self.segments.val, self.backbone.size if self.fine_tune else None)
+            TopicClips(self.segments.val, self.backbone.size if self.fine_tune else None)
         )
 
     def test_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(
-            Segments(self.segments.test, self.backbone.size if self.fine_tune else None)
+            TopicClips(self.segments.test, self.backbone.size if self.fine_tune else None)
         )
 
 

@@ -18,7 +18,10 @@ SOURCE_SIDE = 224
 LONGEST_RUN = 24
 PORTRAIT_BELOW = 0.85
 BLANK_DETAIL = 3  # of 255
+BRIGHT_ENOUGH = 160  # of 255: a frame whose highlights are darker is brightened to this
 MOST_GAIN = 6.0
+RIM = 4  # pixels
+NEW_LAYOUT = 20  # of 255: a sudden change of the rim by this much starts a new run
 
 
 def view_size(side: int) -> tuple[int, int]:
@@ -32,10 +35,10 @@ def without_borders(pictures: Iterable[Picture]) -> Iterator[Picture]:
     run: list[Picture] = []
     rim, change = None, 0.0
     for picture in pictures:
-        edges = picture[:4], picture[-4:], picture[:, :4], picture[:, -4:]
+        edges = picture[:RIM], picture[-RIM:], picture[:, :RIM], picture[:, -RIM:]
         previous, rim = rim, np.concatenate([edge.ravel() for edge in edges]).astype(np.int16)
         earlier, change = change, 0.0 if previous is None else float(np.abs(rim - previous).mean())
-        if len(run) == LONGEST_RUN or change > max(20, 2 * earlier):
+        if len(run) == LONGEST_RUN or change > max(NEW_LAYOUT, 2 * earlier):
             yield from content_box(frames := np.stack(run)).cut(frames)
             run = []
         run.append(picture)
@@ -52,7 +55,7 @@ def views_of(picture: Picture, side: int) -> dict[int, Picture]:
     curvature = max(np.abs(np.diff(small, 2, axis=axis)[2:-2, 2:-2]).max() for axis in (0, 1))
     if curvature <= BLANK_DETAIL:
         return {}
-    if (gain := min(160 / small.max(), MOST_GAIN)) > 1:
+    if (gain := min(BRIGHT_ENOUGH / small.max(), MOST_GAIN)) > 1:
         whole = (np.arange(256) * gain).clip(max=255).astype(np.uint8)[whole]
     if landscape:
         return {WHOLE: whole}

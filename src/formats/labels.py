@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import ShotlabError
-from ..core.files import as_meant, read_lines
+from ..core.files import read_lines, unescape_formula
 from ..core.limits import ARRAY_FILE_BYTES, TABLE_LINES
 
 # Spreadsheets may add ".0". Three zeros could be a thousands group, so they are not accepted.
@@ -93,7 +93,7 @@ def read_fields(
     title, started = None, False
     for number, text in enumerate(read_lines(path), 1):
         cells = ((quoted.replace('""', '"') + bare).strip() for quoted, bare in field.findall(text))
-        if not (line := Line(path, number, [as_meant(cell) for cell in cells if cell])).fields:
+        if not (line := Line(path, number, [unescape_formula(cell) for cell in cells if cell])).fields:
             continue
         if started := started or bool(is_data(line.fields)) or any(map(NO_VALUE.fullmatch, line.fields)):
             yield line
@@ -169,7 +169,7 @@ def _rows(
         raise Place(path, start).error(f"the column {twice[0]} stands twice. Keep one.")
     rows, reader = [], _reader(lines[start:], separator, strict=True)
     for cells in reader:
-        cells = [as_meant(cell.strip()) for cell in cells]
+        cells = [unescape_formula(cell.strip()) for cell in cells]
         if not any(cells) or set(needed) <= set(map(_column_name, cells)):
             continue
         by_name = dict(zip(names, cells + [""] * len(names), strict=False))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import ShotlabError
-from ..core.files import atomic, inert, write_text
+from ..core.files import atomic, escape_formula, write_text
 from .labels import Line, Place, read_fields, whole_number
 
 Flags = NDArray[np.bool_]
@@ -172,5 +172,5 @@ def write_concept_set(
 
 
 def _field(name: str) -> str:
-    name = inert(" ".join(name.split())).replace('"', '""')
+    name = escape_formula(" ".join(name.split())).replace('"', '""')
     return f'"{name}"' if re.search(r'[ ,;|"]', name) else name

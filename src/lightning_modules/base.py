@@ -27,14 +27,14 @@ class Report:
     """What a test shows besides the logged scores.
 
     Attributes:
-        beside: scores of other methods on the same split, by method: chance and a baseline at least.
+        baselines: scores of other methods on the same split, by method: chance and a baseline at least.
         tables: saved as `<name>.csv`. Every task gives `predictions`.
         figures: saved as `<name>.png`.
         arrays: saved as `<name>.npz`.
         shown: the name of a table to print too.
     """
 
-    beside: dict[str, dict[str, float]]
+    baselines: dict[str, dict[str, float]]
     tables: dict[str, Table] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
     arrays: dict[str, dict[str, Any]] = field(default_factory=dict)

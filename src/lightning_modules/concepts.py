@@ -21,7 +21,7 @@ from ..core.limits import KERNEL_KEYFRAMES
 from ..core.vectors import unit
 from ..datamodules.base import DataSpec
 from ..datamodules.multisensor import Multisensor
-from ..metrics.concepts import Verdicts, concept_scores, per_concept
+from ..metrics.concepts import VideoDecisions, concept_scores, per_concept
 from ..metrics.keyed import Outputs
 from ..metrics.ranking import Flags, Scores, best_threshold
 from ..nets.concept_nets import ConceptHead, ConceptNet, ConceptSVMs
@@ -76,11 +76,11 @@ class ConceptTask(Task):
         )
         own = np.take_along_axis(scores.cpu().numpy(), folds[:, None], axis=1)[:, 0]
         found = own >= np.take_along_axis(self.net.threshold.cpu().numpy(), folds, axis=0)
-        self.verdicts = Verdicts(own, found, self.data.video_labels[self.tested], folds)
-        self.log_scores("test", concept_scores(self.verdicts))
+        self.decisions = VideoDecisions(own, found, self.data.video_labels[self.tested], folds)
+        self.log_scores("test", concept_scores(self.decisions))
 
     def report(self, datamodule: Multisensor) -> Report:
-        ours, names = self.verdicts, self.net.concepts
+        ours, names = self.decisions, self.net.concepts
         nearness, near = _nearest_mean(datamodule)
         nearest = replace(ours, scores=nearness[self.tested], found=near[self.tested])
         always = replace(ours, scores=np.ones_like(ours.scores), found=np.ones_like(ours.found))

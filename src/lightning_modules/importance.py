@@ -94,7 +94,7 @@ class ImportanceTask(Task):
             [ranks_by_share(test.untrained[test.video == n]) for n in range(len(test.videos))]
         )
         seen = self.net.eval()(torch.from_numpy(train.features).to(self.device)).cpu()
-        beside = {
+        baselines = {
             "on its training videos": score(train, *self.predict(seen)),
             "training-free": score(test, by_share, -test.untrained),
             "majority": score(test, commonest, commonest),
@@ -119,4 +119,4 @@ class ImportanceTask(Task):
             for n, name in enumerate(test.videos)
         ]
         confusion = figures.confusion(test.ranks, predicted, [f"rank {rank}" for rank in range(RANKS)])
-        return Report(beside, {"predictions": predictions, "videos": videos}, {"confusion": confusion})
+        return Report(baselines, {"predictions": predictions, "videos": videos}, {"confusion": confusion})

@@ -101,7 +101,7 @@ class SceneTask(Task):
         draws = [
             _baseline(datamodule, lambda film: random.random(len(film.labels))) for _ in range(CHANCE_DRAWS)
         ]
-        beside = {
+        baselines = {
             # Grouping gives a partition and no ranking, so it has no AP.
             "with global grouping": {k: v for k, v in scene_scores(grouped, 0.5).items() if "AP" not in k},
             "training-free: partitions": _baseline(
@@ -124,7 +124,7 @@ class SceneTask(Task):
         per_film = [{"film": film.name, **scene_scores([scored], threshold)} for film, scored in tested]
         pictures = {f"timelines/{film.name}": figures.timeline(film.name, s, threshold) for film, s in tested}
         pictures["precision_recall"] = figures.precision_recall_curves({"boundaries": _pooled(self.tested)})
-        return Report(beside, {"predictions": predictions, "films": per_film}, pictures)
+        return Report(baselines, {"predictions": predictions, "films": per_film}, pictures)
 
 
 def _pooled(films: list[ScoredFilm]) -> tuple[Scores, Any]:

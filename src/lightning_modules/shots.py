@@ -12,7 +12,7 @@ from ..datamodules.base import DataSpec
 from ..datamodules.transitions import Reels, Transitions
 from ..metrics.shots import ShotMetrics, count_hits, shot_scores
 from ..nets.transition_numpy import NET_REACH
-from ..shots.boundaries import judge
+from ..shots.boundaries import label_frames
 from .base import MakeOptimizer, MakeScheduler, Report, Task
 
 CUT_WEIGHT = 5  # a cut is one frame, and a dissolve is many
@@ -75,16 +75,16 @@ class ShotTask(Task):
         predictions = [
             {"reel": reel["reel"], "start_frame": start} for reel in test for start in self.starts(reel)
         ]
-        beside = {
+        baselines = {
             "training-free: frame difference": by_difference(test, level),
             "chance": _scores(guesses, test),
         }
         weights = {name: value.cpu().half().numpy() for name, value in self.net.state_dict().items()}
-        return Report(beside, {"predictions": predictions}, arrays={"shot_detector": weights})
+        return Report(baselines, {"predictions": predictions}, arrays={"shot_detector": weights})
 
 
 def _starts(scores: Iterable[tuple[float, float, bool]]) -> list[int]:
-    return [verdict.starts for verdict in judge(scores) if verdict.starts is not None]
+    return [label.starts for label in label_frames(scores) if label.starts is not None]
 
 
 def _scores(starts: list[list[int]], reels: list[dict[str, Any]]) -> dict[str, float]:

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ..core.vectors import unit
 from ..datamodules.base import DataSpec
-from ..datamodules.vcdb_segments import Segment, VCDBSegments
+from ..datamodules.vcdb_segments import TopicClip, VCDBSegments
 from ..features.backbones import load_backbone
 from ..features.weights import BackboneSpec
 from ..metrics.keyed import Outputs
@@ -84,7 +84,7 @@ class TopicTask(Task):
         )
         pooled = max(fits, key=lambda fit: fit.score(val, val_topics)).predict(test)
         commonest = np.full_like(topics, np.bincount(train_topics).argmax())
-        beside = {
+        baselines = {
             "mean pooling": _scores(topics, pooled, test),
             "chance": _scores(topics, commonest, np.ones_like(test)),
         }
@@ -98,13 +98,13 @@ class TopicTask(Task):
             for segment, guess in zip(datamodule.segments.test, self.predicted, strict=False)
         ]
         return Report(
-            beside,
+            baselines,
             {"predictions": predictions},
             {"confusion": figures.confusion(self.true, self.predicted, self.topics)},
         )
 
 
-def _mean_pooled(segments: list[Segment]) -> tuple[Scores, NDArray[np.int64]]:
+def _mean_pooled(segments: list[TopicClip]) -> tuple[Scores, NDArray[np.int64]]:
     means = np.stack([segment.features.open()[segment.row].mean(0, dtype=np.float32) for segment in segments])
     return unit(means), np.array([segment.topic for segment in segments])
 

@@ -9,7 +9,7 @@ from .ranking import Flags, Scores, average_precision, defined_mean, f1_score
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class VideoDecisions:
     """All four are (videos, concepts). `folds` says which model scored the video."""
 
     scores: Scores
@@ -18,13 +18,13 @@ class Verdicts:
     folds: NDArray[np.int64]
 
 
-def per_concept(verdicts: Verdicts) -> list[dict[str, float]]:
+def per_concept(decisions: VideoDecisions) -> list[dict[str, float]]:
     """Each score is taken within a fold, since folds have different models, and averaged over the folds.
 
     A fold with no positive video does not count, so a concept with none at all has NaN.
     """
     rows = []
-    for scores, found, labels, folds in zip(*(table.T for table in vars(verdicts).values()), strict=True):
+    for scores, found, labels, folds in zip(*(table.T for table in vars(decisions).values()), strict=True):
         parts = [folds == fold for fold in np.unique(folds[labels])]
         rows.append(
             {
@@ -36,7 +36,7 @@ def per_concept(verdicts: Verdicts) -> list[dict[str, float]]:
     return rows
 
 
-def concept_scores(verdicts: Verdicts) -> dict[str, float]:
+def concept_scores(decisions: VideoDecisions) -> dict[str, float]:
     """The means of `per_concept` over the concepts that have a positive video."""
-    rows = per_concept(verdicts)
+    rows = per_concept(decisions)
     return {name.replace("AP", "mAP"): defined_mean([row[name] for row in rows]) for name in rows[0]}

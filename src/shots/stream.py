@@ -8,7 +8,7 @@ from itertools import chain, islice
 from ..core.threads import run_ahead
 from ..nets.transition_numpy import Weights
 from ..video.frames import THUMBNAIL, Frame, Picture
-from .boundaries import SHORTEST_SHOT, Verdict, judge
+from .boundaries import SHORTEST_SHOT, FrameLabel, label_frames
 from .detector import frame_scores
 
 MOST_HELD = 12  # frames of one shot
@@ -67,11 +67,11 @@ def stream_shots(
             previous = frame if with_motion else None
             yield frame.picture(*THUMBNAIL)
 
-    def verdicts() -> Iterator[Verdict]:
+    def verdicts() -> Iterator[FrameLabel]:
         """Decoding goes on in a thread of its own while a block of frames is scored."""
         remaining = thumbnails()
         with run_ahead(iter(lambda: list(islice(remaining, 16)), []), depth=3) as bundles:
-            yield from judge(frame_scores(weights, chain.from_iterable(bundles)))
+            yield from label_frames(frame_scores(weights, chain.from_iterable(bundles)))
 
     shot, moment = OpenShot(0, 0.0), None
     for index, verdict in enumerate(verdicts()):

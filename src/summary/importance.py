@@ -17,6 +17,7 @@ NEIGHBOURS, COCO_CLASSES = 12, 80
 DETECTION_SIDE = 352
 REPEAT = 0.25  # keyframes nearer than this show the same thing
 LEVEL_SHARES = (0.2, 0.4, 0.7, 1.0)  # of the keyframes, in ranks 0 to k
+DEFAULT_WEIGHTS = {"novelty": 0.5, "subject": 1, "contrast": 0.5, "sharpness": 0.25, "saturation": 0.25}
 VERSION = 1
 
 Values = NDArray[np.float32]
@@ -130,7 +131,7 @@ def default_importance(described: Arrays, positions: NDArray[np.number]) -> Valu
     """With no training: new, clear and colourful pictures with a large subject come first."""
     subject, saturation = np.sqrt(described["objects"].max(1)), described["colours"][:, 1]
     columns = [_novelty(distances(described["embeddings"])), subject, *described["looks"].T, saturation]
-    importance: Values = _standardised(columns) @ np.array([0.5, 1, 0.5, 0.25, 0.25], np.float32)
+    importance: Values = _standardised(columns) @ np.array([*DEFAULT_WEIGHTS.values()], np.float32)
     return importance
 
 

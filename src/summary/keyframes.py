@@ -20,6 +20,7 @@ DIFFERENT = 0.3  # parts of one scene must be this far apart
 ALIKE = 0.12  # keyframes this near always vote
 ALIKE_AT_MOST = 0.2  # the statistical bound may go up to this
 SAME = 0.002  # noise on a still picture
+SHARPNESS_WEIGHT = 0.1  # against how typical a frame is
 DARK_FLOOR, DARK_CEILING = 0.035, 0.1
 
 
@@ -40,7 +41,7 @@ def choose_keyframes(samples: Samples, count: int | None, most: int) -> list[int
     def best(part: Run) -> int:
         """The most typical frame of a part, among its sharp ones."""
         typical = vectors[part] @ unit(vectors[part].mean(0))
-        return int(part[np.argmax(typical + 0.1 * samples.sharpness[part])])
+        return int(part[np.argmax(typical + SHARPNESS_WEIGHT * samples.sharpness[part])])
 
     keys = [best(part) for part in parts]
     owners = vote(vectors[keys], samples.luminance[keys])
@@ -145,6 +146,6 @@ def _reduce(kept: dict[int, int], vectors: Floats, sharpness: Floats, count: int
         first = max(n - 1, 0)
         costs[first : n + 2] = [cost(*pair) for pair in pairwise(range(first, min(n + 2, len(groups))))]
     return [
-        max(group, key=lambda key: vectors[key] @ mean + 0.1 * sharpness[key])
+        max(group, key=lambda key: vectors[key] @ mean + SHARPNESS_WEIGHT * sharpness[key])
         for group, mean in zip(groups, means, strict=True)
     ]

@@ -24,7 +24,7 @@ from .tapestry import TILE_HEIGHT, Tapestry, make_tile, weave, without_bars
 LEAST_ALLOWED, MOST_ALLOWED, ALLOWED_PER_MINUTE = 16, 48, 1.5  # for the automatic count
 SAMPLES_PER_KEYFRAME = 4
 
-Judge = Callable[[Arrays, NDArray[np.number]], NDArray[np.floating]]
+Scorer = Callable[[Arrays, NDArray[np.number]], NDArray[np.floating]]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def rank_and_weave(
     """`content` is the file's digest. `corrected` holds ranks that a person has set, by frame."""
     if count is not None and not 1 <= count <= KEYFRAMES:
         raise ShotlabError(f"Cannot make {count} keyframes. Ask for 1 to {KEYFRAMES}.")
-    spec, detector, judge = (
+    spec, detector, score_importance = (
         _trained(checkpoint, backbone)
         if checkpoint
         else (BackboneSpec.named(backbone), DEFAULT_DETECTOR, default_importance)
@@ -67,7 +67,7 @@ def rank_and_weave(
     pictures = fetch_frames(video, frames)
     cropped = without_bars(pictures)
     described = describe_keyframes(cropped, spec, detector)
-    ranked = ranks_by_share(judge(described, np.array(frames))).tolist()
+    ranked = ranks_by_share(score_importance(described, np.array(frames))).tolist()
     ranks = [corrected.get(frame, rank) for frame, rank in zip(frames, ranked, strict=True)]
     tiles = _tiles(cropped, described["boxes"])
     # A corrected rank may leave a level empty. It then shows the next one that is not.
@@ -94,7 +94,7 @@ def _tiles(pictures: list[Picture], boxes: NDArray[np.float32]) -> list[Tapestry
     ]
 
 
-def _trained(checkpoint: Path, backbone: str | None) -> tuple[BackboneSpec, str, Judge]:
+def _trained(checkpoint: Path, backbone: str | None) -> tuple[BackboneSpec, str, Scorer]:
     import torch
 
     from ..nets.checkpoint import load_net
@@ -104,8 +104,12 @@ def _trained(checkpoint: Path, backbone: str | None) -> tuple[BackboneSpec, str,
     assert isinstance(net, ImportanceNet)
     extractor = card.video_extractor(checkpoint, "Train it again with experiment=importance.")
 
-    def judge(described: Arrays, positions: NDArray[np.number]) -> NDArray[np.floating]:
+    def score_importance(described: Arrays, positions: NDArray[np.number]) -> NDArray[np.floating]:
         with torch.inference_mode():
             return -expected_rank(net(torch.from_numpy(FEATURES[net.features](described, positions)))).numpy()
 
-    return BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone), extractor["detector"], judge
+    return (
+        BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone),
+        extractor["detector"],
+        score_importance,
+    )

@@ -15,7 +15,7 @@ from ..core.console import progress
 from ..core.threads import run_ahead
 from ..features.cache import Arrays, cached
 from ..features.weights import BackboneSpec
-from ..shots.boundaries import judge
+from ..shots.boundaries import label_frames
 from ..shots.detector import frame_scores, shipped_weights
 from ..video.frames import THUMBNAIL, Picture
 from ..video.pictures import LUMA
@@ -73,7 +73,7 @@ def _scan(reader: VideoReader, backbone: BackboneSpec, rate: float) -> Arrays:
                 yield thumbnail
 
     def samples() -> Iterator[tuple[int, float, Picture, Picture]]:
-        for verdict in judge(frame_scores(shipped_weights(), thumbnails())):
+        for verdict in label_frames(frame_scores(shipped_weights(), thumbnails())):
             steady.append(verdict.clean)
             if verdict.starts is not None:
                 starts.append(verdict.starts)

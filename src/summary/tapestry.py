@@ -19,6 +19,7 @@ from .carving import Mask, carve, keep
 TILE_HEIGHT = 240
 WIDTH_SHARE, HEIGHT_SHARE = 0.6, 0.8
 OVERLAP_ACROSS, OVERLAP_DOWN = 0.2, 0.26  # of a keyframe's width, and of its height
+STEEPNESS, PROTECTED_PULL = 1.6, 3.5  # of a blend, in log-odds
 BLACK = 24
 
 
@@ -115,7 +116,7 @@ def _mix(left: Tapestry, right: Tapestry) -> Tapestry:
     overlap = left.picture.shape[1]
     position = (np.arange(overlap) + 0.5) / overlap
     pull = ndimage.gaussian_filter(right.protected.astype(np.float32) - left.protected, overlap / 6)
-    share = 1 / (1 + np.exp(-(1.6 * np.log(position / (1 - position)) + 3.5 * pull)))
+    share = 1 / (1 + np.exp(-(STEEPNESS * np.log(position / (1 - position)) + PROTECTED_PULL * pull)))
     picture = left.picture + share[..., None] * (right.picture.astype(np.float32) - left.picture)
     from_right = share > 0.5
     return Tapestry(

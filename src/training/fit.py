@@ -121,7 +121,7 @@ def _print_scores(name: str, scores: dict[str, float], report: Report, demo: boo
     if report.shown:
         print_table(report.tables[report.shown])
     tested = {key.removeprefix("test/"): value for key, value in scores.items() if key.startswith("test/")}
-    rows = [{"method": method, **values} for method, values in {name: tested, **report.beside}.items()]
+    rows = [{"method": method, **values} for method, values in {name: tested, **report.baselines}.items()]
     print_table(
         rows, "Test scores on DEMO data: they show only that the code runs" if demo else "Test scores"
     )

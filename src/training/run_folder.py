@@ -106,8 +106,8 @@ def finish(folder: Path, scores: dict[str, float], report: Report, demo: bool) -
     for name, arrays in report.arrays.items():
         with atomic(folder / RESULTS / f"{name}.npz") as scratch:
             np.savez(scratch, **arrays)
-    beside = {method: _for_json(values) for method, values in report.beside.items()}
-    write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": beside})
+    baselines = {method: _for_json(values) for method, values in report.baselines.items()}
+    write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": baselines})
 
 
 def _for_json(scores: dict[str, float]) -> dict[str, object]:

@@ -81,9 +81,9 @@ class Tracker:
             return
         import wandb
 
-        beside = [{"method": method, **values} for method, values in report.beside.items()]
+        baselines = [{"method": method, **values} for method, values in report.baselines.items()]
         media: dict[str, object] = {}
-        for name, rows in {**report.tables, "beside": beside}.items():
+        for name, rows in {**report.tables, "beside": baselines}.items():
             if name != "predictions":
                 columns: list[Any] = list(dict.fromkeys(column for row in rows for column in row))
                 media[f"tables/{name}"] = wandb.Table(

@@ -14,6 +14,26 @@ Map = NDArray[np.floating]
 LINES_TRIED = 4  # per axis
 LEAST_AREA = 0.1
 WIDEST_BAND = 0.3  # of the picture, for a border on one side only
+FRAMES_COMPARED = 6
+MOST_NESTED = 3  # borders within borders
+NARROWEST, WIDEST = 0.3, 3.4  # a picture's width over its height
+OFF_CENTRE = 0.025  # of a side: how far the margins of a centred picture may differ
+
+# An edge is a step in level that stands out from the steps two pixels away.
+EDGE_CONTRAST, EDGE_FLOOR = 3, 1.5
+EDGE_PEAK = 0.7  # of the steps right beside it
+
+# A line's support is the share of its length that is an edge.
+CANDIDATE_SUPPORT = 0.15
+WEAK_SUPPORT, FAIR_SUPPORT, STRONG_SUPPORT = 0.3, 0.5, 0.85
+EVEN_SUPPORT = 0.4  # boxes are tried in the order of how much edge they have beyond this share
+
+BLURRED = 0.45  # a blurred border has less than this share of the picture's detail
+MOVING = 4  # of 255: the spread over time from which the picture moves
+STILL = 0.15  # a still border has less than this share of the picture's motion
+
+# How flat a border must be: a tolerance in levels, and the share of its pixels that lie within it.
+FLAT_WIDE_BAND, FLAT_AT_STRONG_EDGE, FLAT_AT_FAIR_EDGE = (2, 0.9), (10, 0.45), (4, 0.7)
 
 
 @dataclass(frozen=True)
@@ -40,9 +60,9 @@ class Box:
 def content_box(frames: Frames) -> Box:
     """The part that is picture in a run of frames with one layout. Borders within borders go too."""
     box = Box(0, frames.shape[1], 0, frames.shape[2])
-    sample = frames[np.unique(np.linspace(0, len(frames) - 1, 6).round().astype(int))]
+    sample = frames[np.unique(np.linspace(0, len(frames) - 1, FRAMES_COMPARED).round().astype(int))]
     least_area = LEAST_AREA * box.area
-    for _ in range(3):
+    for _ in range(MOST_NESTED):
         if (inner := _Evidence(box.cut(sample)).best_box(least_area)) is None:
             break
         box = Box(box.top + inner.top, box.top + inner.bottom, box.left + inner.left, box.left + inner.right)
@@ -66,8 +86,8 @@ class _Evidence:
     def best_box(self, least_area: float) -> Box | None:
         spans = product(combinations(_lines(self.across), 2), combinations(_lines(self.down), 2))
         boxes = [box for rows, columns in spans if (box := Box(*rows, *columns)).area >= least_area]
-        boxes = [box for box in boxes if any(self._cuts(box)) and 0.3 < box.aspect < 3.4]
-        boxes.sort(key=lambda box: sum((0.4 - side).sum() for side in self._sides(box)))
+        boxes = [box for box in boxes if any(self._cuts(box)) and NARROWEST < box.aspect < WIDEST]
+        boxes.sort(key=lambda box: sum((EVEN_SUPPORT - side).sum() for side in self._sides(box)))
         found = next(filter(self._is_framed, boxes), None)
         if found is None:
             return None
@@ -86,7 +106,7 @@ class _Evidence:
     def _is_framed(self, box: Box) -> bool:
         rows, columns, cuts = slice(box.top, box.bottom), slice(box.left, box.right), self._cuts(box)
         support = [side.mean() for side in self._sides(box)]
-        if min(support) < 0.3 or np.mean(support) < 0.5:
+        if min(support) < WEAK_SUPPORT or np.mean(support) < FAIR_SUPPORT:
             return False
         margins = np.array([[box.top, self.height - box.bottom], [box.left, self.width - box.right]])
         margins = margins / [[self.height], [self.width]]
@@ -95,18 +115,18 @@ class _Evidence:
             np.s_[rows, : max(box.left - 2, 1)], np.s_[rows, min(box.right + 2, self.width - 1) :],
         ]  # fmt: skip
         strips = [strip for strip, cut in zip(strips, cuts, strict=True) if cut]
-        centred = (np.abs(margins[:, 0] - margins[:, 1]) < 0.025).all()
+        centred = (np.abs(margins[:, 0] - margins[:, 1]) < OFF_CENTRE).all()
         detail, motion = self.detail[rows, columns].mean(), np.median(self.motion[rows, columns])
-        if centred and all(self.detail[strip].mean() < 0.45 * detail for strip in strips):
+        if centred and all(self.detail[strip].mean() < BLURRED * detail for strip in strips):
             return True
         if centred or all(cuts):
-            if motion > 4 and all(np.median(self.motion[strip]) < 0.15 * motion for strip in strips):
+            if motion > MOVING and all(np.median(self.motion[strip]) < STILL * motion for strip in strips):
                 return True
         elif margins.sum(1).max() > WIDEST_BAND:
-            return _flat_share(np.concatenate([self.colour[s].reshape(-1, 3) for s in strips]), 2) > 0.9
-        tolerance, share = (10, 0.45) if min(support) > 0.85 else (4, 0.7)
-        return min(support) > 0.5 and all(
-            _flat_share(self.colour[strip], tolerance) > share for strip in strips
+            return _is_flat(np.concatenate([self.colour[s].reshape(-1, 3) for s in strips]), *FLAT_WIDE_BAND)
+        flatness = FLAT_AT_STRONG_EDGE if min(support) > STRONG_SUPPORT else FLAT_AT_FAIR_EDGE
+        return min(support) > FAIR_SUPPORT and all(
+            _is_flat(self.colour[strip], *flatness) for strip in strips
         )
 
 
@@ -114,8 +134,8 @@ def _edges(grey: Map, colour: Map) -> NDArray[np.bool_]:
     """Where the step from the row above is, over time, much larger than the steps beside it."""
     steps = np.maximum(np.abs(np.diff(grey, axis=1)).mean(0), np.abs(np.diff(colour, axis=0)).mean(2))
     padded = np.pad(steps, ((3, 3), (0, 0)))
-    edges: NDArray[np.bool_] = padded[2:-2] > 3 * np.minimum(padded[:-4], padded[4:]) + 1.5
-    edges &= padded[2:-2] >= 0.7 * np.maximum(padded[1:-3], padded[3:-1])
+    edges: NDArray[np.bool_] = padded[2:-2] > EDGE_CONTRAST * np.minimum(padded[:-4], padded[4:]) + EDGE_FLOOR
+    edges &= padded[2:-2] >= EDGE_PEAK * np.maximum(padded[1:-3], padded[3:-1])
     return edges
 
 
@@ -125,12 +145,12 @@ def _lines(edges: NDArray[np.bool_]) -> list[int]:
     for _ in range(LINES_TRIED):
         for line in lines:
             support[max(line - 2, 0) : line + 3] = 0
-        if support.max() > 0.15:
+        if support.max() > CANDIDATE_SUPPORT:
             lines.append(int(support.argmax()))
     return sorted(lines)
 
 
-def _flat_share(colours: Map, tolerance: float) -> float:
-    """The share of pixels that have the commonest colour. Text on a bar leaves it high."""
+def _is_flat(colours: Map, tolerance: float, share: float) -> bool:
+    """Whether more than `share` of the pixels have the commonest colour. Text on a bar leaves it flat."""
     pixels = colours.reshape(-1, 3)[:: max(colours.size // 1500, 1) | 1]
-    return float((np.abs(pixels - np.median(pixels, axis=0)).max(1) <= tolerance).mean())
+    return bool((np.abs(pixels - np.median(pixels, axis=0)).max(1) <= tolerance).mean() > share)

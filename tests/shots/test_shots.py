@@ -12,7 +12,7 @@ from shotlab import detect_shots
 from shotlab.nets.transition_net import TransitionNet
 from shotlab.nets.transition_numpy import NET_REACH, run_net
 from shotlab.shots import detector as shot_detector
-from shotlab.shots.boundaries import judge
+from shotlab.shots.boundaries import label_frames
 from shotlab.shots.cues import CUE_WIDTH, REACH, transition_cues
 from shotlab.shots.detector import frame_scores, shipped_weights
 from shotlab.synthetic.clips import demo_shot
@@ -95,12 +95,12 @@ LEVEL = st.sampled_from([0.0, 0.0, 0.0, 0.0, 0.0, 0.6, 1.0])
 
 @given(st.lists(st.tuples(LEVEL, LEVEL, st.booleans()), min_size=20, max_size=80))
 def test_any_scores_give_rising_starts_and_a_held_frame_in_every_shot(scores):
-    verdicts = list(judge(scores))
-    starts = [verdict.starts for verdict in verdicts if verdict.starts is not None]
-    assert len(verdicts) == len(scores)
+    labels = list(label_frames(scores))
+    starts = [label.starts for label in labels if label.starts is not None]
+    assert len(labels) == len(scores)
     assert starts == sorted(set(starts) - {0})
     for first, end in zip([0, *starts], [*starts, len(scores)], strict=True):
-        assert not starts or any(verdicts[index].clean for index in range(first, end) if index % 3 == 0)
+        assert not starts or any(labels[index].clean for index in range(first, end) if index % 3 == 0)
 
 
 def test_the_cache_follows_content_and_mends_itself(tmp_path, monkeypatch, capsys):
