@@ -9,8 +9,8 @@ import av
 
 from benchmarks.measure import SHOTLAB, cold, measure, real_data
 from shotlab.core.files import write_bytes, write_csv
-from shotlab.summary.scanning import fetch_frames
-from shotlab.video.pictures import to_jpeg
+from shotlab.video.source import Video
+from shotlab.video.stills import pick
 
 REVIEW = "import shotlab, sys; shotlab.review_server(sys.argv[1])"
 
@@ -72,7 +72,7 @@ def library_commands(data, folder, times):
         for video in topic.iterdir():
             link(video, vcdb / "core_dataset" / topic.name / video.name)
     query = min(vcdb.glob("core_dataset/*/*"))
-    write_bytes(folder / "template/1.jpg", to_jpeg(fetch_frames(query, [10])[0]))
+    write_bytes(folder / "template/1.jpg", pick(Video.at(query), [0.4], 640)[0].jpeg())
     yield "index", [SHOTLAB, "index", vcdb, *library]
     yield "videos", [SHOTLAB, "videos", *library]
     yield "copies", [SHOTLAB, "copies", *library]

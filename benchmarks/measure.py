@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from pathlib import Path
 import psutil
 
 SHOTLAB = Path(sys.executable).with_name("shotlab")
+WATCH_EVERY_S = 0.1  # watching takes a share of the cores that are being measured
 
 
 @dataclass
@@ -22,16 +24,22 @@ class Cost:
 
 
 def measure(*command, **environment):
-    start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile("w+") as output:
-        env = os.environ | {name: str(value) for name, value in environment.items()}
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, env=env)
-        while process.poll() is None:
+    start, peak, ended = time.perf_counter(), 0, threading.Event()
+
+    def watch_memory():
+        nonlocal peak
+        while not ended.wait(WATCH_EVERY_S):
             with suppress(psutil.Error):
                 members = [member.memory_info() for member in (process, *process.children(recursive=True))]
                 peak = max(peak, sum(memory.rss - memory.shared for memory in members))
-            time.sleep(0.03)
+
+    with tempfile.TemporaryFile("w+") as output:
+        env = os.environ | {name: str(value) for name, value in environment.items()}
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, env=env)
+        threading.Thread(target=watch_memory, daemon=True).start()
+        process.communicate()
         seconds = time.perf_counter() - start
+        ended.set()
         output.seek(0)
         text = output.read()
     if process.returncode:
@@ -51,8 +59,7 @@ def cold(*command):
         return measure(*command, SHOTLAB_CACHE=cache)
 
 
-def bare_decode(video, threaded=False):
-    """PyAV decoding every frame and doing nothing with it: at its defaults, or on all cores."""
-    threads = "c.streams.video[0].thread_type = 'AUTO'" if threaded else ""
-    script = f"import av, sys\nc = av.open(sys.argv[1])\n{threads}\nfor _ in c.decode(video=0): pass"
-    return measure(sys.executable, "-c", script, video)
+def bare_decode(video):
+    """PyAV decoding every frame on all cores, and doing nothing with it."""
+    script = "import av, sys\nc = av.open(sys.argv[1])\nc.streams.video[0].thread_type = 'AUTO'\n"
+    return measure(sys.executable, "-c", script + "for _ in c.decode(video=0): pass", video)

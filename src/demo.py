@@ -13,13 +13,12 @@ from .copies.pairs import find_copies
 from .core.console import messages
 from .core.files import Location, check_empty, write_bytes, write_csv
 from .core.pages import write_page
-from .features.weights import DEFAULT_DETECTOR, BackboneSpec, model_folder
+from .features.weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
 from .reports import matches
 from .reports.segments import save_segments
 from .reports.summary import summarize
 from .scenes.detect import detect_scenes
 from .shots.detect import detect_shots
-from .summary.saliency import SALIENCY_MODEL
 from .synthetic.clips import DEMO_RATE, demo_clip, demo_shot
 from .video.pictures import resize, to_jpeg
 from .video.writer import write_video

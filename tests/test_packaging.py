@@ -15,9 +15,8 @@ from typer.main import get_command
 
 from shotlab.cli.app import app
 from shotlab.features.siglip import DEFAULT_TEXT_MODEL
-from shotlab.features.weights import DEFAULT_DETECTOR, BackboneSpec, model_folder
+from shotlab.features.weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
 from shotlab.formats.demo_sets import write_demo_copies
-from shotlab.summary.saliency import SALIENCY_MODEL
 from tests.support.http import status
 from tests.support.wandb_server import wandb_server
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from .options import AsJson, Checkpoint, Videos, comma_list
-from .output import print_json
+from .output import print_json, report_failures
 
 
 def concepts(
@@ -22,12 +22,11 @@ def concepts(
 ) -> None:
     """Say which concepts appear in videos, and when."""
     from ..concepts.detect import detect_concepts
-    from ..core.console import messages, print_table
+    from ..core.console import print_table
     from ..core.pages import clock
 
     result = detect_concepts(videos, checkpoint, comma_list(labels), backbone)
-    for problem in result.failed:
-        messages.print(f"failed: {problem.video}: {problem.reason}")
+    report_failures(result.failed)
     if as_json:
         print_json(asdict(result))
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from .options import AsJson, Backbone, Checkpoint, Library, Shard, Videos, parse_shard
-from .output import print_json
+from .output import print_json, report_failures
 
 
 def index(
@@ -26,9 +26,9 @@ def index(
     from ..core.console import messages, print_table
 
     report = index_videos(paths, library, backbone, checkpoint, scenes, parse_shard(shard))
-    for label, problems in (("failed", report.failed), ("warning", report.blank)):
-        for problem in problems:
-            messages.print(f"{label}: {problem.video}: {problem.reason}")
+    report_failures(report.failed)
+    for problem in report.blank:
+        messages.print(f"warning: {problem.video}: {problem.reason}")
     if as_json:
         print_json(asdict(report))
     else:

@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from ..core.errors import ShotlabError
 
-Video = Annotated[Path, Argument(metavar="VIDEO", help="A local video file.", readable=False)]
 Videos = Annotated[
     list[Path], Argument(metavar="PATH...", help="Video files, or folders of them.", readable=False)
 ]
@@ -26,7 +25,9 @@ Backbone = Annotated[
 SegmentFiles = Annotated[
     list[Path] | None,
     Option(
-        "--out", metavar="FILE", help="Also write a .csv, .edl, .html, .json, .otio or .vtt file. Repeatable."
+        "--out",
+        metavar="FILE",
+        help="Also write a .csv, .edl, .html, .json, .otio or .vtt file. {name} gives a file per video. Repeatable.",
     ),
 ]
 ClipFolder = Annotated[
@@ -40,6 +41,11 @@ ReportFiles = Annotated[
 Shard = Annotated[
     str | None, Option(metavar="K/N", help="Take part K of N, counted from 0, as a job of an array does.")
 ]
+
+
+def one_or_several(paths: list[Path]) -> Path | list[Path]:
+    """One path stays one, so that a single file gives its own result, and not a list of one."""
+    return paths[0] if len(paths) == 1 else paths
 
 
 def parse_shard(text: str | None) -> tuple[int, int] | None:

@@ -4,31 +4,53 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from typer import Exit
 
 if TYPE_CHECKING:
     from ..copies.find import Hits
     from ..copies.pairs import Copies
     from ..core.files import Table
     from ..shots.detect import ShotList
+    from ..video.batch import Problem, Results
 
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
-def deliver_segments(result: "ShotList", files: list[Path], clip_folder: Path | None, as_json: bool) -> None:
-    from ..core.console import print_table
-    from ..reports.segments import rows, save_segments, split_video
+def report_failures(problems: "list[Problem]") -> None:
+    from ..core.console import messages
 
-    for path in files:
+    for problem in problems:
+        messages.print(f"failed: {problem.video}: {problem.reason}")
+
+
+def deliver_segments(
+    result: "ShotList | Results[Any]", files: list[Path], clip_folder: Path | None, as_json: bool
+) -> None:
+    """If every video failed, no file is replaced, and the exit status is 1."""
+    from ..core.console import print_table
+    from ..reports.segments import results_as_json, save_segments, split_video
+    from ..reports.spans import span_rows
+    from ..video.batch import Results
+
+    if isinstance(result, Results):
+        report_failures(result.failed)
+        rows: Table = [{"video": str(each.video), **row} for each in result.videos for row in span_rows(each)]
+    else:
+        rows = span_rows(result)
+    for path in files if rows else []:
         save_segments(result, path)
     if clip_folder:
         split_video(result, clip_folder)
     if as_json:
-        print_json(result.as_json())
-    else:
-        print_table(rows(result))
+        print_json(results_as_json(result) if isinstance(result, Results) else result.as_json())
+    elif rows:
+        print_table(rows)
+    if not rows:
+        raise Exit(1)
 
 
 def deliver_matches(result: "Copies | Hits", files: list[Path], as_json: bool) -> None:

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import AsJson, Backbone, Checkpoint, ClipFolder, SegmentFiles, Video
+from .options import AsJson, Backbone, Checkpoint, ClipFolder, SegmentFiles, Videos, one_or_several
 from .output import deliver_segments
 
 
 def scenes(
-    video: Video,
+    paths: Videos,
     count: Annotated[int | None, Option(metavar="N", help="Make this many scenes.")] = None,
     out: SegmentFiles = None,
     split: ClipFolder = None,
@@ -17,12 +17,13 @@ def scenes(
     backbone: Backbone = None,
     as_json: AsJson = False,
 ) -> None:
-    """Group a video's shots into scenes.
+    """Group each video's shots into scenes.
 
     With no checkpoint, shots are grouped by how alike they look to MobileNetV3 and in colour.
     """
     from ..reports.segments import check_outputs
     from ..scenes.detect import detect_scenes
 
-    check_outputs(video, "scene", out or [], split)
-    deliver_segments(detect_scenes(video, count, checkpoint, backbone), out or [], split, as_json)
+    videos = one_or_several(paths)
+    check_outputs(videos, "scene", out or [], split)
+    deliver_segments(detect_scenes(videos, count, checkpoint, backbone), out or [], split, as_json)

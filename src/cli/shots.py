@@ -1,19 +1,20 @@
 """`shotlab shots`."""
 
-from .options import AsJson, Checkpoint, ClipFolder, SegmentFiles, Video
+from .options import AsJson, Checkpoint, ClipFolder, SegmentFiles, Videos, one_or_several
 from .output import deliver_segments
 
 
 def shots(
-    video: Video,
+    paths: Videos,
     out: SegmentFiles = None,
     split: ClipFolder = None,
     checkpoint: Checkpoint = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the cuts, dissolves and fades in a video."""
+    """Find the cuts, dissolves and fades in videos."""
     from ..reports.segments import check_outputs
     from ..shots.detect import detect_shots
 
-    check_outputs(video, "shot", out or [], split)
-    deliver_segments(detect_shots(video, checkpoint), out or [], split, as_json)
+    videos = one_or_several(paths)
+    check_outputs(videos, "shot", out or [], split)
+    deliver_segments(detect_shots(videos, checkpoint), out or [], split, as_json)

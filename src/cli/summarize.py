@@ -4,27 +4,36 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
-from .options import AsJson, Backbone, Checkpoint, Video
-from .output import print_json
+from .options import AsJson, Backbone, Checkpoint, Videos, one_or_several
+from .output import print_json, report_failures
 
 
 def summarize(
-    video: Video,
+    paths: Videos,
     out: Annotated[Path, Option(metavar="DIR", help="Files that you put or edited there are kept.")],
     count: Annotated[int | None, Option(metavar="N", help="Make this many keyframes.")] = None,
     checkpoint: Checkpoint = None,
     backbone: Backbone = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make ranked keyframes and a zoomable tapestry of a video."""
+    """Make ranked keyframes and a zoomable tapestry of each video."""
     from ..core.console import messages, print_table
     from ..reports import summary
 
-    result = summary.summarize(video, out, count, checkpoint, backbone)
+    result = summary.summarize(one_or_several(paths), out, count, checkpoint, backbone)
+    if isinstance(result, summary.Summary):
+        rows = [vars(keyframe) | {"image": str(keyframe.image)} for keyframe in result.keyframes]
+    else:
+        report_failures(result.failed)
+        rows = [
+            {"video": str(s.video), "keyframes": len(s.keyframes), "page": str(s.page)} for s in result.videos
+        ]
     if as_json:
         print_json(asdict(result))
-    else:
-        print_table([vars(keyframe) | {"image": str(keyframe.image)} for keyframe in result.keyframes])
+    elif rows:
+        print_table(rows)
         messages.print(f"Open {result.page}")
+    if not rows:
+        raise Exit(1)

@@ -7,16 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.console import track
-from ..core.errors import ModelError, ShotlabError, describe
+from ..core.cache.archives import Arrays
+from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
-from ..features.cache import Arrays
-from ..features.siglip import DEFAULT_TEXT_MODEL
-from ..features.weights import BackboneSpec
-from ..video.folders import Problem, find_videos
-from ..video.reader import video_digest
-from .keyframes import backbone_keyframes
-from .phrases import score_video
+from ..features.siglip import DEFAULT_TEXT_MODEL, embed_phrases, siglip_spec
+from ..video.batch import Problem, each_video
+from ..video.folders import videos_in
+from ..video.source import Video
+from .keyframes import KeyframeExtractor, SiglipKeyframes
 
 EVEN = 0.5
 NEARLY_BEST = 0.25  # of a margin: where a concept is present and no keyframe is positive, these are its times
@@ -63,19 +61,19 @@ def detect_concepts(
     labels = [labels] if isinstance(labels, str) and labels else labels
     if bool(checkpoint) == bool(labels):
         raise ShotlabError('Say what to detect with one of --checkpoint FILE and --labels "fire,a crowd".')
-    if not (files := find_videos(paths := as_paths(videos))):
-        raise ShotlabError(
-            f"{', '.join(map(str, paths))}: found no video. Give video files, or folders of them."
-        )
+    files = videos_in(as_paths(videos))
+    if len(files) == 1:
+        Video.at(files[0])  # a bad file is refused before any model is loaded
     tag = _trained(Path(checkpoint), backbone) if checkpoint else _by_phrases(labels, backbone)
     result = Tags([], [])
-    for file in track(files, "Tagging"):
-        try:
-            result.videos.append(TaggedVideo(file, tag(file)))
-        except (ShotlabError, OSError) as error:
-            if isinstance(error, ModelError) or len(files) == 1:
-                raise
-            result.failed.append(Problem(file, describe(error).removeprefix(f"{file}: ")))
+    with each_video(files, tag, "Tagging") as outcomes:
+        for path, outcome in outcomes:
+            if isinstance(outcome, list):
+                result.videos.append(TaggedVideo(path, outcome))
+            elif len(files) == 1:
+                raise outcome
+            else:
+                result.failed.append(Problem.of(path, outcome))
     return result
 
 
@@ -86,9 +84,13 @@ def _concept(
     return Concept(name, round(score, 4), present, keyframes["time_s"][showing & present].tolist())
 
 
-def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Path], list[Concept]]:
-    def tag(video: Path) -> list[Concept]:
-        scores, keyframes = score_video(video, video_digest(video), labels, model or DEFAULT_TEXT_MODEL)
+def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Video], list[Concept]]:
+    source = model or DEFAULT_TEXT_MODEL
+    phrases, extractor = embed_phrases(source, labels), SiglipKeyframes(siglip_spec(source))
+
+    def tag(video: Video) -> list[Concept]:
+        keyframes = extractor.of_video(video)
+        scores = phrases.scores(keyframes["vectors"])
         return [
             _concept(name, float(each.max()), EVEN, each >= EVEN, keyframes)
             for name, each in zip(labels, scores.T, strict=True)
@@ -97,7 +99,7 @@ def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Path], li
     return tag
 
 
-def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Path], list[Concept]]:
+def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Video], list[Concept]]:
     import torch
 
     from ..nets.checkpoint import load_net
@@ -106,12 +108,10 @@ def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Path], list[Co
     net, card = load_net(checkpoint, "concepts")
     assert isinstance(net, ConceptNet)
     remedy = "Train on the output of `shotlab extract concepts`, or on a folder of keyframes."
-    spec = BackboneSpec.from_record(
-        card.video_extractor(checkpoint, remedy)["backbone"], checkpoint, backbone
-    )
+    extractor = KeyframeExtractor.from_record(card.video_extractor(checkpoint, remedy), checkpoint, backbone)
 
-    def tag(video: Path) -> list[Concept]:
-        keyframes = backbone_keyframes(video, spec)
+    def tag(video: Video) -> list[Concept]:
+        keyframes = extractor.of_video(video)
         with torch.inference_mode():
             margins = net(torch.from_numpy(keyframes["vectors"]))
             scores, thresholds = net.video_scores(margins)[-1].tolist(), net.threshold[-1].tolist()

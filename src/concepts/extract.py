@@ -1,21 +1,22 @@
 """From videos and labelled time ranges to a data set in the MULTISENSOR format."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.cache import cache_dir
-from ..core.console import track
-from ..core.files import Location, Locations, as_paths, new_folder, write_json
-from ..features.cache import Arrays
+from ..core.cache.archives import Arrays
+from ..core.cache.folder import cache_dir
+from ..core.files import Location, Locations, as_paths, folded, new_folder, write_json
 from ..features.weights import BackboneSpec
 from ..formats.labelled_videos import rows_by_video
-from ..formats.labels import Row, folded, read_table
+from ..formats.labels import Row, read_table
 from ..formats.multisensor import write_concept_set
+from ..video.batch import every_video
 from ..video.folders import in_shard
-from .keyframes import backbone_keyframes
+from .keyframes import KeyframeExtractor
 
 
 @dataclass(frozen=True)
@@ -49,22 +50,26 @@ def extract_concepts(
             raise row.error("the range ends before it starts, or is empty. Correct it.")
     names = {folded(row.cells["concept"]): row.cells["concept"] for row in reversed(rows)}
     column_of = {key: column for column, key in enumerate(sorted(names))}
-    films, spec = rows_by_video(videos, rows, keep_unlabelled=True), BackboneSpec.named(backbone)
+    films = rows_by_video(videos, rows, keep_unlabelled=True)
+    extractor, files = KeyframeExtractor(BackboneSpec.named(backbone)), [video for video, _ in films.values()]
     if shard:
-        part = in_shard([video for video, _ in films.values()], shard)
-        return ConceptSet(
-            cache_dir(), len(part), sum(len(backbone_keyframes(video, spec)["time_s"]) for video in part), 0
-        )
+        part = in_shard(files, shard)
+        counts = [
+            len(keyframes["time_s"]) for keyframes in every_video(part, extractor.of_video, "Extracting")
+        ]
+        return ConceptSet(cache_dir(), len(part), sum(counts), 0)
     vectors, present = [], {}
-    with new_folder(Path(out)) as folder:
-        for name, (video, marks) in track(list(films.items()), "Extracting"):
-            keyframes = backbone_keyframes(video, spec)
+    with (
+        new_folder(Path(out)) as folder,
+        closing(every_video(files, extractor.of_video, "Extracting")) as found,
+    ):
+        for (name, (_, marks)), keyframes in zip(films.items(), found, strict=True):
             vectors.append(keyframes["vectors"])
             present[name] = np.zeros((len(vectors[-1]), len(names)), bool)
             for row in marks:
                 present[name][_keyframes_in(row, keyframes), column_of[folded(row.cells["concept"])]] = True
         write_concept_set(folder, np.concatenate(vectors), present, [names[key] for key in column_of])
-        write_json(folder / "extractor.json", {"backbone": spec.record()})
+        write_json(folder / "extractor.json", extractor.record())
     return ConceptSet(Path(out), len(films), sum(map(len, vectors)), len(names))
 
 

@@ -1,54 +1,67 @@
 """A keyframe for every few seconds of every shot: what text queries and concept detectors look at."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.console import progress
-from ..core.threads import run_ahead
-from ..features.cache import Arrays, cached
-from ..features.weights import BackboneSpec
-from ..shots.detector import shipped_weights
-from ..shots.stream import stream_shots
+from ..core.cache.archives import Arrays
+from ..core.console import track
+from ..core.vectors import Values
+from ..features.extractor import Extractor
+from ..features.runners import embed
+from ..features.siglip import embed_pictures
+from ..shots.finder import KEY_FRAMES, find_shots, shots_key
 from ..video.frames import Picture
-from ..video.reader import VideoReader, video_digest
-
-LONGEST_STRETCH_S = 4.0
-VERSION = 1
-
-Embed = Callable[[Sequence[Picture]], NDArray[np.float32]]
+from ..video.pictures import read_picture, resize
+from ..video.source import Video
+from ..video.stills import squares
 
 
-def embed_keyframes(path: Path, content: str, model_key: object, side: int, embed: Embed) -> Arrays:
-    """`vectors` and `time_s` of the keyframes, and `start_s` and `end_s` of the stretches they stand for."""
+@dataclass(frozen=True)
+class KeyframeExtractor(Extractor):
+    """A backbone's embeddings."""
 
-    def compute() -> Arrays:
-        times_s, vectors = [], []
-        with VideoReader(path, rough=True) as reader, progress(path.name, reader.expected_s) as report:
-            stretches = stream_shots(reader.frames(), shipped_weights(), longest_s=LONGEST_STRETCH_S)
-            middles = ((stretch.start_s, stretch.key_moments(1)[0].frame) for stretch in stretches)
-            keyframes = ((start_s, frame.time_s, frame.picture(side, side)) for start_s, frame in middles)
-            with run_ahead(keyframes, 64) as ready:
-                while batch := list(islice(ready, 8)):
-                    times_s += [entry[:2] for entry in batch]
-                    vectors.append(embed([entry[2] for entry in batch]))
-                    report(times_s[-1][1])
-        start_s, time_s = np.array(times_s).T
-        end_s = np.append(start_s[1:], reader.info.duration_s)
-        return {"vectors": np.concatenate(vectors), "time_s": time_s, "start_s": start_s, "end_s": end_s}
+    name = "keyframe"
 
-    return cached(content, ("keyframes", VERSION, model_key, side), compute)
+    def upstream(self) -> object:
+        return shots_key()
+
+    def of_squares(self, pictures: Iterable[Picture]) -> Values:
+        """(pictures, width), for pictures of the backbone's size."""
+        return embed(self.backbone.source, pictures)
+
+    def of_files(self, paths: Sequence[Path]) -> Values:
+        """(pictures, width), for keyframes that come as picture files."""
+        side = self.backbone.size
+        pictures = (read_picture(path, 4 * side) for path in track(paths, "Embedding keyframes"))
+        return self.of_squares(resize(picture, side, side) for picture in pictures)
+
+    def of_video(self, video: Video) -> Arrays:
+        """`vectors` and `time_s` of the keyframes, and `start_s` and `end_s` of the stretches they stand for."""
+
+        def compute() -> Arrays:
+            shots = find_shots(video)
+            start_s = shots.times_s[shots.stretch_starts]
+            stills = shots.stills(shots.stretch_key_frames[:, KEY_FRAMES // 2])
+            pictures = squares(video, stills, self.backbone.size)
+            counted = (picture for picture, _ in zip(pictures, track(stills, video.path.name), strict=True))
+            return {
+                "vectors": self.of_squares(counted),
+                "time_s": np.array([still.time_s for still in stills]),
+                "start_s": start_s,
+                "end_s": np.append(start_s[1:], shots.info.duration_s),
+            }
+
+        return self.cached(video.digest, compute)
 
 
-def backbone_keyframes(path: Path, spec: BackboneSpec) -> Arrays:
-    """`embed_keyframes` with a backbone's embeddings."""
+@dataclass(frozen=True)
+class SiglipKeyframes(KeyframeExtractor):
+    """Vectors that can be compared with phrases."""
 
-    def embed(pictures: Sequence[Picture]) -> NDArray[np.float32]:
-        from ..features.backbones import load_backbone
+    name = "SigLIP keyframe"
 
-        return load_backbone(spec).embed(np.stack(pictures))
-
-    return embed_keyframes(path, video_digest(path), spec.key, spec.size, embed)
+    def of_squares(self, pictures: Iterable[Picture]) -> Values:
+        return embed_pictures(self.backbone.source, pictures)

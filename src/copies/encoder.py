@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import ShotlabError
 from ..core.files import atomic, file_digest
-from ..features.layer_maxima import VERSION, SampledVideo
+from ..features.layer_maxima import LayerMaxima, SampledVideo
 from ..features.weights import BackboneSpec
 from ..features.whitening import Whitening, whitening_for
 from .fingerprints import Fingerprints, fingerprint
@@ -26,7 +26,7 @@ NET_FILE = "fingerprint.ckpt"
 class Encoder:
     """`checkpoint` holds a trained fingerprint net. Frames are aligned on whitened features either way."""
 
-    backbone: BackboneSpec
+    extractor: LayerMaxima
     whitening: Whitening
     by_scene: bool
     checkpoint: Path | None
@@ -35,29 +35,26 @@ class Encoder:
     def of(cls, store: Store, backbone: str | None = None) -> Self:
         """The library's own. `backbone` may say where its weights are now."""
         record = store.setting("extractor")
-        spec = BackboneSpec.from_record(record["backbone"], store.folder, backbone)
+        extractor = LayerMaxima.from_record(record, store.folder, backbone)
         checkpoint = store.folder / NET_FILE if record["net"] else None
-        return cls(spec, Whitening.from_bytes(store.setting("whitening")), record["by_scene"], checkpoint)
+        return cls(
+            extractor, Whitening.from_bytes(store.setting("whitening")), record["by_scene"], checkpoint
+        )
 
     @classmethod
     def settle(
         cls, store: Store, backbone: str | None, checkpoint: Path | None, by_scene: bool | None
     ) -> Self:
         """Give a new library its extractor, or refuse settings that differ from an existing one's."""
-        spec = backbone_for(backbone, checkpoint) if checkpoint else None
+        trained_on = extractor_for(backbone, checkpoint) if checkpoint else None
         net = checkpoint and file_digest(checkpoint)
         if (record := store.setting("extractor")) is None:
-            spec = spec or BackboneSpec.named(backbone)
+            extractor = trained_on or extractor_for(backbone, None)
             if checkpoint:
                 with atomic(store.folder / NET_FILE) as scratch:
                     shutil.copyfile(checkpoint, scratch)
-            record = {
-                "version": VERSION,
-                "backbone": spec.record(),
-                "net": net,
-                "by_scene": by_scene is not False,
-            }
-            store.save_settings(extractor=record, whitening=whitening_for(spec).to_bytes())
+            record = extractor.record() | {"net": net, "by_scene": by_scene is not False}
+            store.save_settings(extractor=record, whitening=whitening_for(extractor.backbone).to_bytes())
         for name, asked, held in (
             ("checkpoint", net, record["net"]),
             ("scene setting", by_scene, record["by_scene"]),
@@ -67,10 +64,11 @@ class Encoder:
                     f"{store.folder}: was made with another {name}, and features of different extractors "
                     "cannot be mixed. Leave the option out, or index into a new library."
                 )
-        extractor = cls.of(store, backbone)
-        if extractor.backbone.source != record["backbone"]["source"]:  # the same weights, moved
-            store.save_settings(extractor=record | {"backbone": extractor.backbone.record()})
-        return extractor
+        encoder = cls.of(store, backbone)
+        spec = encoder.extractor.backbone
+        if spec.source != record["backbone"]["source"]:  # the same weights, moved
+            store.save_settings(extractor=record | {"backbone": spec.record()})
+        return encoder
 
     @cached_property
     def _net(self) -> Callable[[NDArray[np.float16]], NDArray[np.float32]]:
@@ -88,12 +86,12 @@ class Encoder:
         return frames, fingerprint(frames, self.by_scene, pool)
 
 
-def backbone_for(backbone: str | None, checkpoint: Path | None) -> BackboneSpec:
-    """The backbone that a new library gets: the one that the checkpoint was trained on, if there is one."""
+def extractor_for(backbone: str | None, checkpoint: Path | None) -> LayerMaxima:
+    """The extractor that a new library gets: the one that the checkpoint was trained on, if there is one."""
     if checkpoint is None:
-        return BackboneSpec.named(backbone)
+        return LayerMaxima(BackboneSpec.named(backbone))
     from ..nets.checkpoint import load_net
 
     _, card = load_net(checkpoint, "fingerprints")
-    extractor = card.video_extractor(checkpoint, "Train it again with experiment=siamese.")
-    return BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone)
+    record = card.video_extractor(checkpoint, "Train it again with experiment=siamese.")
+    return LayerMaxima.from_record(record, checkpoint, backbone)

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..concepts.phrases import score_video
+from ..concepts.keyframes import SiglipKeyframes
 from ..core.console import messages, track
-from ..core.errors import ModelError, ShotlabError, describe
+from ..core.errors import ShotlabError, describe
 from ..core.files import Location
-from ..features.layer_maxima import sample_video
-from ..features.siglip import DEFAULT_TEXT_MODEL
-from ..video.reader import video_digest
+from ..features.siglip import DEFAULT_TEXT_MODEL, embed_phrases, siglip_spec
+from ..video.batch import each_video
+from ..video.source import Video
 from .decisions import Decisions, Subject
 from .encoder import Encoder
 from .fingerprints import Fingerprints
@@ -23,9 +23,10 @@ from .index import BLANK
 from .matching import DEFAULT_MIN_SCORE, Comparison, compare, picture_score
 from .pairs import check_score
 from .shortlist import LOOK_ALIKES, Shortlist
-from .store import Store, open_library
+from .store import Store, StoredFile, open_library
 from .templates import Template, make_template, save_templates, template_folders
 
+STALE = "has changed or gone. Run `shotlab index` again."
 NEAREST = 10
 SHARE_OF_PEAK = 0.8  # of a weak video's best score: what counts as an appearance in it
 BRIDGED_SAMPLES = 2  # a shorter dip does not end an appearance
@@ -88,14 +89,14 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
     check_score(min_score)
     query = Path(video)
     with open_library(Path(library)) as store:
-        encoder, content, decisions = Encoder.of(store), video_digest(query), Decisions(store)
-        features, fingerprints = encoder.features(sample_video(query, content, encoder.backbone))
+        asked, encoder, decisions = Video.at(query), Encoder.of(store), Decisions(store)
+        features, fingerprints = encoder.features(encoder.extractor.of_video(asked))
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
         found = []
         for stored, comparison in nearest_videos(store, Shortlist(store), features, fingerprints, count):
             for file in store.files(stored):
-                verdict = decisions.verdict(Subject.pair(content, file.digest))
+                verdict = decisions.verdict(Subject.pair(asked.digest, file.digest))
                 if file.path != query.resolve() and verdict != "rejected" and comparison.score >= min_score:
                     spans_s = [(segment.b_start_s, segment.b_end_s) for segment in comparison.segments]
                     found.append(
@@ -135,22 +136,38 @@ def find_text(
         raise ShotlabError("The text is empty. Say what to look for.")
     with open_library(Path(library)) as store:
         videos = list(store.matchable().values())
-    hits = []
-    for files in track(videos, "Searching"):
-        try:
-            same = (file for file in files if file.is_unchanged())
-            if (source := next(same, None)) is None:
-                raise ShotlabError(f"{files[0].path}: has changed or gone. Run `shotlab index` again.")
-            scores, keyframes = score_video(source.path, source.digest, [text], model)
-        except ModelError:
-            raise
-        except (ShotlabError, OSError) as error:
-            messages.print(f"warning: not searched. {describe(error)}")
-            continue
-        for first, last, score in _appearances(scores[:, 0], min_score, 0):
+    phrases, extractor = embed_phrases(model, [text]), SiglipKeyframes(siglip_spec(model))
+    readable = _readable(videos)
+
+    def search(video: Video) -> list[Hit]:
+        files = readable[video.path]
+        if video.digest != files[0].digest:
+            raise ShotlabError(f"{video.path}: {STALE}")
+        keyframes, found = extractor.of_video(video), []
+        for first, last, score in _appearances(phrases.scores(keyframes["vectors"])[:, 0], min_score, 0):
             span_s = float(keyframes["start_s"][first]), float(keyframes["end_s"][last])
-            hits += [Hit(text, file.path, *span_s, score) for file in files]
+            found += [Hit(text, file.path, *span_s, score) for file in files]
+        return found
+
+    hits = []
+    with each_video(list(readable), search, "Searching") as outcomes:
+        for _, outcome in outcomes:
+            if isinstance(outcome, list):
+                hits += outcome
+            else:
+                messages.print(f"warning: not searched. {describe(outcome)}")
     return Hits(sorted(hits, key=_order))
+
+
+def _readable(videos: list[list[StoredFile]]) -> dict[Path, list[StoredFile]]:
+    """Each video's files, under the path of one that is as it was indexed."""
+    readable = {}
+    for files in videos:
+        if source := next((file for file in files if file.is_unchanged()), None):
+            readable[source.path] = files
+        else:
+            messages.print(f"warning: not searched. {files[0].path}: {STALE}")
+    return readable
 
 
 def _appearances(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..features.layer_maxima import RATE
+from ..video.sampling import RATE
 
 Codes = NDArray[np.int8]
 

@@ -1,19 +1,20 @@
 """Adding videos to a library."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.console import track
-from ..core.errors import ShotlabError, describe
+from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
-from ..features.layer_maxima import SampledVideo, sample_videos
-from ..features.weights import BackboneSpec
-from ..video.folders import Problem, find_videos, in_shard
-from ..video.reader import video_digest
-from .encoder import Encoder, backbone_for
+from ..features.layer_maxima import LayerMaxima
+from ..video.batch import Failure, Problem, each_video
+from ..video.folders import find_videos, in_shard
+from ..video.reader import VideoInfo
+from ..video.source import Video
+from .encoder import Encoder, extractor_for
+from .fingerprints import Fingerprints
+from .frame_features import FrameFeatures
 from .shortlist import Shortlist
-from .store import DATABASE, Store, StoredFile, file_stamp, open_library, write_library
+from .store import DATABASE, Store, StoredFile, open_library, write_library
 
 BLANK = "every sampled frame is black or flat, so it can match nothing"
 
@@ -69,27 +70,17 @@ def list_videos(library: Location) -> list[StoredFile]:
 
 def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkpoint: Path | None) -> None:
     """Fill the feature cache without the library's lock, so that shards wait only for each other's writes."""
-    spec: BackboneSpec | None = None
+    held: LayerMaxima | None = None
     if (folder / DATABASE).exists():
         with open_library(folder, may_be_empty=True) as store:
             if store.is_ready():
-                spec, known = Encoder.of(store, backbone).backbone, store.files()
-                same = {file.path for file in known if file.is_unchanged()}
+                held = Encoder.of(store, backbone).extractor
+                same = {file.path for file in store.files() if file.is_unchanged()}
                 files = [file for file in files if file not in same]
-    # A failure is met again, and reported, when the file is added.
-    readable = _digests(files, lambda path, error: None)
-    for _ in sample_videos(readable, spec or backbone_for(backbone, checkpoint)):
-        pass
-
-
-def _digests(
-    files: list[Path], fail: Callable[[Path, ShotlabError | OSError], None]
-) -> Iterator[tuple[Path, str]]:
-    for path in track(files, "Indexing"):
-        try:
-            yield path, video_digest(path)
-        except (ShotlabError, OSError) as error:
-            fail(path, error)
+    extractor = held or extractor_for(backbone, checkpoint)
+    with each_video(files, extractor.of_video, "Extracting") as outcomes:
+        for _ in outcomes:  # a failure is met again, and reported, when the file is added
+            pass
 
 
 def _is_gone(path: Path) -> bool:
@@ -100,45 +91,60 @@ def _is_gone(path: Path) -> bool:
         return False
 
 
+@dataclass(frozen=True)
+class _Read:
+    """`stamp` is the size and time of change that went with `digest`. Known content has no `description`."""
+
+    digest: str
+    stamp: tuple[int, int]
+    description: tuple[VideoInfo, FrameFeatures, Fingerprints] | None
+
+
 class _Indexing:
     def __init__(self, store: Store, encoder: Encoder) -> None:
         self.store, self.encoder, self.report = store, encoder, IndexReport()
         self.known = {file.path: file for file in store.files()}
+        self.stored = {file.digest for file in self.known.values()}
         self.spoiled: set[Path] = set()
 
     def run(self, files: list[Path], roots: list[Path]) -> IndexReport:
-        stamps = {file: file_stamp(file) for file in files}
-        held = {path: (file.size, file.modified_ns) for path, file in self.known.items()}
-        changed = [file for file in files if file not in held or stamps[file] != held[file]]
+        changed = [file for file in files if file not in self.known or not self.known[file].is_unchanged()]
         self.report.unchanged = len(files) - len(changed)
-        stored = {file.digest for file in self.known.values()}
-        readable = _digests(changed, self._fail)
-        for path, content, video in sample_videos(readable, self.encoder.backbone, skip=stored):
-            if isinstance(video, Exception):
-                self._fail(path, video)
-            else:
-                self._add(path, content, video, stamps[path] or (0, 0))
+        with each_video(changed, self._read, "Indexing") as outcomes:
+            for path, outcome in outcomes:
+                if isinstance(outcome, _Read):
+                    self._add(path, outcome)
+                else:
+                    self._fail(path, outcome)
         missing = {
             path
-            for path in self.known.keys() - stamps.keys()
+            for path in self.known.keys() - set(files)
             if any(map(path.is_relative_to, roots)) and _is_gone(path)
         }
         self.report.removed = len(missing)
         self.store.remove_files([*self.spoiled, *missing])
         return self.report
 
-    def _fail(self, path: Path, error: ShotlabError | OSError) -> None:
-        self.report.failed.append(Problem(path, describe(error).removeprefix(f"{path}: ")))
+    def _read(self, video: Video) -> _Read:
+        """Runs in several threads, and does not touch the database."""
+        stamp = video.stamp.size, video.stamp.modified_ns
+        if video.digest in self.stored:
+            return _Read(video.digest, stamp, None)
+        sampled = self.encoder.extractor.of_video(video)
+        return _Read(video.digest, stamp, (sampled.info, *self.encoder.features(sampled)))
+
+    def _fail(self, path: Path, error: Failure) -> None:
+        self.report.failed.append(Problem.of(path, error))
         if path in self.known and isinstance(error, ShotlabError):  # it no longer holds what was indexed
             self.spoiled.add(path)
 
-    def _add(self, path: Path, content: str, sampled: SampledVideo | None, stamp: tuple[int, int]) -> None:
-        if (video := self.store.video_with(content)) is None:
-            assert sampled is not None
-            video = self.store.add_video(content, sampled.info, *self.encoder.features(sampled))
+    def _add(self, path: Path, read: _Read) -> None:
+        if (video := self.store.video_with(read.digest)) is None:
+            assert read.description is not None
+            video = self.store.add_video(read.digest, *read.description)
         others = self.store.files(video)
         moved_from = next((file.path for file in others if _is_gone(file.path)), None)
-        self.store.add_file(path, video, stamp, moved_from)
+        self.store.add_file(path, video, read.stamp, moved_from)
         if any(file.path == path for file in others):
             self.report.unchanged += 1
         elif moved_from:

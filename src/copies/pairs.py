@@ -1,19 +1,15 @@
 """Which of a library's videos share footage, and where."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations, product
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from ..core.console import track
 from ..core.errors import ShotlabError
 from ..core.files import Location
-from ..core.threads import map_ahead
+from ..core.threads import CORES, map_ahead
 from .decisions import Decisions, Subject
 from .frame_features import FrameFeatures
 from .groups import group_duplicates
@@ -108,10 +104,11 @@ def _comparisons(store: Store, decisions: Decisions) -> Iterator[tuple[StoredFil
 def _aligned(store: Store, pairs: list[list[int]]) -> Iterator[Comparison | None]:
     """This thread reads while others align, so that a library larger than memory costs no waiting."""
 
-    def align(one: FrameFeatures | None, other: FrameFeatures | None) -> Comparison | None:
+    def align(pair: tuple[FrameFeatures | None, FrameFeatures | None]) -> Comparison | None:
+        one, other = pair
         return compare(one, other) if one and other else None
 
-    features, threads = lru_cache(maxsize=16)(store.features), min(os.cpu_count() or 1, MOST_THREADS)
+    features = lru_cache(maxsize=16)(store.features)
     read = ((features(one), features(other)) for one, other in track(pairs, "Aligning"))
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as workers:
-        yield from map_ahead(workers, align, read, 2 * threads)
+    with map_ahead(align, read, min(CORES, MOST_THREADS)) as comparisons:
+        yield from comparisons

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..core.console import messages
 from ..core.errors import ShotlabError
+from ..core.files import stamp_of
 from ..video.reader import VideoInfo
 from .fingerprints import Fingerprints, as_text
 from .frame_features import FrameFeatures
@@ -64,16 +65,12 @@ class StoredFile:
     fingerprint: str
 
     def is_unchanged(self) -> bool:
-        return file_stamp(self.path) == (self.size, self.modified_ns)
-
-
-def file_stamp(path: Path) -> tuple[int, int] | None:
-    """A file's size and time of change, or None if it cannot be reached."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
+        """False too if the file cannot be reached."""
+        try:
+            stamp = stamp_of(self.path)
+        except OSError:
+            return False
+        return (stamp.size, stamp.modified_ns) == (self.size, self.modified_ns)
 
 
 class Store:

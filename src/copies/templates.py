@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from ..core.errors import ShotlabError
 from ..core.vectors import unit
-from ..features.layer_maxima import describe_pictures
 from ..features.views import SOURCE_SIDE, WHOLE
 from ..video.pictures import PICTURE_SUFFIXES, read_picture, to_jpeg
 from .encoder import Encoder
@@ -56,7 +55,7 @@ def template_folders(root: Path) -> dict[str, list[Path]]:
 
 def make_template(name: str, paths: list[Path], encoder: Encoder) -> Template:
     pictures = [read_picture(path, SOURCE_SIDE) for path in paths]
-    vectors = encoder.whitening(describe_pictures(pictures, encoder.backbone))[:, WHOLE]
+    vectors = encoder.whitening(encoder.extractor.of_pictures(pictures))[:, WHOLE]
     if not vectors.any():
         raise ShotlabError(f"{paths[0].parent}: every picture is blank. Add some that show the thing.")
     return Template(name, to_codes(vectors[vectors.any(1)]), to_jpeg(pictures[0]))

@@ -12,8 +12,12 @@ class ShotlabError(Exception):
     """Input that the user can mend. The message names the file, the cause and the remedy."""
 
 
-class ModelError(ShotlabError):
-    """A pretrained model cannot be had. It ends a run over many files, which a bad file does not."""
+class SetupError(ShotlabError):
+    """A fault that no one file causes. It ends a run over many files, which a bad file does not."""
+
+
+class ModelError(SetupError):
+    """A pretrained model cannot be had."""
 
 
 def one_line(error: BaseException | str) -> str:

@@ -7,11 +7,12 @@ import json
 import os
 import re
 import tempfile
+import unicodedata
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors import ShotlabError
 from .limits import LABEL_FILE_BYTES
@@ -21,6 +22,21 @@ Locations = Location | Sequence[Location]
 Table = Sequence[Mapping[str, object]]
 
 FORMULA = re.compile(r"'*[=+@\t\r-]")
+DIGEST_LENGTH = 32
+
+
+class Stamp(NamedTuple):
+    """What changes when a file is written or replaced. No program can set `changed_ns`."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+    inode: int
+
+
+def stamp_of(file: Path | os.DirEntry[str]) -> Stamp:
+    status = file.stat()
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 def as_paths(locations: Locations) -> list[Path]:
@@ -37,12 +53,12 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     """A short name for a file's content."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
 
 
 def content_digest(content: bytes) -> str:
     """The `file_digest` that a file with these bytes has."""
-    return hashlib.sha256(content).hexdigest()[:32]
+    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
 
 
 def check_size(path: Path, most_bytes: int) -> None:
@@ -54,14 +70,19 @@ def check_size(path: Path, most_bytes: int) -> None:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block ends well."""
+def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block ends well.
+
+    Args:
+        durable: wait until the file is on the disk. One that is checked before each use need not be.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())  # a network drive may report a full disk only now
+        if durable:
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())  # a network drive may report a full disk only now
         scratch.replace(path)
     except OSError as error:
         if error.strerror and scratch.name in str(error.filename or scratch):  # users know it as `path`
@@ -157,3 +178,8 @@ def csv_bytes(rows: Table, columns: Sequence[str] | None = None) -> bytes:
 
 def write_csv(path: Path, rows: Table, columns: Sequence[str] | None = None) -> None:
     write_bytes(path, csv_bytes(rows, columns))
+
+
+def folded(name: str) -> str:
+    """A name without the differences that file systems and spreadsheets bring in."""
+    return unicodedata.normalize("NFKC", name).casefold()

@@ -8,3 +8,4 @@ PICTURE_PIXELS = 8192 * 8192
 DURATION_S = 24 * 3600
 KERNEL_KEYFRAMES = 15_000
 KEYFRAMES = 500
+CACHE_GB = 20  # unless SHOTLAB_CACHE_GB says otherwise; older entries make room

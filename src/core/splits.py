@@ -34,6 +34,12 @@ def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, wh
     return Splits(train, [rest[position] for position in sorted(held)], test)
 
 
+def hold_out(items: list[Item], share: float) -> Splits[Item]:
+    """Test the first `share` of the items, and validate on as many of the next. Fewer than three all train."""
+    held = max(round(share * len(items)), 1) if len(items) >= 3 else 0
+    return Splits(train=items[2 * held :], val=items[held : 2 * held], test=items[:held])
+
+
 def deal_folds(positive: NDArray[np.bool_], folds: int, random: np.random.Generator) -> NDArray[np.int64]:
     """A fold for each video, so that the folds' numbers of positives, and their sizes, differ by one at most."""
     shuffled = random.permutation(len(positive))

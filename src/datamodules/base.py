@@ -13,7 +13,9 @@ from lightning import LightningDataModule
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate, default_convert
 
-from ..core.cache import cache_dir, fill_folder
+from .. import synthetic
+from ..core.cache.entries import fill_folder
+from ..core.cache.folder import cache_dir
 from ..core.errors import ShotlabError
 from ..core.files import digest
 
@@ -104,7 +106,8 @@ class DataModule(LightningDataModule):
     def __init__(self, root: str, batch_size: int, num_workers: int) -> None:
         super().__init__()
         self.demo = root == "demo"
-        self.root = cache_dir() / "demo" / type(self).__name__ if self.demo else Path(str(root)).expanduser()
+        demo_root = cache_dir() / "demo" / f"{type(self).__name__}-{synthetic.VERSION}"
+        self.root = demo_root if self.demo else Path(str(root)).expanduser()
         self.batch_size, self.num_workers = batch_size, num_workers
 
     def write_demo(self, root: Path) -> None:

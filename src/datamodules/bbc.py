@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from ..core.cache.packing import pack
 from ..core.errors import ShotlabError
-from ..core.packing import pack
 from ..core.splits import Splits, split_by_fold
 from ..formats.arrays import as_numbers, read_npz
 from ..formats.bbc import read_scene_starts

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
+from ..core.cache.packing import Packed, pack
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.files import digest
 from ..core.limits import SHOTS_PER_FILM
-from ..core.packing import Packed, pack
 from ..core.splits import Splits
 from ..scenes.cues import CUE_WIDTH, boundary_cues
+from ..scenes.cues import VERSION as CUES_VERSION
 from .base import DataModule, DataSpec
 
 
@@ -59,9 +59,13 @@ class Film:
 
     def cues(self) -> Packed:
         durations_s = np.diff(self.edges) / self.fps
-        sources = [array.path for array in self.features.values()]
-        name = f"cues {digest(durations_s.tolist())}"
-        return pack(name, sources, lambda: boundary_cues(self.shots(), durations_s))
+        key = (
+            "cues",
+            CUES_VERSION,
+            [array.path.name for array in self.features.values()],
+            durations_s.tolist(),
+        )
+        return pack(key, [], lambda: boundary_cues(self.shots(), durations_s))
 
 
 def common_shapes(films: Sequence[Film]) -> dict[str, list[int]]:

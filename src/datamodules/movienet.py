@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.cache.packing import Packed, pack
 from ..core.console import track
 from ..core.errors import ShotlabError
 from ..core.files import read_json
-from ..core.packing import Packed, pack
 from ..core.splits import Splits, split_by_fold
 from ..formats.arrays import as_numbers, read_pickle
 from ..formats.demo_sets import write_movienet

@@ -1,6 +1,5 @@
 """Keyframes labelled with concepts, grouped into videos."""
 
-import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..core.console import messages, track
+from ..concepts.keyframes import KeyframeExtractor
+from ..core.cache.packing import Packed, pack
+from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import digest, read_json
-from ..core.packing import Packed, pack
 from ..core.splits import deal_folds, deal_shared_folds
-from ..features.backbones import load_backbone
 from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_concepts
 from ..formats.labels import read_vectors
-from ..formats.multisensor import read_concept_labels, read_names
-from ..video.pictures import PICTURE_SUFFIXES, read_picture, resize
+from ..formats.multisensor import numbered_keyframes, read_concept_labels, read_names
 from .base import Columns, DataModule, DataSpec
 
 HELD_OUT = -1  # the fold of a video that only validates
@@ -125,17 +123,17 @@ class Multisensor(DataModule):
         if not source.exists() and (self.root / "keyframes").is_dir():
             source = self.root / "keyframes"
         if source.is_dir():
-            features = pack(
-                f"keyframes {self.backbone.key}", [source], partial(embed_folder, source, self.backbone)
-            )
-            return features, {"backbone": self.backbone.record()}
+            extractor = KeyframeExtractor(self.backbone)
+            features = pack(extractor.key, [source], lambda: extractor.of_files(numbered_keyframes(source)))
+            return features, extractor.record()
         if not source.exists():
             raise ShotlabError(
                 f"{source}: no such file, and no folder keyframes/ beside it. Set datamodule.features_file."
             )
         record = source.with_name("extractor.json")
-        extractor = read_json(record) if record.exists() else None
-        return pack("vectors", [source], partial(read_vectors, source)), extractor
+        return pack("vectors", [source], partial(read_vectors, source)), read_json(
+            record
+        ) if record.exists() else None
 
     def _keyframes(self, held_out: bool) -> Keyframes:
         folds = self.video_folds[self.video_of]
@@ -150,24 +148,3 @@ class Multisensor(DataModule):
 
     def test_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(self._keyframes(held_out=False))
-
-
-def embed_folder(folder: Path, backbone: BackboneSpec) -> NDArray[np.float32]:
-    """The last number in a picture's name is its keyframe's. They must run from 1 without a gap."""
-    numbered: dict[int, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        if path.suffix.lower() in PICTURE_SUFFIXES:
-            if not (numbers := re.findall(r"[0-9]+", path.stem)):
-                raise ShotlabError(f"{path}: its name has no keyframe number. Rename it, as in 17.jpg.")
-            if (other := numbered.setdefault(int(numbers[-1]), path)) != path:
-                raise ShotlabError(f"{path}: has the same number as {other.name}. Keep one.")
-    if missing := [number for number in range(1, max(len(numbered), 1) + 1) if number not in numbered]:
-        raise ShotlabError(
-            f"{folder}: has no keyframe {missing[0]}. They must be numbered from 1 without a gap."
-        )
-    paths, side = [numbered[number] for number in sorted(numbered)], backbone.size
-    batches = track([paths[start : start + 48] for start in range(0, len(paths), 48)], "Embedding keyframes")
-    squares = (
-        np.stack([resize(read_picture(path, 4 * side), side, side) for path in batch]) for batch in batches
-    )
-    return np.concatenate([load_backbone(backbone).embed(batch) for batch in squares])

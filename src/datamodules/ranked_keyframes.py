@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
+from ..core.cache.archives import Arrays
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.files import digest, file_digest
 from ..core.splits import split_by_fold
-from ..features.cache import Arrays, cached
-from ..features.weights import BackboneSpec, weights_digest
+from ..core.threads import map_in_threads
+from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_ranks
 from ..formats.rank_labels import RankedKeyframe, read_rank_labels
-from ..summary.importance import DETECTION_SIDE, FEATURES, VERSION, default_importance, describe_keyframes
+from ..summary.importance import DETECTION_SIDE, FEATURES, ImportanceExtractor, default_importance
+from ..video.frames import Picture
 from ..video.pictures import read_picture
 from .base import Columns, DataModule, DataSpec
 
@@ -66,7 +67,10 @@ class RankedKeyframes(DataModule):
         super().__init__(root, batch_size, num_workers)
         if features not in FEATURES:
             raise ShotlabError(f"datamodule.features is {features!r}. Choose from {', '.join(FEATURES)}.")
-        self.labels_file, self.backbone, self.detector = labels_file, BackboneSpec(**backbone), detector
+        self.labels_file, self.extractor = (
+            labels_file,
+            ImportanceExtractor(BackboneSpec(**backbone), detector),
+        )
         self.features, self.fold, self.folds = features, fold, folds
 
     def write_demo(self, root: Path) -> None:
@@ -94,25 +98,20 @@ class RankedKeyframes(DataModule):
             )
 
         self.splits = {split: gather(videos) for split, videos in vars(names).items()}
-        extractor = {"backbone": self.backbone.record(), "detector": self.detector}
         return DataSpec(
-            {self.features: [self.splits["train"].features.shape[1]]}, extractor=extractor, demo=self.demo
+            {self.features: [self.splits["train"].features.shape[1]]},
+            extractor=self.extractor.record(),
+            demo=self.demo,
         )
 
     def _describe(self, keyframes: list[RankedKeyframe]) -> Arrays:
-        def compute() -> Arrays:
-            pictures = []
-            for keyframe in keyframes:
-                try:
-                    pictures.append(read_picture(keyframe.path, DETECTION_SIDE))
-                except ShotlabError as error:
-                    raise keyframe.place.error(str(error)) from None
-            return describe_keyframes(pictures, self.backbone, self.detector)
+        def read(keyframe: RankedKeyframe) -> Picture:
+            try:
+                return read_picture(keyframe.path, DETECTION_SIDE)
+            except ShotlabError as error:
+                raise keyframe.place.error(str(error)) from None
 
-        content = digest([file_digest(keyframe.path) for keyframe in keyframes])
-        return cached(
-            content, ("importance", VERSION, self.backbone.key, weights_digest(self.detector)), compute
-        )
+        return self.extractor.of_pictures(map_in_threads(read, keyframes))
 
     def train_dataloader(self) -> DataLoader[Any]:
         return self.training_loader(self.splits["train"].items())

@@ -8,18 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
+from .. import synthetic
+from ..core.cache.archives import Arrays
+from ..core.cache.packing import Packed, pack
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.packing import Packed, pack
 from ..core.splits import Splits, split_by_fold
 from ..nets.transition_numpy import NET_REACH
 from ..shots.cues import CUE_WIDTH
-from ..shots.detector import stream_cues
+from ..shots.cues import VERSION as CUES_VERSION
+from ..shots.detector import all_cues
 from ..synthetic.clips import demo_shot
 from ..synthetic.reels import Thumbnails, make_reel
 from ..video.folders import find_videos
-from ..video.frames import THUMBNAIL
-from ..video.reader import VideoReader
+from ..video.frames import THUMBNAIL, Frame, Picture
+from ..video.scan import Recorder, scan
+from ..video.source import Video
 from ..video.writer import write_video
 from .base import DataModule, DataSpec
 
@@ -93,14 +97,15 @@ class Transitions(DataModule):
 
     def _reels(self, seeds: range, videos: list[Path]) -> list[Packed]:
         clips = cache(lambda: [_thumbnails(video) for video in videos])
+        versions = synthetic.VERSION, CUES_VERSION, _Thumbnails().key
 
         def make(seed: int) -> NDArray[np.float16]:
             thumbnails, labels = make_reel(seed, SHOTS_PER_REEL, clips())
-            cues, blank = map(np.concatenate, zip(*stream_cues(thumbnails), strict=True))
+            cues, blank = all_cues(thumbnails)
             return np.column_stack([cues, blank, np.pad(labels, NET_REACH)]).astype(np.float16)
 
         return [
-            pack(f"reel {seed} of {CUE_WIDTH} cues", videos, partial(make, seed))
+            pack(("reel", seed, SHOTS_PER_REEL, versions), videos, partial(make, seed))
             for seed in track(seeds, "Splicing reels")
         ]
 
@@ -114,6 +119,21 @@ class Transitions(DataModule):
         return self.evaluation_loader(Reels(self.splits.test), whole=True)
 
 
-def _thumbnails(video: Path) -> Thumbnails:
-    with VideoReader(video) as reader:
-        return np.stack([frame.picture(*THUMBNAIL) for frame in reader.frames()])
+class _Thumbnails(Recorder):
+    with_thumbnails = True
+
+    def __init__(self) -> None:
+        super().__init__("thumbnails", THUMBNAIL)
+        self.pictures: list[Picture] = []
+
+    def see(self, frame: Frame) -> None:
+        assert frame.thumbnail is not None
+        self.pictures.append(frame.thumbnail)
+
+    def arrays(self) -> Arrays:
+        return {"thumbnails": np.stack(self.pictures)}
+
+
+def _thumbnails(path: Path) -> Thumbnails:
+    archive = scan(Video.at(path), _Thumbnails())
+    return archive.arrays["thumbnails"]

@@ -3,27 +3,25 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
+from ..core.cache.packing import Packed
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.packing import Packed, pack
-from ..core.splits import Splits
-from ..features.backbones import load_backbone
-from ..features.clips import augmented, read_clip
+from ..core.splits import Splits, hold_out
+from ..features.clips import ClipExtractor, read_clip
 from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_orders
 from ..formats.vcdb import Range, check_within, read_vcdb
+from ..synthetic.edits import edit_clip
+from ..video.batch import every_video
 from ..video.proxies import proxy_duration_s, proxy_of
-from ..video.reader import video_digest
 from .base import DataModule, DataSpec
 
 HELD_SHARE = 0.15  # of each topic's videos, for validation and again for the test
@@ -59,7 +57,7 @@ class TopicClips:
             return item | {"features": segment.features.open()[segment.row].astype(np.float32)}
         span, count = segment.span, segment.features.shape[1]
         frames = read_clip(segment.proxy, span.start_s, span.end_s, count, (self.side, self.side))
-        return item | {"frames": augmented(frames, seed) if self.augment else frames}
+        return item | {"frames": edit_clip(frames, np.random.default_rng(seed)) if self.augment else frames}
 
 
 class VCDBSegments(DataModule):
@@ -102,9 +100,10 @@ class VCDBSegments(DataModule):
         for pair in copies.pairs:
             ranges[pair.a.video].append(pair.a)
             ranges[pair.b.video].append(pair.b)
-        proxies = {video: proxy_of(video, video_digest(video)) for video in track(list(ranges), "Proxies")}
+        proxies = dict(zip(ranges, every_video(list(ranges), proxy_of, "Proxies"), strict=True))
         durations_s = {video: proxy_duration_s(proxy) for video, proxy in proxies.items()}
         check_within(copies.pairs, durations_s)
+        extractor = ClipExtractor(self.backbone, self.frames)
         random, self.segments = np.random.default_rng(self.split_seed), Splits([], [], [])
         for topic, videos in enumerate(track(list(copies.topics.values()), "Describing")):
             spans = {
@@ -113,28 +112,22 @@ class VCDBSegments(DataModule):
                 if v in ranges
             }
             usable = [video for video in spans if spans[video]]
-            held = max(round(HELD_SHARE * len(usable)), 1) if len(usable) >= 3 else 0
-            for position, number in enumerate(random.permutation(len(usable))):
-                video = usable[number]
-                parts = self.segments.test, self.segments.val, self.segments.train
-                part = parts[(position >= held) + (position >= 2 * held)]
-                name = f"segments {[(s.start_s, s.end_s) for s in spans[video]]} {self.frames} {self.backbone.key}"
-                features = pack(name, [proxies[video]], partial(self._embed, proxies[video], spans[video]))
-                part += [
-                    TopicClip(span, topic, proxies[video], features, row)
-                    for row, span in enumerate(spans[video])
-                ]
+            dealt = hold_out([usable[number] for number in random.permutation(len(usable))], HELD_SHARE)
+            for split, part in vars(dealt).items():
+                for video in part:
+                    features = extractor.of_spans(
+                        proxies[video], [(s.start_s, s.end_s) for s in spans[video]]
+                    )
+                    vars(self.segments)[split] += [
+                        TopicClip(span, topic, proxies[video], features, row)
+                        for row, span in enumerate(spans[video])
+                    ]
         if len({segment.topic for segment in self.segments.test}) < 2:
             raise ShotlabError(
                 f"{self.root}: needs two topics with three videos that have an annotated range."
             )
         shapes = {"features": list(self.segments.test[0].features.shape[1:])}
-        return DataSpec(shapes, tuple(copies.topics), {"backbone": self.backbone.record()}, self.demo)
-
-    def _embed(self, proxy: Path, spans: list[Range]) -> NDArray[np.float16]:
-        size = self.backbone.size, self.backbone.size
-        clips = (read_clip(proxy, span.start_s, span.end_s, self.frames, size) for span in spans)
-        return np.stack([load_backbone(self.backbone).embed(clip) for clip in clips]).astype(np.float16)
+        return DataSpec(shapes, tuple(copies.topics), extractor.record(), self.demo)
 
     def train_dataloader(self) -> DataLoader[Any]:
         side = self.backbone.size if self.augment or self.fine_tune else None

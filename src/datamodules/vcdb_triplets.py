@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +10,22 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 from torch.utils.data import DataLoader
 
-from ..core.console import track
+from .. import synthetic
+from ..core.cache.packing import Packed, pack
 from ..core.errors import ShotlabError
-from ..core.packing import Packed, pack
 from ..core.splits import Splits, split_by_fold
-from ..features.clips import augmented, read_clip, spread
-from ..features.layer_maxima import RATE, VERSION, Maxima, describe_views, sample_videos
+from ..features.clips import read_clip, spread
+from ..features.layer_maxima import LayerMaxima, Maxima
 from ..features.views import WHOLE, view_size
 from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_copies
 from ..formats.vcdb import CopySet, Range, check_within, read_reviews, read_vcdb
+from ..synthetic.edits import edit_clip
+from ..video.batch import every_video
 from ..video.folders import find_videos
 from ..video.proxies import proxy_of
-from ..video.reader import video_digest
+from ..video.sampling import RATE
+from ..video.source import Video
 from .base import DataModule, DataSpec
 
 EDITED_CLIP_S = 8.0
@@ -85,7 +87,7 @@ class Pairs:
                 frames = read_clip(
                     self.proxies[side.video], start_s, end_s, self.frames, self.size, random.random()
                 )
-                clips.append(augmented(frames, int(random.integers(2**62))))
+                clips.append(edit_clip(frames, random))
             else:
                 samples = spread(start_s, end_s, self.frames, RATE, random.random())
                 clips.append(self.footage[side.video].maxima.open().take(samples, axis=0, mode="clip"))
@@ -121,6 +123,7 @@ class VCDBTriplets(DataModule):
     ) -> None:
         super().__init__(root, batch_size, num_workers)
         self.backbone, self.fold, self.folds = BackboneSpec(**backbone), fold, folds
+        self.extractor = LayerMaxima(self.backbone)
         self.reviews_file, self.augment, self.frames = reviews_file, augment, frames
 
     def write_demo(self, root: Path) -> None:
@@ -133,7 +136,6 @@ class VCDBTriplets(DataModule):
             raise ShotlabError(
                 f"{self.root}: has {len(copies.topics)} topics or videos. Two a split are needed."
             )
-        self.digests = {video: video_digest(video) for videos in copies.topics.values() for video in videos}
         self.footage = self._describe(copies)
         check_within(copies.pairs, {path: video.duration_s for path, video in self.footage.items()})
         self.pairs = [pair for pair in copies.pairs if pair.a.video != pair.b.video]
@@ -143,7 +145,7 @@ class VCDBTriplets(DataModule):
         self.galleries = {"val": self._gallery(self.videos.val), "test": self._gallery(self.videos.test)}
         self.training_pairs = self._training_pairs()
         width = max(video.maxima.shape[1] for video in self.footage.values())
-        return DataSpec({"maxima": [width]}, extractor={"backbone": self.backbone.record()}, demo=self.demo)
+        return DataSpec({"maxima": [width]}, extractor=self.extractor.record(), demo=self.demo)
 
     def _read_labels(self) -> CopySet:
         if (self.root / "annotation").is_dir():
@@ -165,21 +167,17 @@ class VCDBTriplets(DataModule):
 
     def _describe(self, copies: CopySet) -> dict[Path, Footage]:
         topic_of = {video: number for number, videos in enumerate(copies.topics.values()) for video in videos}
-        footage = {}
-        files = track(list(self.digests.items()), "Describing")
-        for path, content, sampled in sample_videos(files, self.backbone):
-            if isinstance(sampled, Exception):
-                raise sampled
-            assert sampled is not None
-            maxima = pack(
-                f"maxima {content} {VERSION} {self.backbone.key}",
-                [],
-                partial(np.copy, sampled.maxima[:, WHOLE]),
-            )
+
+        def describe(video: Video) -> Footage:
+            sampled = self.extractor.of_video(video)
             if not sampled.maxima.any():
-                raise ShotlabError(f"{path}: is blank throughout. Take it out of the set.")
-            footage[path] = Footage(path, path.name, topic_of[path], sampled.info.duration_s, maxima)
-        return footage
+                raise ShotlabError(f"{video.path}: is blank throughout. Take it out of the set.")
+            maxima = pack(
+                ("whole view", video.digest, self.extractor.key), [], lambda: sampled.maxima[:, WHOLE]
+            )
+            return Footage(video.path, video.path.name, topic_of[video.path], sampled.info.duration_s, maxima)
+
+        return {footage.path: footage for footage in every_video(list(topic_of), describe, "Describing")}
 
     def _unpaired(self, videos: list[Path]) -> list[Path]:
         paired = {self.footage[pair.a.video].topic for pair in self.pairs}
@@ -196,15 +194,17 @@ class VCDBTriplets(DataModule):
         return Gallery(items, relevant | relevant.T)
 
     def _edited_copy(self, video: Path) -> Footage:
-        source, content = self.footage[video], self.digests[video]
+        source, original = self.footage[video], Video.at(video)
+        proxy = proxy_of(original)
 
         def describe() -> Maxima:
-            size = view_size(self.backbone.size)
-            frames = read_clip(proxy_of(video, content), 0, source.duration_s, EDITED_SAMPLES, size)
-            edited = augmented(frames, int(content[:12], 16))
-            return describe_views(({WHOLE: frame} for frame in edited), self.backbone)[:, WHOLE]
+            frames = read_clip(proxy, 0, source.duration_s, EDITED_SAMPLES, view_size(self.backbone.size))
+            edited = edit_clip(frames, np.random.default_rng(int(original.digest, 16)))
+            return self.extractor.of_views({WHOLE: frame} for frame in edited)[:, WHOLE]
 
-        maxima = pack(f"edited {content} {VERSION} {self.backbone.key}", [], describe)
+        maxima = pack(
+            ("edited", proxy.name, synthetic.VERSION, EDITED_SAMPLES, self.extractor.key), [], describe
+        )
         return Footage(video, f"{video.name}, edited", source.topic, source.duration_s, maxima)
 
     def _training_pairs(self) -> Pairs:
@@ -214,9 +214,9 @@ class VCDBTriplets(DataModule):
         ranges += [(Range(video, 0, self.footage[video].duration_s), None) for video in unpaired]
         proxies = {}
         if self.augment or unpaired:
-            proxies = {
-                video: proxy_of(video, self.digests[video]) for video in track(self.videos.train, "Proxies")
-            }
+            proxies = dict(
+                zip(self.videos.train, every_video(self.videos.train, proxy_of, "Proxies"), strict=True)
+            )
         return Pairs(ranges, self.footage, proxies, self.frames, view_size(self.backbone.size))
 
     def train_dataloader(self) -> DataLoader[Any]:

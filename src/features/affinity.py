@@ -1,12 +1,11 @@
 """How alike feature vectors are, on a scale that does not depend on their backbone."""
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from ..core.threads import one_blas_thread
 from ..core.vectors import Floats, unit
 
 FEW_SHOTS = 16
-_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 def as_vectors(features: Floats) -> Floats:
@@ -27,7 +26,7 @@ def rank_affinity(features: Floats) -> Floats:
     vectors: Floats = as_vectors(features).astype(np.float64)
     vectors = unit(np.sign(vectors) * np.sqrt(np.abs(vectors)))
     vectors -= vectors.mean(0)
-    with _BLAS.limit(limits=1):  # at this size threads gain nothing, and crawl on a busy machine
+    with one_blas_thread:  # at this size threads gain nothing, and crawl on a busy machine
         variances, axes = np.linalg.eigh(vectors @ vectors.T)
         variances = np.where(variances > 1e-10, variances, 0)
         vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))

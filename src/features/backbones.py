@@ -1,24 +1,20 @@
 """Pretrained image models from timm and transformers, behind one interface."""
 
 import json
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
-from math import ceil
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..core.errors import ModelError, one_line
 from .weights import BackboneSpec, model_folder
 
 IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
-Pictures = NDArray[np.uint8]  # (count, height, width, 3)
 
 
 def inference_device() -> torch.device:
@@ -89,20 +85,6 @@ class Backbone(nn.Module):
         chosen = [states[len(states) * quarter // 4 - 1] for quarter in (1, 2, 3, 4)]
         return [tokens[:, -rows * columns :].mT.unflatten(2, (rows, columns)) for tokens in chosen]
 
-    def describe(self, pictures: Pictures, pool: Callable[[list[Tensor]], Tensor]) -> NDArray[np.float32]:
-        """`pool` of each picture's maps, in batches."""
-        device = self.mean.device
-        with inference(device):
-            batches = torch.from_numpy(pictures).tensor_split(
-                ceil(len(pictures) / (128 if device.type == "cuda" else 24))
-            )
-            pooled = [pool(self(batch.to(device).permute(0, 3, 1, 2))).float().cpu() for batch in batches]
-        return torch.cat(pooled).numpy()
-
-    def embed(self, pictures: Pictures) -> NDArray[np.float32]:
-        """(count, width): the mean of the deepest map."""
-        return self.describe(pictures, lambda maps: maps[-1].float().mean((2, 3)))
-
 
 def _load_timm(folder: Path) -> tuple[Any, dict[str, Any]]:
     import timm
@@ -126,11 +108,11 @@ def _load_vision_transformer(folder: Path) -> tuple[Any, dict[str, Any]]:
     return getattr(model, "vision_model", model), statistics
 
 
-def _fold_batch_norms(backbone: Backbone) -> Any:
+def fold_batch_norms(network: nn.Module) -> Any:
     """Merge each batch norm into its convolution, which saves a quarter of MobileNet's time."""
     from timm.layers.norm_act import BatchNormAct2d
 
-    for module in list(backbone.modules()):
+    for module in list(network.modules()):
         # Only in these is the order of the children known to be the order of their use.
         if type(module).__name__ in (
             "BasicBlock",
@@ -145,17 +127,11 @@ def _fold_batch_norms(backbone: Backbone) -> Any:
                     assert isinstance(norm, nn.BatchNorm2d)
                     setattr(module, name, nn.utils.fuse_conv_bn_eval(convolution, norm))
                     setattr(module, norm_name, getattr(norm, "act", nn.Identity()))
-    return backbone
+    return network
 
 
-_LOADED: dict[BackboneSpec, Backbone] = {}
-_LOADING = threading.Lock()
-
-
-def load_backbone(spec: BackboneSpec) -> Backbone:
-    """A frozen backbone, on a GPU if there is one, loaded once per process."""
-    with _LOADING:
-        if spec not in _LOADED:
-            backbone = _fold_batch_norms(Backbone(spec)).requires_grad_(False)
-            _LOADED[spec] = backbone.to(inference_device(), memory_format=torch.channels_last)
-        return _LOADED[spec]
+@cache
+def frozen_backbone(spec: BackboneSpec) -> Backbone:
+    """For training steps that edit their pictures, and so cannot use cached features."""
+    backbone: Backbone = fold_batch_norms(Backbone(spec)).requires_grad_(False)
+    return backbone.to(memory_format=torch.channels_last)

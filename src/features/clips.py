@@ -1,16 +1,18 @@
 """Frames of a range of a proxy, as the copy datamodules give them to a backbone."""
 
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
+from ..core.cache.packing import Packed, pack
 from ..video.borders import Frames, content_box
 from ..video.pictures import resize
 from ..video.proxies import RATE, read_proxy
+from .extractor import Extractor
+from .runners import embed
 
 
 def spread(start_s: float, end_s: float, count: int, rate: float, phase: float = 0.5) -> NDArray[np.int64]:
@@ -26,30 +28,22 @@ def read_clip(
     return np.stack([resize(frame, *size) for frame in content_box(frames).cut(frames)])
 
 
-def augmented(frames: Frames, seed: int) -> Frames:
-    """Copy-like edits, the same for every frame and for every use of `seed`."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        edited = _transforms(*frames.shape[1:3])(torch.from_numpy(frames).permute(0, 3, 1, 2))
-    result: Frames = edited.permute(0, 2, 3, 1).contiguous().numpy()
-    return result
+@dataclass(frozen=True)
+class ClipExtractor(Extractor):
+    """What TRN reads: the embeddings of evenly spaced frames."""
 
+    name = "clip"
 
-@cache
-def _transforms(height: int, width: int) -> Any:
-    from torchvision.transforms import InterpolationMode, v2
+    frames: int
 
-    aspect = width / height
-    return v2.Compose(
-        [
-            v2.RandomResizedCrop((height, width), scale=(0.45, 1), ratio=(0.75 * aspect, aspect / 0.75)),
-            v2.RandomHorizontalFlip(),
-            v2.RandomApply([v2.RandomRotation(12, InterpolationMode.BILINEAR)], p=0.15),
-            v2.RandomPerspective(0.25, p=0.1),
-            v2.RandomApply([v2.ColorJitter(0.4, 0.4, 0.5, 0.05)], p=0.4),
-            v2.RandomGrayscale(0.2),
-            v2.RandomErasing(0.2, scale=(0.02, 0.12), ratio=(0.1, 1), value=255),  # a caption or a logo
-            v2.RandomApply([v2.GaussianBlur(5, (0.3, 1.5))], p=0.3),
-            v2.RandomPosterize(5, p=0.15),
-        ]
-    )
+    def of_spans(self, proxy: Path, spans_s: Sequence[tuple[float, float]]) -> Packed:
+        """(spans, frames, width)."""
+
+        def compute() -> NDArray[np.float16]:
+            size = self.backbone.size, self.backbone.size
+            frames = (frame for span in spans_s for frame in read_clip(proxy, *span, self.frames, size))
+            return (
+                embed(self.backbone.source, frames).reshape(len(spans_s), self.frames, -1).astype(np.float16)
+            )
+
+        return pack((self.key, proxy.name, spans_s), [], compute)

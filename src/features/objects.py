@@ -1,14 +1,16 @@
-"""Boxes around COCO objects."""
+"""Boxes around COCO objects, from a DETR-style model of transformers, such as DETR or YOLOS."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
+from ..core.vectors import Values
 from ..video.frames import Picture
-from .backbones import IMAGENET, inference, inference_device, load_transformer, loading
+from .runners import load_runner
+from .weights import model_settings
+
+LIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -16,38 +18,24 @@ class Detections:
     """`boxes` is (count, 4): left, top, right and bottom, as shares of the picture."""
 
     names: list[str]
-    scores: NDArray[np.float32]
-    boxes: NDArray[np.float32]
+    scores: Values
+    boxes: Values
 
 
-class ObjectDetector:
-    """A DETR-style model from transformers, such as DETR or YOLOS."""
-
-    def __init__(self, source: str) -> None:
-        from transformers import AutoModelForObjectDetection
-
-        self.device = inference_device()
-        with loading(source) as folder:
-            self.model = load_transformer(AutoModelForObjectDetection, folder)
-        self.model.to(self.device, memory_format=torch.channels_last)
-        names = dict(sorted(self.model.config.id2label.items()))
-        self.names = {number: name for number, name in names.items() if name != "N/A" and number}
-
-    def detect(self, picture: Picture, least_score: float = 0.5) -> Detections:
-        mean, spread = (torch.tensor(values, device=self.device) for values in IMAGENET.values())
-        with inference(self.device):
-            pixels = (torch.tensor(picture, device=self.device) / 255 - mean) / spread
-            output = self.model(pixel_values=pixels[None].permute(0, 3, 1, 2))
-            scores, classes = output.logits[0].float().softmax(-1)[:, list(self.names)].max(-1)
-            kept = scores >= least_score
-            centres, sizes = output.pred_boxes[0, kept].float().chunk(2, dim=1)
-            boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1).clamp(0, 1)
-        names = list(self.names.values())
-        return Detections(
-            [names[n] for n in classes[kept].tolist()], scores[kept].cpu().numpy(), boxes.cpu().numpy()
-        )
+def class_names(detector: str) -> dict[int, str]:
+    """By number, without the background and the numbers that COCO leaves unused."""
+    names = {int(number): name for number, name in model_settings(detector).get("id2label", {}).items()}
+    return {number: name for number, name in sorted(names.items()) if number and name != "N/A"}
 
 
-@cache
-def load_detector(source: str) -> ObjectDetector:
-    return ObjectDetector(source)
+def detect_objects(
+    detector: str, pictures: Iterable[Picture], least_score: float = LIKELY
+) -> Iterator[Detections]:
+    runner, classes = load_runner("detection", detector), class_names(detector)
+    names = list(classes.values())
+    for probabilities, boxes in runner.run(pictures):
+        named = probabilities[:, list(classes)]
+        kept = named.max(1) >= least_score
+        centres, sizes = np.split(boxes[kept], 2, axis=1)
+        corners = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
+        yield Detections([names[number] for number in named[kept].argmax(1)], named[kept].max(1), corners)

@@ -5,21 +5,33 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self
 
 import yaml
 
-from ..core.errors import ModelError, one_line
-from ..core.files import digest, file_digest
+from ..core.cache.digests import remembered_digest
+from ..core.errors import ModelError, ShotlabError, one_line
+from ..core.files import digest, read_json
 
 DEFAULT_BACKBONE = "mobilenet"
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"
+SALIENCY_MODEL = "facebook/dinov2-small"
 DEFAULT_SIZE = 224
 SETTINGS, WEIGHTS = ["*.json", "*.model"], ["model*.safetensors"]  # never a pickle, which could run code
 
 
-@cache
+_downloading = Lock()
+
+
 def model_folder(source: str) -> Path:
     """The folder that holds a model. The hub is asked only if the model is not on this machine."""
+    with _downloading:
+        return _find_folder(source)
+
+
+@cache
+def _find_folder(source: str) -> Path:
     folder = Path(source).expanduser()
     if not folder.is_dir():
         if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
@@ -60,7 +72,32 @@ def _download(name: str) -> Path:
 @cache
 def weights_digest(source: str) -> str:
     """Tells models apart by content, wherever they lie."""
-    return digest([file_digest(path) for path in sorted(model_folder(source).glob("*.safetensors"))])
+    return digest([remembered_digest(path)[0] for path in sorted(model_folder(source).glob("*.safetensors"))])
+
+
+def model_settings(source: str, name: str = "config.json") -> dict[str, Any]:
+    """One of a model's JSON files, or nothing if it has no such file."""
+    path = model_folder(source) / name
+    try:
+        return read_json(path) if path.exists() else {}
+    except ShotlabError as error:
+        raise ModelError(str(error)) from None
+
+
+@cache
+def model_key(source: str) -> str:
+    """All that a model's outputs depend on: its weights, its structure and how its input is normalised."""
+    settings = [model_settings(source, name) for name in ("config.json", "preprocessor_config.json")]
+    return digest(weights_digest(source), settings)
+
+
+def check_weights(source: str, expected: str, made_with: str, owner: Path) -> None:
+    """Refuse a model whose weights are not those that `owner` recorded."""
+    if weights_digest(source) != expected:
+        raise ModelError(
+            f"{owner}: was made with the weights of {made_with}, and {source} now holds "
+            "others. Features of different extractors cannot be mixed: use the same weights."
+        )
 
 
 def backbone_names() -> list[str]:
@@ -85,7 +122,7 @@ class BackboneSpec:
     @property
     def key(self) -> tuple[str, int]:
         """What its features depend on."""
-        return weights_digest(self.source), self.size
+        return model_key(self.source), self.size
 
     def record(self) -> dict[str, Any]:
         """What a data set, a checkpoint or a library keeps of it."""
@@ -95,12 +132,5 @@ class BackboneSpec:
     def from_record(cls, record: dict[str, Any], owner: Path, instead: str | None = None) -> Self:
         """The backbone that `owner` was made with. `instead` says where the same weights are now."""
         spec = cls(cls.named(instead).source if instead else record["source"], record["size"])
-        if weights_digest(spec.source) != record["weights"]:
-            raise ModelError(
-                f"{owner}: was made with the weights of {record['source']}, and {spec.source} now holds "
-                "others. Features of different extractors cannot be mixed: use the same weights."
-            )
+        check_weights(spec.source, record["weights"], record["source"], owner)
         return spec
-
-
-DEFAULT_DETECTOR = "facebook/detr-resnet-50"

@@ -14,15 +14,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import synthetic
+from ..core.cache.archives import Arrays
 from ..core.console import track
 from ..core.files import digest
 from ..core.vectors import unit
 from ..synthetic.collage import collage
 from ..synthetic.edits import edit_clip
-from .cache import Arrays, cached
-from .layer_maxima import VERSION, Maxima, describe_views
+from .layer_maxima import LayerMaxima, Maxima
 from .views import WHOLE, view_size
-from .weights import BackboneSpec
+from .weights import BackboneSpec, weights_digest
 
 PICTURES, WIDTH = 4000, 256
 BLOCK = 1024  # rows at a time, so that a long video needs no second copy of its maxima
@@ -61,7 +62,7 @@ def edited_pairs(spec: BackboneSpec, count: int) -> Maxima:
         collage(random, *view_size(spec.size)) for _ in track(range(count), "Calibrating the backbone")
     )
     edits = ({WHOLE: edit_clip(picture[None], random)[0]} for picture in pictures for _ in range(2))
-    return describe_views(edits, spec)[:, WHOLE].reshape(count, 2, -1)
+    return LayerMaxima(spec).of_views(edits)[:, WHOLE].reshape(count, 2, -1)
 
 
 def fit(pairs: Maxima) -> Arrays:
@@ -78,11 +79,15 @@ def fit(pairs: Maxima) -> Arrays:
 
 def whitening_for(spec: BackboneSpec) -> Whitening:
     """The shipped one for the default backbone. For another, it is fitted once, which takes minutes."""
-    key = digest(VERSION, spec.key)
     with (files(__package__) / "whitening.npz").open("rb") as file, np.load(file) as shipped:
-        if shipped["key"] == key:
+        if shipped["key"] == _shipped_key(spec):
             return Whitening(shipped["mean"], shipped["matrix"])
-    return Whitening(**cached(key, "whitening", lambda: fit(edited_pairs(spec, PICTURES))))
+    settings = "whitening", synthetic.VERSION, PICTURES, WIDTH, SHRINKAGE, FLATTENING
+    return Whitening(**LayerMaxima(spec).cached(settings, lambda: fit(edited_pairs(spec, PICTURES))))
+
+
+def _shipped_key(spec: BackboneSpec) -> str:
+    return digest(LayerMaxima.version, (weights_digest(spec.source), spec.size))
 
 
 if __name__ == "__main__":
@@ -90,6 +95,6 @@ if __name__ == "__main__":
     np.savez(
         Path(sys.argv[1]),
         allow_pickle=False,
-        key=digest(VERSION, default.key),
+        key=_shipped_key(default),
         **fit(edited_pairs(default, PICTURES)),
     )

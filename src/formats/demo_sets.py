@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.files import write_bytes, write_csv, write_json, write_text
+from ..core.splits import hold_out
 from ..synthetic.clips import demo_clip
 from ..synthetic.collage import collage
 from ..synthetic.edits import edit_clip
@@ -24,9 +25,10 @@ def write_movienet(
     root: Path, films: int = 12, shots: int = 80, shapes: Mapping[str, tuple[int, ...]] = MOVIENET_SHAPES
 ) -> None:
     names = [f"demo{number:03}" for number in range(films)]
-    held = max(films // 6, 1)
-    split = {"train": names[: -2 * held], "val": names[-2 * held : -held], "test": names[-held:]}
-    write_json(root / "meta" / "split318.json", split)
+    split = hold_out(names[::-1], 1 / 6)  # the last films are tested
+    write_json(
+        root / "meta" / "split318.json", {part: sorted(chosen) for part, chosen in vars(split).items()}
+    )
     for seed, name in enumerate(names):
         film = demo_film(seed, shots, shapes)
         frames = np.linspace(film.edges[:-1], film.edges[1:] - 1, 5, dtype=int).T[:, [0, 4, 1, 2, 3]]

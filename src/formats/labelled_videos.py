@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from pathlib import Path, PureWindowsPath
 
 from ..core.console import messages
-from ..core.files import Locations, as_paths
+from ..core.files import Locations, as_paths, folded
 from ..video.folders import find_videos
-from .labels import Row, folded
+from .labels import Row
 
 
 def rows_by_video(

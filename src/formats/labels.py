@@ -3,7 +3,6 @@
 import csv
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -75,11 +74,6 @@ class Line(Place):
         if len(self.fields) not in (len(meanings), len(meanings) + further):
             raise self.error(f"expected {', '.join(meanings)}, but the line has {len(self.fields)} field(s).")
         return [self.integer(field) for field in self.fields][: len(meanings)]
-
-
-def folded(name: str) -> str:
-    """A name without the differences that file systems and spreadsheets bring in."""
-    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def read_fields(

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.cache.packing import Packed, pack
 from ..core.errors import ShotlabError
 from ..core.files import read_json, write_text
-from ..core.packing import Packed, pack
 from ..core.splits import Splits
 from .arrays import as_numbers, read_npy, read_pickle
 from .labels import read_numbers

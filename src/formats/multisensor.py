@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import ShotlabError
 from ..core.files import atomic, escape_formula, write_text
+from ..video.pictures import PICTURE_SUFFIXES
 from .labels import Line, Place, read_fields, whole_number
 
 Flags = NDArray[np.bool_]
@@ -174,3 +175,19 @@ def write_concept_set(
 def _field(name: str) -> str:
     name = escape_formula(" ".join(name.split())).replace('"', '""')
     return f'"{name}"' if re.search(r'[ ,;|"]', name) else name
+
+
+def numbered_keyframes(folder: Path) -> list[Path]:
+    """The last number in a picture's name is its keyframe's. They must run from 1 without a gap."""
+    numbered: dict[int, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in PICTURE_SUFFIXES:
+            if not (numbers := re.findall(r"[0-9]+", path.stem)):
+                raise ShotlabError(f"{path}: its name has no keyframe number. Rename it, as in 17.jpg.")
+            if (other := numbered.setdefault(int(numbers[-1]), path)) != path:
+                raise ShotlabError(f"{path}: has the same number as {other.name}. Keep one.")
+    if missing := [number for number in range(1, max(len(numbered), 1) + 1) if number not in numbered]:
+        raise ShotlabError(
+            f"{folder}: has no keyframe {missing[0]}. They must be numbered from 1 without a gap."
+        )
+    return [numbered[number] for number in sorted(numbered)]

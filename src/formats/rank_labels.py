@@ -7,7 +7,12 @@ from pathlib import Path
 
 from ..core.errors import ShotlabError
 from ..core.files import read_json, read_lines
+from ..core.output_folder import MANIFEST
 from .labels import Place, read_table
+
+RANKS = 4
+RANK_FILE = "ranks.csv"
+OVERVIEW_FILE = "summaries.csv"  # `summarize` lists all videos' keyframes there; it holds no labels
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,9 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
     tables = [
         p
         for p in visible
-        if p.suffix.lower() == ".csv" and (p.parent == root or p.name.lower() == "ranks.csv")
+        if p.suffix.lower() == ".csv"
+        and (p.parent == root or p.name.lower() == RANK_FILE)
+        and not _is_overview(p)
     ]
     files = (
         [root / labels_file] if labels_file else tables or [p for p in visible if p.suffix.lower() == ".json"]
@@ -57,6 +64,11 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
         for name in sorted(videos)
         if videos[name]
     }
+
+
+def _is_overview(path: Path) -> bool:
+    """`summarize` wrote it, beside folders whose own rank files hold the labels."""
+    return path.stem.startswith(Path(OVERVIEW_FILE).stem) and (path.parent / MANIFEST).exists()
 
 
 def read_rank_table(path: Path) -> dict[str, list[RankedKeyframe]]:
@@ -90,9 +102,6 @@ def _read_json(path: Path) -> dict[str, list[RankedKeyframe]]:
             )
         )
     return {path.stem if folder.stem == path.stem else f"{folder.name}/{path.stem}": keyframes}
-
-
-RANKS = 4
 
 
 def read_rank(place: Place, text: str) -> int:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import ShotlabError
-from ..core.files import write_text
+from ..core.files import folded, write_text
 from ..synthetic.clips import DEMO_RATE
 from ..video.folders import SUFFIXES, find_videos
 from ..video.writer import write_video
-from .labels import TIME, Place, folded, read_fields, read_table
+from .labels import TIME, Place, read_fields, read_table
 
 REVIEW_WORDS = {"kind": ("pair", "template"), "decision": ("accepted", "rejected")}
 TIME_COLUMNS = ("a_start_s", "a_end_s", "b_start_s", "b_end_s")

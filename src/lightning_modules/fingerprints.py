@@ -14,8 +14,9 @@ from ..core.errors import ShotlabError
 from ..core.vectors import unit
 from ..datamodules.base import DataSpec
 from ..datamodules.vcdb_triplets import Gallery, VCDBTriplets
-from ..features.backbones import load_backbone
-from ..features.layer_maxima import Maxima, pool
+from ..features.backbones import frozen_backbone
+from ..features.layer_maxima import Maxima
+from ..features.networks import layer_maxima
 from ..features.weights import BackboneSpec
 from ..features.whitening import whitening_for
 from ..metrics.keyed import Outputs
@@ -80,8 +81,8 @@ class FingerprintTask(Task):
         if "frames" in batch:
             with torch.no_grad():
                 pictures = batch["frames"].flatten(0, 2).permute(0, 3, 1, 2)
-                backbone = load_backbone(self.backbone).to(self.device)
-                maxima = torch.cat([pool(backbone(part))[:, 0] for part in pictures.split(32)])
+                backbone = frozen_backbone(self.backbone).to(self.device)
+                maxima = torch.cat([layer_maxima(backbone(part))[:, 0] for part in pictures.split(32)])
             batch["maxima"] = maxima.unflatten(0, batch["frames"].shape[:3])
         loss = triplet_loss(self.net(batch["maxima"].float()), batch["topic"], self.margin, self.mining)
         return self.log_loss(loss, len(batch["topic"]))

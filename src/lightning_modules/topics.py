@@ -11,7 +11,7 @@ from torch.nn import functional
 from ..core.vectors import unit
 from ..datamodules.base import DataSpec
 from ..datamodules.vcdb_segments import TopicClip, VCDBSegments
-from ..features.backbones import load_backbone
+from ..features.backbones import frozen_backbone
 from ..features.weights import BackboneSpec
 from ..metrics.keyed import Outputs
 from ..metrics.ranking import Scores
@@ -45,7 +45,7 @@ class TopicTask(Task):
     def forward(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         features = batch.get("features")
         if features is None:
-            backbone = self.net.backbone or load_backbone(self.frozen).to(self.device)
+            backbone = self.net.backbone or frozen_backbone(self.frozen).to(self.device)
             maps = backbone(batch["frames"].flatten(0, 1).permute(0, 3, 1, 2))
             features = maps[-1].mean((2, 3)).unflatten(0, batch["frames"].shape[:2])
         outputs: tuple[Tensor, Tensor] = self.net(features)

@@ -3,138 +3,116 @@
 import glob
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 from ..core.errors import ShotlabError
-from ..core.files import Table, check_writable, write_csv, write_json, write_text
+from ..core.files import Location, Locations, as_paths, check_writable, write_csv, write_json
 from ..core.pages import relative_url, write_page
-from ..scenes.detect import SceneList
-from ..shots.detect import Shot, ShotList
+from ..shots.detect import ShotList
+from ..video.batch import Results
 from ..video.clips import Clip, write_clips
+from ..video.folders import output_names, single_file, videos_in
+from .editors import write_edl, write_otio, write_vtt
+from .spans import kind_of, shot_ranges, shot_rows, span_rows, spans_of, timing
 
-
-def _kind(result: ShotList) -> str:
-    return "scene" if isinstance(result, SceneList) else "shot"
-
-
-def _shot_ranges(result: ShotList) -> list[range]:
-    if isinstance(result, SceneList):
-        return [range(scene.first_shot, scene.last_shot + 1) for scene in result.scenes]
-    return [range(shot, shot + 1) for shot in range(len(result.shots))]
-
-
-def _spans(result: ShotList) -> list[Shot]:
-    ends = ((result.shots[shots[0]], result.shots[shots[-1]]) for shots in _shot_ranges(result))
-    return [Shot(first.start_s, last.end_s, first.start_frame, last.end_frame) for first, last in ends]
-
-
-def rows(result: ShotList) -> Table:
-    """A row per scene or, if there are none, per shot. They are numbered from 1."""
-    return [
-        {_kind(result): number, **vars(span)} | ({"shots": len(shots)} if _kind(result) == "scene" else {})
-        for number, (span, shots) in enumerate(zip(_spans(result), _shot_ranges(result), strict=True), 1)
-    ]
-
-
-def _write_vtt(path: Path, result: ShotList) -> None:
-    def stamp(time_s: float) -> str:
-        seconds, millis = divmod(round(time_s * 1000), 1000)
-        return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{millis:03}"
-
-    cues = (
-        f"\n{number}\n{stamp(span.start_s)} --> {stamp(span.end_s)}\n{_kind(result).title()} {number}\n"
-        for number, span in enumerate(_spans(result), 1)
-    )
-    write_text(path, "WEBVTT\n" + "".join(cues))
-
-
-def _write_edl(path: Path, result: ShotList) -> None:
-    """CMX 3600, with non-drop timecodes that count from the first frame."""
-    rate = max(round(result.fps), 1)
-
-    def timecode(time_s: float) -> str:
-        seconds, frames = divmod(round(time_s * result.fps), rate)
-        return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{frames:02}"
-
-    name = " ".join(result.video.name.split())  # a line break would start an event
-    events = []
-    for number, span in enumerate(_spans(result), 1):
-        times = f"{timecode(span.start_s)} {timecode(span.end_s)}"
-        events.append(f"\n{number:03}  AX       V     C        {times} {times}\n* FROM CLIP NAME: {name}\n")
-    write_text(path, f"TITLE: {name}\nFCM: NON-DROP FRAME\n" + "".join(events))
-
-
-def _write_otio(path: Path, result: ShotList) -> None:
-    import opentimelineio as otio
-
-    def frames(start_s: float, end_s: float) -> object:
-        start, end = (otio.opentime.RationalTime(round(t * result.fps), result.fps) for t in (start_s, end_s))
-        return otio.opentime.TimeRange(start, end - start)
-
-    track = otio.schema.Track(name=f"{_kind(result)}s")
-    for number, span in enumerate(_spans(result), 1):
-        media = otio.schema.ExternalReference(result.video.resolve().as_uri(), frames(0, result.duration_s))
-        track.append(
-            otio.schema.Clip(f"{_kind(result).title()} {number}", media, frames(span.start_s, span.end_s))
-        )
-    name = result.video.stem.encode(errors="replace").decode()
-    write_text(path, otio.core.serialize_json_to_string(otio.schema.Timeline(name, [track])))
+NAME = "{name}"  # in an output's path, it stands for each video's name
+Listed = TypeVar("Listed", bound=ShotList)
 
 
 def _write_html(path: Path, result: ShotList) -> None:
-    groups = list(zip(_spans(result), _shot_ranges(result), strict=True))
+    groups = list(zip(spans_of(result), shot_ranges(result), strict=True))
     write_page(
         path,
         "reports/templates/segments.html",
         result=result,
-        kind=_kind(result),
+        kind=kind_of(result),
         groups=groups,
         source=relative_url(result.video, path),
     )
 
 
 def _write_csv(path: Path, result: ShotList) -> None:
-    write_csv(path, [{"video": result.video, **row} for row in rows(result)])
+    rows = zip(span_rows(result), spans_of(result), strict=True)
+    write_csv(path, [{"video": result.video, **row, **timing(span, result.fps)} for row, span in rows])
 
 
 WRITERS: dict[str, Callable[[Path, ShotList], None]] = {
     ".csv": _write_csv,
-    ".edl": _write_edl,
+    ".edl": write_edl,
     ".html": _write_html,
     ".json": lambda path, result: write_json(path, result.as_json()),
-    ".otio": _write_otio,
-    ".vtt": _write_vtt,
+    ".otio": write_otio,
+    ".vtt": write_vtt,
 }
 
 
-def check_outputs(video: Path, kind: str, files: list[Path], clip_folder: Path | None) -> None:
+def results_as_json(results: Results[Listed]) -> dict[str, Any]:
+    failed = [{"video": str(problem.video), "reason": problem.reason} for problem in results.failed]
+    return {"videos": [result.as_json() for result in results.videos], "failed": failed}
+
+
+def check_outputs(videos: Locations, kind: str, files: list[Path], clip_folder: Path | None) -> None:
     """Refuse, before any work, outputs that cannot be written or would replace clips."""
+    video = single_file(videos)
     for path in files:
-        if path.suffix.lower() not in WRITERS:
-            raise ShotlabError(f"{path}: unknown format. End the name with one of {', '.join(WRITERS)}.")
-        check_writable(path.parent)
-    if clip_folder:
-        check_writable(clip_folder)
-        if earlier := next(clip_folder.glob(f"{glob.escape(video.stem)}-{kind}-*"), None):
-            raise ShotlabError(
-                f"{earlier}: is from an earlier split. Move it away, or choose another folder."
-            )
+        _check_file(path, several=video is None)
+    if clip_folder and video:
+        _check_clips(clip_folder, video.stem, kind)
+    elif clip_folder:
+        for name in output_names(videos_in(as_paths(videos)), as_paths(videos)).values():
+            _check_clips(clip_folder, name, kind)
 
 
-def save_segments(result: ShotList, path: str | Path) -> None:
-    """Write the scenes or, if there are none, the shots, in the format that the suffix names."""
-    check_outputs(result.video, _kind(result), [Path(path)], None)
-    WRITERS[Path(path).suffix.lower()](Path(path), result)
+def _check_file(path: Path, several: bool) -> None:
+    if (suffix := path.suffix.lower()) not in WRITERS:
+        raise ShotlabError(f"{path}: unknown format. End the name with one of {', '.join(WRITERS)}.")
+    if several and suffix not in (".csv", ".json") and NAME not in str(path):
+        example = path.with_name(f"{NAME}{suffix}")
+        raise ShotlabError(f"{path}: such a file holds one video. Put {NAME} in its path, as in {example}.")
+    check_writable(path.parent)
 
 
-def split_video(result: ShotList, folder: str | Path) -> list[Path]:
+def _check_clips(folder: Path, name: str, kind: str) -> None:
+    check_writable(folder)
+    if earlier := next(folder.glob(f"{glob.escape(name)}-{kind}-*"), None):
+        raise ShotlabError(f"{earlier}: is from an earlier split. Move it away, or choose another folder.")
+
+
+def _named(result: ShotList | Results[Listed]) -> list[tuple[str, ShotList]]:
+    if isinstance(result, ShotList):
+        return [(result.video.stem, result)]
+    return [(result.names[each.video], each) for each in result.videos]
+
+
+def save_segments(result: ShotList | Results[Listed], path: Location) -> None:
+    """Write the scenes or, if there are none, the shots, in the format that the suffix names.
+
+    `{name}` in the path gives each video a file of its own. Without it, the results for several videos go
+    into one JSON file, or into one CSV file with a row per shot.
+    """
+    _check_file(path := Path(path), several=isinstance(result, Results))
+    suffix = path.suffix.lower()
+    if isinstance(result, ShotList) or NAME in str(path):
+        for name, each in _named(result):
+            WRITERS[suffix](Path(str(path).replace(NAME, name)), each)
+    elif suffix == ".json":
+        write_json(path, results_as_json(result))
+    else:
+        write_csv(path, [row for each in result.videos for row in shot_rows(each)])
+
+
+def split_video(result: ShotList | Results[Listed], folder: Location) -> list[Path]:
     """Write an MP4 clip, with sound, for each scene or, if there are none, each shot."""
-    check_outputs(result.video, _kind(result), [], Path(folder))
-    spans = _spans(result)
-    digits = max(len(str(len(spans))), 3)
-    stem = f"{result.video.stem}-{_kind(result)}"
-    clips = [
-        Clip(Path(folder, f"{stem}-{number:0{digits}}.mp4"), span.start_s, span.end_s)
-        for number, span in enumerate(spans, 1)
-    ]
-    write_clips(result.video, clips, result.fps)
-    return [clip.path for clip in clips]
+    for name, each in _named(result):
+        _check_clips(Path(folder), name, kind_of(each))
+    paths = []
+    for name, each in _named(result):
+        spans = spans_of(each)
+        digits = max(len(str(len(spans))), 3)
+        clips = [
+            Clip(Path(folder, f"{name}-{kind_of(each)}-{number:0{digits}}.mp4"), span.start_s, span.end_s)
+            for number, span in enumerate(spans, 1)
+        ]
+        write_clips(each.video, clips, each.fps)
+        paths += [clip.path for clip in clips]
+    return paths

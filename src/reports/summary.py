@@ -1,27 +1,27 @@
 """A video's summary as files: keyframes, ranks, tapestries, a contact sheet, a heat map and a page."""
 
 import base64
-import io
 from dataclasses import dataclass
-from math import ceil
 from pathlib import Path
-
-import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from typing import overload
 
 from ..core.console import messages
-from ..core.files import Location, csv_bytes
+from ..core.files import Location, Locations, as_paths, csv_bytes
 from ..core.output_folder import OutputFolder
 from ..core.pages import clock, data_url, relative_url, render
 from ..formats.labels import read_table
-from ..formats.rank_labels import read_rank
-from ..summary.rank_and_weave import RankedFrames, rank_and_weave
-from ..video.pictures import fit_within, to_jpeg
-from ..video.reader import video_digest
+from ..formats.rank_labels import OVERVIEW_FILE, RANK_FILE, read_rank
+from ..summary.rank_and_weave import RankedFrames, Ranker, check_count, rank_and_weave
+from ..video.batch import Problem, over_videos
+from ..video.folders import output_names, single_file, videos_in
+from ..video.pictures import to_jpeg
+from ..video.source import Video
+from .keyframe_pictures import (
+    draw_contact_sheet,
+    draw_heat_map,
+)
 
-RANK_FILE = "ranks.csv"
 MAP_STEP = 4  # pixels per cell of the page's frame maps
-SHEET_COLUMNS, SHEET_SIDE, CAPTION_HEIGHT, GAP = 6, 256, 22, 6
 
 
 @dataclass(frozen=True)
@@ -45,40 +45,112 @@ class Summary:
     heat_map: Path
 
 
+@dataclass(frozen=True)
+class Summaries:
+    """`table` lists the keyframes of all the videos, and `page` links their summaries."""
+
+    videos: list[Summary]
+    failed: list[Problem]
+    table: Path | None
+    page: Path | None
+
+
+@overload
 def summarize(
     video: Location,
     out: Location,
     count: int | None = None,
     checkpoint: Location | None = None,
     backbone: str | None = None,
-) -> Summary:
+) -> Summary: ...
+@overload
+def summarize(
+    video: list[str] | list[Path],
+    out: Location,
+    count: int | None = None,
+    checkpoint: Location | None = None,
+    backbone: str | None = None,
+) -> Summaries: ...
+def summarize(
+    video: Locations,
+    out: Location,
+    count: int | None = None,
+    checkpoint: Location | None = None,
+    backbone: str | None = None,
+) -> Summary | Summaries:
     """Summarize a video into a folder. Files that you put or edited there are kept.
 
     Ranks that you corrected in the folder's ranks.csv are used in place of the model's.
 
     Args:
+        video: a file. A folder, or a list of files and folders, gives `Summaries`: each video gets a folder
+            in `out`, and a bad one is passed over.
         count: the number of keyframes; by default it is chosen.
         checkpoint: of `experiment=importance`.
         backbone: the one that compares keyframes for their ranks or, with a checkpoint, where its own is now.
     """
-    source, folder = Path(video), OutputFolder(Path(out))
-    content, corrected = video_digest(source), {}
+    check_count(count)
+    folder, ranker = OutputFolder(Path(out)), Ranker.load(Path(checkpoint) if checkpoint else None, backbone)
+    if path := single_file(video):
+        return _write_summary(Video.at(path), path.name, folder, count, ranker)
+    files = videos_in(as_paths(video))
+    names = output_names(files, as_paths(video))
+
+    def write(each: Video) -> Summary:
+        name = names[each.path]
+        return _write_summary(each, name, OutputFolder(folder.path / name), count, ranker)
+
+    results = over_videos(files, write, "Summarizing")
+    if not results.videos:
+        return Summaries([], results.failed, None, None)
+    table, page = _write_overview(folder, results.videos, results.failed, names)
+    return Summaries(results.videos, results.failed, table, page)
+
+
+def _write_overview(
+    folder: OutputFolder, summaries: list[Summary], failed: list[Problem], names: dict[Path, str]
+) -> tuple[Path, Path]:
+    rows = [
+        {
+            "video": summary.video,
+            **vars(keyframe),
+            "image": keyframe.image.relative_to(folder.path).as_posix(),
+        }
+        for summary in summaries
+        for keyframe in summary.keyframes
+    ]
+    page = folder.path / "index.html"
+    entries = [
+        {"name": names[summary.video], "keyframes": len(summary.keyframes)}
+        | {"page": relative_url(summary.page, page), "picture": relative_url(summary.tapestries[1], page)}
+        for summary in summaries
+    ]
+    html = render("reports/templates/summaries.html", entries=entries, failed=failed)
+    return folder.write(OVERVIEW_FILE, csv_bytes(rows)), folder.write(
+        page.name, html.encode(errors="replace")
+    )
+
+
+def _write_summary(
+    video: Video, name: str, folder: OutputFolder, count: int | None, ranker: Ranker
+) -> Summary:
+    """`name` tells the video from others in a data set of corrected summaries."""
+    source, content, corrected = video.path, video.digest, {}
     if folder.subject == content and RANK_FILE in folder.earlier and folder.is_users(RANK_FILE):
         table = read_table(folder.path / RANK_FILE, "frame", "rank")
         corrected = {row.integer(row.cells["frame"]): read_rank(row, row.cells["rank"]) for row in table}
         messages.print(f"Using your ranks in {folder.path / RANK_FILE}.")
-    net = Path(checkpoint) if checkpoint else None
-    ranked = rank_and_weave(source, content, count, net, backbone, corrected)
+    ranked = rank_and_weave(video, count, ranker, corrected)
     keyframes = []
-    for frame, time_s, rank, picture in zip(
-        ranked.frames, ranked.times_s, ranked.ranks, ranked.pictures, strict=True
+    for frame, time_s, rank, jpeg in zip(
+        ranked.frames, ranked.times_s, ranked.ranks, ranked.jpegs, strict=True
     ):
         # The video is in the name, so that a corrected rank file never comes to point at another's picture.
-        image = folder.write(f"keyframes/{content[:6]}-{frame:06}.jpg", to_jpeg(picture, 90))
+        image = folder.write(f"keyframes/{content[:6]}-{frame:06}.jpg", jpeg)
         keyframes.append(Keyframe(time_s, frame, rank, image))
     rows = [
         {
-            "video": source.name,
+            "video": name,
             "frame": k.frame,
             "path": k.image.relative_to(folder.path).as_posix(),
             "rank": k.rank,
@@ -94,8 +166,8 @@ def summarize(
         tapestries=[folder.write(f"tapestry-level{level}.jpg", jpeg) for level, jpeg in enumerate(jpegs)],
         page=folder.write("summary.html", _page(source, folder.path, ranked, jpegs)),
         ranks=folder.path / RANK_FILE if up_to_date else folder.write(RANK_FILE, csv_bytes(rows)),
-        contact_sheet=folder.write("contact-sheet.jpg", _contact_sheet(ranked)),
-        heat_map=folder.write("distances.png", _heat_map(ranked)),
+        contact_sheet=folder.write("contact-sheet.jpg", draw_contact_sheet(ranked)),
+        heat_map=folder.write("distances.png", draw_heat_map(ranked)),
     )
     folder.close(content)
     return summary
@@ -114,31 +186,3 @@ def _page(video: Path, folder: Path, ranked: RankedFrames, jpegs: list[bytes]) -
         "reports/templates/summary.html", name=video.name, source=source, levels=levels, keyframes=keyframes
     )
     return html.encode(errors="replace")
-
-
-def _contact_sheet(ranked: RankedFrames) -> bytes:
-    pictures = [fit_within(picture, SHEET_SIDE) for picture in ranked.pictures]
-    width, height = max(pictures[0].shape[1], 120) + GAP, pictures[0].shape[0] + CAPTION_HEIGHT + GAP
-    columns, font = min(len(pictures), SHEET_COLUMNS), ImageFont.load_default(14)
-    sheet = Image.new("RGB", (columns * width + GAP, ceil(len(pictures) / columns) * height + GAP), "white")
-    for number, picture in enumerate(pictures):
-        left, top = GAP + number % columns * width, GAP + number // columns * height
-        sheet.paste(Image.fromarray(picture), (left, top))
-        caption = f"{clock(ranked.times_s[number])}   rank {ranked.ranks[number]}"
-        ImageDraw.Draw(sheet).text((left, top + len(picture) + 2), caption, "black", font)
-    return to_jpeg(np.asarray(sheet), 90)
-
-
-def _heat_map(ranked: RankedFrames) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7.5, 6.5), layout="constrained")
-    axes = figure.subplots()
-    figure.colorbar(axes.imshow(ranked.distances, cmap="magma_r", vmin=0, vmax=1), label="cosine distance")
-    ticks = range(0, len(ranked.frames), ceil(len(ranked.frames) / 32))
-    labels = [clock(ranked.times_s[tick]) for tick in ticks]
-    axes.set_xticks(ticks, labels, rotation=90, fontsize=8)
-    axes.set_yticks(ticks, labels, fontsize=8)
-    axes.set_title("Distance between keyframes")
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=100)
-    return buffer.getvalue()

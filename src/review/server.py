@@ -20,6 +20,7 @@ from ..core.errors import ShotlabError, describe
 from ..core.files import Location
 from ..core.pages import data_url, render
 from ..video.proxies import proxy_of
+from ..video.source import Video
 
 HOST = "127.0.0.1"
 PREVIEW_SIDE = 270
@@ -106,7 +107,7 @@ def _make_app(library: Path, min_score: float, secret: str) -> Flask:
     def media(form: str, number: int) -> Response:
         if number >= len(files) or not (file := files[number]).is_unchanged():
             abort(404)
-        path = file.path if form == "media" else proxy_of(file.path, file.digest, PREVIEW_SIDE)
+        path = file.path if form == "media" else proxy_of(Video.at(file.path), PREVIEW_SIDE)
         kind = mimetypes.guess_type(path)[0] or ""
         return send_file(
             path.absolute(),

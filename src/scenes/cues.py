@@ -12,6 +12,7 @@ from ..features.affinity import as_vectors, rank_affinity
 from .affinity import TILE_SHOTS, Shots, tiles
 from .partitions import boundary_posterior, coherence
 
+VERSION = 1  # of the cues and of the affinities behind them; part of their cache key
 REACHES = (2, 3, 5, 8, 12)  # shots on each side of a boundary
 PARTITION_PRIORS = ((0.25, 1), (0.5, 1), (0.5, 2), (1, 2), (1, 4))  # weight of coherence, cost of a scene
 LONGEST_SCENE_SHOTS = 64

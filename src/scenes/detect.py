@@ -4,18 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import overload
 
 import numpy as np
 
 from ..core.console import messages
 from ..core.errors import ShotlabError
-from ..core.files import Location
+from ..core.files import Location, Locations, as_paths
 from ..core.vectors import Floats
 from ..features.weights import BackboneSpec
-from ..shots.detect import ShotList, describe_shots
-from ..shots.features import ShotExtractor
+from ..shots.detect import ShotList, list_shots
+from ..video.batch import Results, over_videos
+from ..video.folders import single_file
+from ..video.source import Video
 from .affinity import Shots, shot_affinity
 from .cues import boundary_cues, partition_score
+from .extractor import ShotExtractor
 from .partitions import group
 
 DEFAULT_MODALITIES = ("place", "colour")
@@ -42,12 +46,36 @@ class SceneList(ShotList):
     scenes: list[Scene]
 
 
+@dataclass(frozen=True)
+class _Method:
+    """With no `threshold`, the scores only offer boundaries to the grouping."""
+
+    extractor: ShotExtractor
+    score: Scorer
+    threshold: float | None
+
+
+@overload
 def detect_scenes(
     video: Location, count: int | None = None, checkpoint: Location | None = None, backbone: str | None = None
-) -> SceneList:
+) -> SceneList: ...
+@overload
+def detect_scenes(
+    video: list[str] | list[Path],
+    count: int | None = None,
+    checkpoint: Location | None = None,
+    backbone: str | None = None,
+) -> Results[SceneList]: ...
+def detect_scenes(
+    video: Locations,
+    count: int | None = None,
+    checkpoint: Location | None = None,
+    backbone: str | None = None,
+) -> SceneList | Results[SceneList]:
     """Find a video's shots and group them into scenes.
 
     Args:
+        video: a file. A folder, or a list of files and folders, gives `Results`, and a bad file is passed over.
         count: the number of scenes; by default it is chosen. A video with fewer shots gives one per shot.
         checkpoint: of `experiment=scenes` or `lgss`. By default, shots are grouped with no training.
         backbone: an option of the `backbone` group, a hub name or a folder. The default is MobileNetV3,
@@ -55,22 +83,29 @@ def detect_scenes(
     """
     if count is not None and count < 1:
         raise ShotlabError(f"Cannot make {count} scenes. Ask for 1 or more.")
-    extractor = ShotExtractor(BackboneSpec.named(backbone), DEFAULT_MODALITIES)
-    score: Scorer = _untrained_score
-    threshold = None
+    method = _Method(ShotExtractor(BackboneSpec.named(backbone), DEFAULT_MODALITIES), _untrained_score, None)
     if checkpoint is not None:
-        extractor, score, threshold = _trained(Path(checkpoint), extractor, backbone)
-    described = describe_shots(Path(video), extractor)
-    shots = described.shots.shots
+        method = _trained(Path(checkpoint), method.extractor, backbone)
+    if path := single_file(video):
+        return _list_scenes(Video.at(path), method, count)
+    return over_videos(as_paths(video), lambda each: _list_scenes(each, method, count), "Finding scenes")
+
+
+def _list_scenes(video: Video, method: _Method, count: int | None) -> SceneList:
+    features = method.extractor.of_video(video)
+    shot_list = list_shots(video)
+    shots, threshold = shot_list.shots, method.threshold
     durations_s = np.array([shot.end_s - shot.start_s for shot in shots])
-    scores = score(described.features, durations_s)
+    scores = method.score(features, durations_s)
     if count is not None:
         if count > len(shots):
-            messages.print(f"{video} has only {len(shots)} shot(s), so it gives no more scenes than that.")
+            messages.print(
+                f"{video.path} has only {len(shots)} shot(s), so it gives no more scenes than that."
+            )
         candidates = np.argsort(-scores, kind="stable")[: CANDIDATES_PER_SCENE * count] + 1
-        starts = group(shot_affinity(described.features), candidates, min(count, len(shots)))
+        starts = group(shot_affinity(features), candidates, min(count, len(shots)))
     elif threshold is None:
-        starts = group(shot_affinity(described.features), np.flatnonzero(scores >= CANDIDATE_SCORE) + 1)
+        starts = group(shot_affinity(features), np.flatnonzero(scores >= CANDIDATE_SCORE) + 1)
         starts = without_fragments(starts, scores, durations_s)
     else:
         starts = (np.flatnonzero(scores >= threshold) + 1).tolist()
@@ -79,7 +114,7 @@ def detect_scenes(
         Scene(shots[first].start_s, shots[end - 1].end_s, first, end - 1, opening[first])
         for first, end in pairwise([0, *starts, len(shots)])
     ]
-    return SceneList(**vars(described.shots), scenes=scenes)
+    return SceneList(**vars(shot_list), scenes=scenes)
 
 
 def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
@@ -95,9 +130,7 @@ def _untrained_score(features: Shots, durations_s: Floats) -> Floats:
     return partition_score(boundary_cues(features, durations_s))
 
 
-def _trained(
-    checkpoint: Path, default: ShotExtractor, backbone: str | None
-) -> tuple[ShotExtractor, Scorer, float]:
+def _trained(checkpoint: Path, default: ShotExtractor, backbone: str | None) -> _Method:
     import torch
 
     from ..nets.boundary_net import BoundaryNet
@@ -123,4 +156,4 @@ def _trained(
         with torch.inference_mode():
             return net.score_film(tensors).numpy()
 
-    return extractor, score, float(net.threshold)
+    return _Method(extractor, score, float(net.threshold))

@@ -1,24 +1,32 @@
 """From videos and their scene times to a data set in MovieNet's layout."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..core.cache import cache_dir
+from ..core.cache.archives import Arrays
+from ..core.cache.folder import cache_dir
 from ..core.console import messages
 from ..core.errors import ShotlabError
-from ..core.files import Location, Locations, as_paths, atomic, new_folder, write_json
+from ..core.files import Location, Locations, as_paths, atomic, folded, new_folder, write_json
+from ..core.splits import hold_out
 from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..formats.labelled_videos import rows_by_video
 from ..formats.labels import Row, read_table
 from ..formats.movienet import SPLITS, feature_folder, write_shots
-from ..shots.detect import DescribedShots, describe_shots
-from ..shots.features import MODALITIES, ShotExtractor
+from ..shots.detect import ShotList, list_key_frames, list_shots
+from ..video.batch import every_video
 from ..video.folders import in_shard
+from ..video.source import Video
+from .extractor import MODALITIES, ShotExtractor
 
 SNAP_S = 2.0  # how far a scene's start may lie from a shot boundary
+HELD_SHARE = 1 / 6  # of the films, for validation and again for the test
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,15 @@ class SceneSet:
     films: int
     shots: int
     scenes: int
+
+
+@dataclass(frozen=True)
+class _Film:
+    """`key_frames` is (shots, 3); `features` is (shots, ...) for each modality."""
+
+    shots: ShotList
+    key_frames: NDArray[np.int64]
+    features: Arrays
 
 
 def extract_scenes(
@@ -47,42 +64,59 @@ def extract_scenes(
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
     """
     extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
-    table = [row for path in as_paths(labels) for row in read_table(path, "video", "start_s")]
+    table = [row for path in as_paths(labels) for row in _scene_rows(path)]
     films = rows_by_video(videos, table)
     starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
     split = _split({name: rows for name, (_, rows) in films.items()}, as_paths(labels)[0])
+    files = [video for video, _ in films.values()]
+
+    def describe(video: Video) -> _Film:
+        features = extractor.of_video(video)
+        return _Film(list_shots(video), list_key_frames(video), features)
+
     if shard:
-        part = in_shard([video for video, _ in films.values()], shard)
-        counts = [len(describe_shots(video, extractor).key_frames) for video in part]
+        part = in_shard(files, shard)
+        counts = [len(film.key_frames) for film in every_video(part, describe, "Extracting")]
         return SceneSet(cache_dir(), len(part), sum(counts), 0)
     rates, shots, scenes = {}, 0, 0
-    with new_folder(Path(out)) as folder:
-        for name, (video, _) in films.items():
-            described = describe_shots(video, extractor)
-            first_shots = _snap(starts[name], described)
-            _write_film(folder, name, described, first_shots)
-            rates[name] = described.shots.fps
-            shots, scenes = shots + len(described.shots.shots), scenes + len(first_shots)
+    with new_folder(Path(out)) as folder, closing(every_video(files, describe, "Extracting")) as described:
+        for name, film in zip(films, described, strict=True):
+            first_shots = _snap(starts[name], film)
+            _write_film(folder, name, film, first_shots)
+            rates[name] = film.shots.fps
+            shots, scenes = shots + len(film.key_frames), scenes + len(first_shots)
         for name, content in {"split318": split, "fps": rates, "extractor": extractor.record()}.items():
             write_json(folder / "meta" / f"{name}.json", content)
     return SceneSet(Path(out), len(films), shots, scenes)
 
 
+def _scene_rows(path: Path) -> list[Row]:
+    """A row per scene. In a table with a row per shot, a scene starts wherever its `scene` cell changes."""
+    rows = read_table(path, "video", "start_s")
+    if not {"scene", "shot"} <= rows[0].cells.keys():
+        return rows
+    if unnamed := [row for row in rows if not row.cells["scene"]]:
+        raise unnamed[0].error("has no scene. Fill it in, or remove the row.")
+    in_order = sorted(rows, key=lambda row: (row.cells["video"], row.seconds("start_s")))
+    runs = groupby(in_order, lambda row: (row.cells["video"], folded(row.cells["scene"])))
+    return [next(shots) for _, shots in runs]
+
+
 def _split(films: dict[str, list[Row]], labels: Path) -> dict[str, list[str]]:
     """As the `split` column says. Without one, a sixth of the films validate and a sixth test."""
-    split: dict[str, list[str]] = {part: [] for part in SPLITS}
-    stated = any(row.cells.get("split") for rows in films.values() for row in rows)
-    held = max(len(films) // 6, 1)
-    # Films of several scenes come first, so that every split has boundaries if any can.
-    for position, name in enumerate(sorted(films, key=lambda name: (len(films[name]) < 2, name))):
-        chosen = {row.cells.get("split", "").lower() for row in films[name]} - {""}
-        if not stated:
-            chosen = {SPLITS[position % 3] if position < 3 * held else "train"}
-        if len(chosen) != 1 or not chosen <= set(SPLITS):
-            raise films[name][0].error(
-                f"the split of {name} is {sorted(chosen)}. Give one of train, val, test."
-            )
-        split[chosen.pop()].append(name)
+    if any(row.cells.get("split") for rows in films.values() for row in rows):
+        split = {
+            part: [name for name, rows in films.items() if _stated(name, rows) == part] for part in SPLITS
+        }
+    else:
+        # Films of one scene have no boundary to score, so they are held out only where others are lacking.
+        divided = sorted(name for name, rows in films.items() if len(rows) > 1)
+        whole = sorted(films.keys() - divided)
+        if len(divided) >= len(SPLITS):
+            split = vars(hold_out(divided, HELD_SHARE))
+            split["train"] += whole
+        else:
+            split = vars(hold_out(whole + divided, HELD_SHARE))
     if empty := [part for part in SPLITS if not split[part]]:
         raise ShotlabError(
             f"{labels}: leaves no video for {empty[0]}. Label one for each of train, val and test."
@@ -90,9 +124,16 @@ def _split(films: dict[str, list[Row]], labels: Path) -> dict[str, list[str]]:
     return split
 
 
-def _snap(starts: list[tuple[Row, float]], described: DescribedShots) -> set[int]:
+def _stated(name: str, rows: list[Row]) -> str:
+    chosen = {row.cells.get("split", "").lower() for row in rows} - {""}
+    if len(chosen) != 1 or not chosen <= set(SPLITS):
+        raise rows[0].error(f"the split of {name} is {sorted(chosen)}. Give one of train, val, test.")
+    return chosen.pop()
+
+
+def _snap(starts: list[tuple[Row, float]], film: _Film) -> set[int]:
     """The shot with which each scene starts."""
-    video, first_shots = described.shots, {0}
+    video, first_shots = film.shots, {0}
     boundaries_s = np.array([shot.start_s for shot in video.shots])
     for row, start_s in starts:
         if start_s >= video.duration_s:
@@ -109,13 +150,13 @@ def _snap(starts: list[tuple[Row, float]], described: DescribedShots) -> set[int
     return first_shots
 
 
-def _write_film(folder: Path, name: str, described: DescribedShots, first_shots: set[int]) -> None:
-    shots = described.shots.shots
+def _write_film(folder: Path, name: str, film: _Film, first_shots: set[int]) -> None:
+    shots = film.shots.shots
     frames = [
         [shot.start_frame, shot.end_frame - 1, *keys]
-        for shot, keys in zip(shots, described.key_frames, strict=True)
+        for shot, keys in zip(shots, film.key_frames, strict=True)
     ]
     write_shots(folder, name, frames, (shot in first_shots for shot in range(1, len(shots))))
-    for modality, features in described.features.items():
+    for modality, features in film.features.items():
         with atomic(feature_folder(folder, modality) / f"{name}.npy") as scratch:
             np.save(scratch, features)

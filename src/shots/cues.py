@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.vectors import Values
+from ..video.frames import THUMBNAIL
 from ..video.pictures import LUMA
 
+VERSION = 1  # part of the keys of all that is made from the cues
 LAGS = (1, 2, 3, 4, 6, 8, 16, 32)
 MOTION_LAGS = (1, 2, 4)
 MOST_SHIFT = (6, 10)  # rows, columns
@@ -23,7 +25,7 @@ def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
     """(frames + 2 * REACH, 18, 32, 3) -> (frames, CUE_WIDTH). Lag 1 compares a frame with the one before."""
     count = len(thumbnails) - 2 * REACH
     colour = thumbnails.astype(np.float32) / 255
-    grey = colour @ LUMA
+    grey = (colour.reshape(-1, 3) @ LUMA).reshape(colour.shape[:3])
     edges = np.concatenate([_flat(np.diff(grey, axis=1)), _flat(np.diff(grey, axis=2))], axis=1)
     sharpness = np.sqrt(np.mean(edges**2, axis=1)) + NOISE / 2
     brightness, contrast = grey.mean((1, 2)), grey.std((1, 2)) + NOISE
@@ -41,7 +43,9 @@ def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
     def pair(lag: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         return at(lag // 2 - lag), at(lag // 2)
 
-    cues = [_level(view.between(*pair(lag))) for lag in LAGS for view in views]
+    earlier, later = np.transpose([pair(lag) for lag in LAGS], (1, 0, 2))
+    distances = np.stack([view.between(earlier, later) for view in views], axis=1)  # (lags, views, frames)
+    cues = [*_level(distances).reshape(-1, count)]
     shifts = _Shifts(grey - grey.mean())
     for lag in MOTION_LAGS:
         before, after = pair(lag)
@@ -50,12 +54,12 @@ def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
             *shifts.cues(before, after),
             *(_level(changes[:, changes.shape[1] * n // 4] ** 2) for n in (1, 2)),
         ]
-    for half in HALF_SPANS:
-        before, now, after = at(-half), at(0), at(half)
-        # In a dissolve a frame lies on the line between its neighbours, and is softer than they are.
-        cues += [view.bend(before, now, after) for view in (pixels, outlines)]
-        cues.append(np.tanh(2 * np.log(sharpness[now] ** 2 / (sharpness[before] * sharpness[after]))))
-    now = at(0)
+    now, halves = at(0), np.array(HALF_SPANS)[:, None]
+    before, after = now - halves, now + halves
+    # In a dissolve a frame lies on the line between its neighbours, and is softer than they are.
+    bends = [view.bend(before, now, after) for view in (pixels, outlines)]
+    softness = np.tanh(2 * np.log(sharpness[now] ** 2 / (sharpness[before] * sharpness[after])))
+    cues += [*np.stack([*bends, softness], axis=1).reshape(-1, count)]
     cues += [2 * brightness[now] - 1, _level(contrast[now] ** 2), _level(sharpness[now] ** 2)]
     cues.append(np.tanh(4 * np.log(contrast[now] / contrast[at(-1)])))
     return np.stack(cues, axis=1, dtype=np.float32)
@@ -91,19 +95,56 @@ def _level(squared: Values) -> Values:
 
 
 def _histograms(thumbnails: NDArray[np.uint8]) -> Values:
-    levels = thumbnails.reshape(len(thumbnails), -1, 3).astype(np.int32) >> 5
-    colours = levels[..., 0] << 6 | levels[..., 1] << 3 | levels[..., 2]
-    bins = colours + 512 * np.arange(len(levels))[:, None]
-    counts = np.bincount(bins.ravel(), minlength=512 * len(levels)).reshape(-1, 512)
-    return _flat(np.sqrt(counts * (512 / levels.shape[1])))
+    red, green, blue = (
+        (thumbnails >> 5).reshape(len(thumbnails), -1, 3).transpose(2, 0, 1).astype(np.uint16, order="C")
+    )
+    bins = (red << 6 | green << 3 | blue) + 512 * np.arange(len(thumbnails))[:, None]
+    counts = np.bincount(bins.ravel(), minlength=512 * len(thumbnails)).reshape(-1, 512)
+    roots: Values = np.sqrt(counts.astype(np.float32) * np.float32(512 / red.shape[1]))
+    return roots
+
+
+def _waves(positions: NDArray[np.int64], frequencies: int, period: int) -> NDArray[np.complex64]:
+    """(positions, frequencies): a Fourier transform as a matrix. At this size it is quicker than an FFT."""
+    waves: NDArray[np.complex64] = np.exp(-2j * np.pi * np.outer(positions, np.arange(frequencies)) / period)
+    return waves.astype(np.complex64)
+
+
+class _Correlator:
+    """The sums of products of two thumbnails, at each shift of one over the other."""
+
+    def __init__(self) -> None:
+        (width, height), steps = THUMBNAIL, [np.arange(-most, most + 1) for most in MOST_SHIFT]
+        rows, columns = height + MOST_SHIFT[0], width + MOST_SHIFT[1]  # padded, so that nothing wraps around
+        half = columns // 2 + 1  # a real picture's other frequencies mirror these
+        twice = np.where(np.arange(half) * 2 % columns == 0, 1, 2).astype(np.float32)
+        self.down = _waves(np.arange(height), rows, rows)
+        self.across = _waves(np.arange(width), half, columns).view(np.float32)
+        self.back_down = _waves(steps[0], rows, rows).conj() / np.float32(rows * columns)
+        self.back_across = (_waves(steps[1], half, columns) * twice).view(np.float32).T
+
+    def spectra(self, grey: Values) -> NDArray[np.complex64]:
+        """(frames, height, width) -> (rows, frames, half)."""
+        count, height, width = grey.shape
+        by_row = (grey.swapaxes(0, 1).reshape(-1, width) @ self.across).view(np.complex64)
+        return (self.down.T @ by_row.reshape(height, -1)).reshape(self.down.shape[1], count, -1)
+
+    def products(self, one: NDArray[np.complex64], other: NDArray[np.complex64]) -> Values:
+        """Two `spectra` -> (frames, shifts down, shifts across)."""
+        rows, count, half = one.shape
+        by_shift = self.back_down @ (one * other.conj()).reshape(rows, -1)
+        products: Values = by_shift.view(np.float32).reshape(-1, 2 * half) @ self.back_across
+        return products.reshape(len(by_shift), count, -1).swapaxes(0, 1)
+
+
+_CORRELATOR = _Correlator()
 
 
 class _Shifts:
     """How well one frame explains another when it is slid over it, as it does in a pan."""
 
     def __init__(self, grey: Values) -> None:
-        self.padded = grey.shape[1] + MOST_SHIFT[0], grey.shape[2] + MOST_SHIFT[1]
-        self.spectra = np.fft.rfft2(grey, self.padded)
+        self.spectra = _CORRELATOR.spectra(grey)
         self.steps = [np.arange(-most, most + 1) for most in MOST_SHIFT]
         rows, columns = (
             (((moved := np.arange(side) - steps[:, None]) >= 0) & (moved < side)).astype(np.float32)
@@ -114,10 +155,9 @@ class _Shifts:
 
     def cues(self, before: NDArray[np.int64], after: NDArray[np.int64]) -> list[Values]:
         """The error at the best shift, its share of the error at none, and that shift's length."""
-        products = np.fft.irfft2(self.spectra[before] * self.spectra[after].conj(), self.padded)
-        products = products[:, self.steps[0]][:, :, self.steps[1]]
+        products = _CORRELATOR.products(self.spectra.take(before, 1), self.spectra.take(after, 1))
         errors = (self.energy[before] + self.energy[after, ::-1, ::-1] - 2 * products) / self.overlap
-        lengths = np.hypot(self.steps[0][:, None], self.steps[1])
+        lengths = np.hypot(self.steps[0][:, None], self.steps[1]).astype(np.float32)
         # On a flat picture every shift fits, so the shortest is preferred.
         inner = (errors + NOISE**2 / 8 * lengths)[:, 1:-1, 1:-1]
         row, column = np.add(np.unravel_index(_flat(inner).argmin(1), inner.shape[1:]), 1)

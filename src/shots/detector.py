@@ -1,54 +1,77 @@
-"""Scoring a stream of thumbnails with the shot detector's net."""
+"""Scoring a stream of thumbnails with the shot detector's net, a block at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache
 from importlib.resources import files
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.vectors import Values
 from ..nets.transition_numpy import NET_REACH, Weights, run_net
+from ..video.frames import Picture
+from .boundaries import Score
 from .cues import REACH, transition_cues
 
 BLOCK = 96  # frames scored at a time
 BLANK_SPREAD = 2.5  # of 255: a thumbnail that varies less shows nothing
 
-Thumbnail = NDArray[np.uint8]
+Block = tuple[Values, NDArray[np.bool_]]  # each frame's cues, and whether it is blank
 
 
-def shipped_weights() -> dict[str, Values]:
+@cache
+def shipped_weights() -> Weights:
     """The weights in the package. docs/shots.md gives the command that remakes them."""
     with (files(__package__) / "shot_detector.npz").open("rb") as file, np.load(file) as arrays:
         return {name: array.astype(np.float32) for name, array in arrays.items()}
 
 
-def stream_cues(thumbnails: Iterable[Thumbnail]) -> Iterator[tuple[Values, NDArray[np.bool_]]]:
-    """Blocks of cues and of "is blank", with `NET_REACH` rows of still picture added at each end."""
+class CueStream:
+    """Thumbnails in, blocks of cues out. `NET_REACH` rows of still picture are added at each end."""
 
-    def padded() -> Iterator[Thumbnail]:
-        last = None
-        for thumbnail in thumbnails:
-            yield from [thumbnail] * (REACH + NET_REACH + 1 if last is None else 1)
-            last = thumbnail
-        if last is not None:
-            yield from [last] * (REACH + NET_REACH)
+    def __init__(self) -> None:
+        self._held: list[Picture] = []
 
-    remaining = padded()
-    held = list(islice(remaining, 2 * REACH))
-    while fresh := list(islice(remaining, BLOCK)):
-        held = held[-2 * REACH :] + fresh
-        block = np.stack(held)
-        green = block[REACH:-REACH, ..., 1]
-        yield transition_cues(block), green.std((1, 2), dtype=np.float32) < BLANK_SPREAD
+    def add(self, thumbnail: Picture) -> Block | None:
+        self._held += [thumbnail] * (1 if self._held else 1 + REACH + NET_REACH)
+        return self._block() if len(self._held) >= BLOCK + 2 * REACH else None
+
+    def finish(self) -> Block:
+        self._held += self._held[-1:] * (REACH + NET_REACH)
+        return self._block()
+
+    def _block(self) -> Block:
+        thumbnails, self._held = np.stack(self._held), self._held[-2 * REACH :]
+        green = thumbnails[REACH:-REACH, ..., 1]
+        return transition_cues(thumbnails), green.std((1, 2), dtype=np.float32) < BLANK_SPREAD
 
 
-def frame_scores(weights: Weights, thumbnails: Iterable[Thumbnail]) -> Iterator[tuple[float, float, bool]]:
-    """For each frame: how likely a cut before it is, how likely a gradual change, and whether it is blank."""
-    cues, blank = None, np.zeros(0, dtype=bool)
-    for more_cues, more_blank in stream_cues(thumbnails):
-        cues = more_cues if cues is None else np.concatenate([cues[-2 * NET_REACH :], more_cues])
-        blank = np.concatenate([blank[-2 * NET_REACH :], more_blank])
-        if len(cues) > 2 * NET_REACH:
-            cut, gradual = run_net(weights, cues).T.tolist()
-            yield from zip(cut, gradual, blank[NET_REACH:-NET_REACH].tolist(), strict=True)
+def all_cues(thumbnails: Iterable[Picture]) -> Block:
+    """The blocks of a whole video, joined."""
+    stream = CueStream()
+    cues, blank = zip(*filter(None, map(stream.add, thumbnails)), stream.finish(), strict=True)
+    return np.concatenate(cues), np.concatenate(blank)
+
+
+class FrameScorer:
+    """Thumbnails in, a score for each out. The net looks ahead, so scores come late, and in blocks."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights, self._stream = weights, CueStream()
+        self._earlier: Block | None = None
+
+    def add(self, thumbnail: Picture) -> list[Score]:
+        block = self._stream.add(thumbnail)
+        return self._score(*block) if block else []
+
+    def finish(self) -> list[Score]:
+        return self._score(*self._stream.finish())
+
+    def _score(self, cues: Values, blank: NDArray[np.bool_]) -> list[Score]:
+        if self._earlier:
+            cues, blank = np.concatenate([self._earlier[0], cues]), np.concatenate([self._earlier[1], blank])
+        self._earlier = cues[-2 * NET_REACH :], blank[-2 * NET_REACH :]
+        if len(cues) <= 2 * NET_REACH:
+            return []
+        cut, gradual = run_net(self._weights, cues).T.tolist()
+        return list(zip(cut, gradual, blank[NET_REACH:-NET_REACH].tolist(), strict=True))

@@ -1,26 +1,27 @@
 """What a keyframe's importance is judged from, and how it is judged with no training."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..core.vectors import unit
-from ..features.cache import Arrays
-from ..features.weights import BackboneSpec
+from ..core.cache.archives import Arrays
+from ..core.vectors import Values, unit
+from ..features.extractor import Extractor
+from ..features.objects import class_names, detect_objects
+from ..features.runners import embed
+from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..video.frames import Picture
-from ..video.pictures import fit_within, resize
+from ..video.pictures import fit_within, pictures_digest, resize
 
 NEIGHBOURS, COCO_CLASSES = 12, 80
 DETECTION_SIDE = 352
 REPEAT = 0.25  # keyframes nearer than this show the same thing
 LEVEL_SHARES = (0.2, 0.4, 0.7, 1.0)  # of the keyframes, in ranks 0 to k
 DEFAULT_WEIGHTS = {"novelty": 0.5, "subject": 1, "contrast": 0.5, "sharpness": 0.25, "saturation": 0.25}
-VERSION = 1
-
-Values = NDArray[np.float32]
 
 
 def sharpness(picture: Picture) -> float:
@@ -30,19 +31,33 @@ def sharpness(picture: Picture) -> float:
     return float(np.log(np.abs(4 * grey[1:-1, 1:-1] - around).mean() + 0.1))
 
 
-def describe_keyframes(pictures: Sequence[Picture], backbone: BackboneSpec, detector: str) -> Arrays:
-    """Per keyframe: `embeddings`, `objects` (80), `colours` (hue, saturation, luminance), `looks` (contrast,
-    sharpness). `boxes` has a row per detection: keyframe, whether it is a person, confidence, four sides.
-    """
-    from ..features.backbones import load_backbone
-    from ..features.objects import load_detector
+@dataclass(frozen=True)
+class ImportanceExtractor(Extractor):
+    """What the importance of keyframes is estimated from. `detector` is a COCO detector."""
 
-    model = load_detector(detector)
-    classes = {name: number for number, name in enumerate(model.names.values()) if number < COCO_CLASSES}
+    name = "importance"
+
+    detector: str = DEFAULT_DETECTOR
+
+    def further_models(self) -> dict[str, str]:
+        return {"detector": self.detector}
+
+    def of_pictures(self, pictures: Sequence[Picture]) -> Arrays:
+        """Per keyframe: `embeddings`, `objects` (80), `colours` (hue, saturation, luminance), `looks` (contrast,
+        sharpness). `boxes` has a row per detection: keyframe, whether it is a person, confidence, four sides.
+        """
+        return self.cached(
+            pictures_digest(pictures), lambda: _describe(pictures, self.backbone, self.detector)
+        )
+
+
+def _describe(pictures: Sequence[Picture], backbone: BackboneSpec, detector: str) -> Arrays:
+    names = class_names(detector).values()
+    classes = {name: number for number, name in enumerate(names) if number < COCO_CLASSES}
+    detections = detect_objects(detector, (fit_within(picture, DETECTION_SIDE) for picture in pictures))
     shares, confidences = np.zeros((2, len(pictures), COCO_CLASSES), np.float32)
     squares, colours, looks, boxes = [], [], [], []
-    for number, picture in enumerate(pictures):
-        found = model.detect(fit_within(picture, DETECTION_SIDE))
+    for number, (picture, found) in enumerate(zip(pictures, detections, strict=True)):
         for name, score, box in zip(found.names, found.scores, found.boxes, strict=True):
             place = number, classes.get(name, COCO_CLASSES - 1)
             shares[place] = max(shares[place], (box[2:] - box[:2]).prod())
@@ -55,7 +70,7 @@ def describe_keyframes(pictures: Sequence[Picture], backbone: BackboneSpec, dete
         colours.append([hue, saturation, grey.mean()])
         looks.append([grey.std(), sharpness(square)])
     return {
-        "embeddings": load_backbone(backbone).embed(np.stack(squares)),
+        "embeddings": embed(backbone.source, squares),
         "objects": shares * confidences,
         "colours": np.array(colours, np.float32),
         "looks": np.array(looks, np.float32),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.vectors import Floats, unit
-from .scanning import Samples
+from .samples import Samples
 
 Run = NDArray[np.int64]  # sample numbers, in time order
 

@@ -8,21 +8,28 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.console import messages, track
+from ..core.cache.archives import Arrays
+from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.limits import KEYFRAMES
-from ..features.cache import Arrays
-from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
+from ..core.threads import map_in_threads, run_ahead
+from ..features.weights import BackboneSpec
 from ..formats.rank_labels import RANKS
 from ..video.frames import Picture
 from ..video.pictures import resize
-from .importance import FEATURES, default_importance, describe_keyframes, distances, ranks_by_share
+from ..video.source import Video
+from ..video.stills import pick
+from .bars import without_bars
+from .importance import FEATURES, ImportanceExtractor, default_importance, distances, ranks_by_share
 from .keyframes import choose_keyframes
-from .scanning import fetch_frames, scan
-from .tapestry import TILE_HEIGHT, Tapestry, make_tile, weave, without_bars
+from .saliency import protection, saliency_maps
+from .samples import LEAST_SAMPLES, SampleExtractor
+from .tapestry import TILE_HEIGHT, Tapestry, make_tile, weave
 
 LEAST_ALLOWED, MOST_ALLOWED, ALLOWED_PER_MINUTE = 16, 48, 1.5  # for the automatic count
 SAMPLES_PER_KEYFRAME = 4
+PICTURE_SIDE, PICTURE_QUALITY = 1280, 90
+NARROWEST_TILE, WIDEST_TILE = 16, 6 * TILE_HEIGHT
 
 Scorer = Callable[[Arrays, NDArray[np.number]], NDArray[np.floating]]
 
@@ -35,66 +42,84 @@ class RankedFrames:
     times_s: list[float]
     ranks: list[int]
     pictures: list[Picture]
+    jpegs: list[bytes]
     distances: NDArray[np.float32]
     tapestries: list[Tapestry]
 
 
-def rank_and_weave(
-    video: Path,
-    content: str,
-    count: int | None,
-    checkpoint: Path | None,
-    backbone: str | None,
-    corrected: Mapping[int, int],
-) -> RankedFrames:
-    """`content` is the file's digest. `corrected` holds ranks that a person has set, by frame."""
+@dataclass(frozen=True)
+class Ranker:
+    """How keyframes are described, and how their importance follows from that."""
+
+    extractor: ImportanceExtractor
+    score: Scorer
+
+    @classmethod
+    def load(cls, checkpoint: Path | None, backbone: str | None) -> "Ranker":
+        if checkpoint:
+            return _trained(checkpoint, backbone)
+        return cls(ImportanceExtractor(BackboneSpec.named(backbone)), default_importance)
+
+
+def check_count(count: int | None) -> None:
     if count is not None and not 1 <= count <= KEYFRAMES:
         raise ShotlabError(f"Cannot make {count} keyframes. Ask for 1 to {KEYFRAMES}.")
-    spec, detector, score_importance = (
-        _trained(checkpoint, backbone)
-        if checkpoint
-        else (BackboneSpec.named(backbone), DEFAULT_DETECTOR, default_importance)
-    )
+
+
+def rank_and_weave(
+    video: Video, count: int | None, ranker: Ranker, corrected: Mapping[int, int]
+) -> RankedFrames:
+    """`corrected` holds ranks that a person has set, by frame."""
     # Keyframes are always chosen with the same backbone: the choice's distances are set for it.
-    samples = scan(video, content, BackboneSpec.named(None), SAMPLES_PER_KEYFRAME * (count or 0))
+    least = max(LEAST_SAMPLES, SAMPLES_PER_KEYFRAME * (count or 0))
+    samples = SampleExtractor(BackboneSpec.named(None), least).of_video(video)
     allowed = min(LEAST_ALLOWED + ceil(ALLOWED_PER_MINUTE * samples.times_s[-1] / 60), MOST_ALLOWED)
     chosen = choose_keyframes(samples, count, allowed)
     if count is not None and len(chosen) < count:
         messages.print(
-            f"{video} has only {len(chosen)} different picture(s) outside its dark parts and transitions."
+            f"{video.path} has only {len(chosen)} different picture(s) outside its dark parts and transitions."
         )
-    frames = samples.frames[chosen].tolist()
-    pictures = fetch_frames(video, frames)
+    frames, times_s = samples.frames[chosen].tolist(), samples.times_s[chosen].tolist()
+    stills = pick(video, times_s, PICTURE_SIDE, PICTURE_QUALITY)
+    pictures = [still.picture() for still in stills]
     cropped = without_bars(pictures)
-    described = describe_keyframes(cropped, spec, detector)
-    ranked = ranks_by_share(score_importance(described, np.array(frames))).tolist()
+    scaled = [resize(picture, _tile_width(picture), TILE_HEIGHT) for picture in cropped]
+    with run_ahead(map(saliency_maps, [scaled]), depth=1) as salient:  # one model loads while the other runs
+        described = ranker.extractor.of_pictures(cropped)
+        (saliency,) = salient
+    ranked = ranks_by_share(ranker.score(described, np.array(frames))).tolist()
     ranks = [corrected.get(frame, rank) for frame, rank in zip(frames, ranked, strict=True)]
-    tiles = _tiles(cropped, described["boxes"])
+    tiles = _tiles(scaled, saliency, described["boxes"])
     # A corrected rank may leave a level empty. It then shows the next one that is not.
     levels = [
         [tile for tile, rank in zip(tiles, ranks, strict=True) if rank <= max(level, min(ranks))]
         for level in range(RANKS)
     ]
-    tapestries = [weave(level) for level in track(levels, "Weaving")]
-    times_s, apart = samples.times_s[chosen].tolist(), distances(described["embeddings"])
-    return RankedFrames(frames, times_s, ranks, pictures, apart, tapestries)
+    tapestries = map_in_threads(weave, levels[::-1])[
+        ::-1
+    ]  # the largest first, so that the threads end together
+    jpegs = [still.jpeg() for still in stills]
+    return RankedFrames(
+        frames, times_s, ranks, pictures, jpegs, distances(described["embeddings"]), tapestries
+    )
 
 
-def _tiles(pictures: list[Picture], boxes: NDArray[np.float32]) -> list[Tapestry]:
-    from .saliency import protection, saliency_maps
-
-    widths = [
-        int(np.clip(TILE_HEIGHT * picture.shape[1] / picture.shape[0], 16, 6 * TILE_HEIGHT))
-        for picture in pictures
-    ]
-    scaled = [resize(picture, width, TILE_HEIGHT) for picture, width in zip(pictures, widths, strict=True)]
-    return [
-        make_tile(number, picture, protection(saliency, boxes[boxes[:, 0] == number, 1:]))
-        for number, (picture, saliency) in enumerate(zip(scaled, saliency_maps(scaled), strict=True))
-    ]
+def _tile_width(picture: Picture) -> int:
+    return int(np.clip(TILE_HEIGHT * picture.shape[1] / picture.shape[0], NARROWEST_TILE, WIDEST_TILE))
 
 
-def _trained(checkpoint: Path, backbone: str | None) -> tuple[BackboneSpec, str, Scorer]:
+def _tiles(
+    scaled: list[Picture], saliency: list[NDArray[np.uint8]], boxes: NDArray[np.float32]
+) -> list[Tapestry]:
+    def tile(number: int) -> Tapestry:
+        return make_tile(
+            number, scaled[number], protection(saliency[number], boxes[boxes[:, 0] == number, 1:])
+        )
+
+    return map_in_threads(tile, range(len(scaled)))
+
+
+def _trained(checkpoint: Path, backbone: str | None) -> Ranker:
     import torch
 
     from ..nets.checkpoint import load_net
@@ -102,14 +127,10 @@ def _trained(checkpoint: Path, backbone: str | None) -> tuple[BackboneSpec, str,
 
     net, card = load_net(checkpoint, "importance")
     assert isinstance(net, ImportanceNet)
-    extractor = card.video_extractor(checkpoint, "Train it again with experiment=importance.")
+    record = card.video_extractor(checkpoint, "Train it again with experiment=importance.")
 
     def score_importance(described: Arrays, positions: NDArray[np.number]) -> NDArray[np.floating]:
         with torch.inference_mode():
             return -expected_rank(net(torch.from_numpy(FEATURES[net.features](described, positions)))).numpy()
 
-    return (
-        BackboneSpec.from_record(extractor["backbone"], checkpoint, backbone),
-        extractor["detector"],
-        score_importance,
-    )
+    return Ranker(ImportanceExtractor.from_record(record, checkpoint, backbone), score_importance)

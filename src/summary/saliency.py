@@ -3,44 +3,50 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..features.backbones import IMAGENET, inference, inference_device, load_transformer, loading
+from ..core.cache.archives import Arrays, cached
+from ..features.runners import load_runner
+from ..features.weights import SALIENCY_MODEL, model_key, model_settings
 from ..video.frames import Picture
-from ..video.pictures import resize
+from ..video.pictures import pictures_digest, resize
 
-SALIENCY_MODEL = "facebook/dinov2-small"
 SALIENT = 50  # of 255
 PATCHES = 16 * 26
+IGNORED_SHARE, SATURATED_SHARE = 0.5, 0.98  # quantiles of the attention, which become 0 and 255
 SURE = 0.7
+MOSTLY = 0.5
 
 
 def saliency_maps(pictures: Sequence[Picture]) -> list[NDArray[np.uint8]]:
     """The class token's last attention, at each picture's size."""
-    from transformers import AutoModel
+    grids = [_grid(picture) for picture in pictures]
 
-    device = inference_device()
-    with loading(SALIENCY_MODEL) as folder:
-        model = load_transformer(AutoModel, folder).to(device)
-    model.set_attn_implementation("eager")  # the fused kernel returns no weights
-    mean, spread = (torch.tensor(values) for values in IMAGENET.values())
-    patch, maps = model.config.patch_size, []
-    for picture in pictures:
-        height, width = picture.shape[:2]
-        rows = max(round((PATCHES * height / width) ** 0.5), 2)
-        columns = max(PATCHES // rows, 2)
-        pixels = (torch.from_numpy(resize(picture, columns * patch, rows * patch)) / 255 - mean) / spread
-        with inference(device):
-            output = model(pixels[None].permute(0, 3, 1, 2).to(device), output_attentions=True)
-        attention = output.attentions[-1][0, :, 0, -rows * columns :]
-        looks = attention.float().mean(0).view(rows, columns).cpu().numpy()
+    def attend() -> Arrays:
+        patch = model_settings(SALIENCY_MODEL)["patch_size"]
+        scaled = (
+            resize(p, columns * patch, rows * patch)
+            for p, (rows, columns) in zip(pictures, grids, strict=True)
+        )
+        outputs = load_runner("attention", SALIENCY_MODEL).run(scaled)
+        return {str(number): attention for number, (attention,) in enumerate(outputs)}
+
+    attention = cached(("attention", model_key(SALIENCY_MODEL), pictures_digest(pictures), grids), attend)
+    maps = []
+    for number, (picture, (rows, columns)) in enumerate(zip(pictures, grids, strict=True)):
+        looks = attention[str(number)][-rows * columns :].reshape(rows, columns)
         looks = ndimage.median_filter(looks, 3)  # single background patches draw attention as scratch space
-        low, high = np.quantile(looks, [0.5, 0.98])
+        low, high = np.quantile(looks, [IGNORED_SHARE, SATURATED_SHARE])
         levels = (255 * (looks - low) / (high - low + 1e-9)).clip(0, 255).astype(np.uint8)
-        maps.append(resize(levels, width, height))
+        maps.append(resize(levels, picture.shape[1], picture.shape[0]))
     return maps
+
+
+def _grid(picture: Picture) -> tuple[int, int]:
+    """Rows and columns of patches, in about the picture's shape."""
+    rows = max(round((PATCHES * picture.shape[0] / picture.shape[1]) ** 0.5), 2)
+    return rows, max(PATCHES // rows, 2)
 
 
 def protection(saliency: NDArray[np.uint8], boxes: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -56,6 +62,6 @@ def protection(saliency: NDArray[np.uint8], boxes: NDArray[np.float32]) -> NDArr
     for person, confidence, left, top, right, bottom in boxes:
         box = np.s_[round(top * height) : round(bottom * height), round(left * width) : round(right * width)]
         # Another object's box counts if it is mostly salient, as an animal's is and a table's is not.
-        if confidence >= SURE and mask[box].size and (person or mask[box].mean() > 0.5):
+        if confidence >= SURE and mask[box].size and (person or mask[box].mean() > MOSTLY):
             mask[box] = True
     return mask

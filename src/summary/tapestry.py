@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..core.threads import map_in_threads
 from ..video.frames import Picture
 from ..video.pictures import resize
-from .carving import Mask, carve, keep
+from .carving import Mask, Seams, find_seams
 
 TILE_HEIGHT = 240
 WIDTH_SHARE, HEIGHT_SHARE = 0.6, 0.8
 OVERLAP_ACROSS, OVERLAP_DOWN = 0.2, 0.26  # of a keyframe's width, and of its height
 STEEPNESS, PROTECTED_PULL = 1.6, 3.5  # of a blend, in log-odds
-BLACK = 24
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,12 @@ class Tapestry:
         left = self.changed(lambda values: values[:, :column])
         return left, self.changed(lambda values: values[:, column:])
 
-    def narrowed(self, width: int) -> "Tapestry":
-        """Carved to `width`, or as near to it as leaves everything protected whole."""
-        columns = carve(self.picture, width, self.protected, only_free=True)
-        return self.changed(lambda values: keep(values, columns))
+    def seams(self, width: int) -> Seams:
+        """Down to `width`, or as near to it as leaves everything protected whole."""
+        return find_seams(self.picture, width, self.protected, only_free=True)
+
+    def carved(self, seams: Seams, width: int = 0) -> "Tapestry":
+        return self.changed(lambda values: seams.carve(values, width))
 
     def scaled(self, width: int, height: int) -> "Tapestry":
         rows, columns = (
@@ -53,24 +55,6 @@ class Tapestry:
         )
         nearest = np.ix_(rows, columns)
         return Tapestry(resize(self.picture, width, height), self.frame_map[nearest], self.protected[nearest])
-
-
-def without_bars(pictures: Sequence[Picture]) -> list[Picture]:
-    """Cut off the edges that are black in every picture, then any black bars that a picture has alone."""
-
-    def lit(brightness: NDArray[np.floating], symmetric: bool) -> slice:
-        first, last = (int(np.argmax(side > BLACK)) for side in (brightness, brightness[::-1]))
-        unlike_bars = abs(first - last) > 2 or brightness[first] < 2 * BLACK
-        if first + last > 0.7 * len(brightness) or (symmetric and unlike_bars):
-            return slice(None)
-        return slice(first + bool(first), len(brightness) - last - bool(last))
-
-    def crop(brightest: NDArray[np.uint8], symmetric: bool) -> tuple[slice, slice]:
-        rows, columns = (lit(np.quantile(brightest, 0.95, axis=axis), symmetric) for axis in (1, 0))
-        return rows, columns
-
-    common = crop(np.maximum.reduce([picture.max(2) for picture in pictures]), symmetric=False)
-    return [picture[common][crop(picture[common].max(2), symmetric=True)] for picture in pictures]
 
 
 def make_tile(number: int, picture: Picture, protected: Mask) -> Tapestry:
@@ -82,7 +66,7 @@ def make_tile(number: int, picture: Picture, protected: Mask) -> Tapestry:
     protected[core] = True  # so that no keyframe vanishes
     tile = Tapestry(picture, np.full((height, width), number, np.int32), protected)
     target = round(TILE_HEIGHT * (HEIGHT_SHARE + OVERLAP_DOWN / 2))
-    tile = tile.turned().narrowed(target).turned()
+    tile = tile.turned().carved(tile.turned().seams(target)).turned()
     return tile.scaled(max(round(width * target / len(tile.picture)), 1), target)
 
 
@@ -93,8 +77,9 @@ def weave(tiles: Sequence[Tapestry]) -> Tapestry:
     rows = [tiles[::2], tiles[1::2]] if len(tiles) > 3 else [tiles]
     strips = [_blend(row, OVERLAP_ACROSS) for row in rows]
     target = round(WIDTH_SHARE * sum(tile.picture.shape[1] for tile in tiles) / len(rows))
-    width = max(strip.narrowed(target).picture.shape[1] for strip in strips)
-    strips = [strip.narrowed(width) for strip in strips]
+    seams = map_in_threads(lambda strip: strip.seams(target), strips)
+    width = max(each.least_width for each in seams)
+    strips = [strip.carved(each, width) for strip, each in zip(strips, seams, strict=True)]
     # With an odd count one row may be too short. It is enlarged, in proportion.
     strips = [s.scaled(width, round(len(s.picture) * width / s.picture.shape[1])).turned() for s in strips]
     return _blend(strips, OVERLAP_DOWN).turned()

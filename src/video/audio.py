@@ -7,10 +7,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ..core.cache.archives import Arrays
+from .frames import Sound
+from .scan import Recorder
+
 Samples = NDArray[np.float32]  # (channels, samples)
 
 RATE, WINDOW, STEPS = 16_000, 512, 90
 SILENCE_DB = -80.0
+ROUNDING_S = 0.04  # a smaller gap or overlap is rounding in the timestamps
 
 
 class Soundtrack:
@@ -22,14 +27,15 @@ class Soundtrack:
         self.position = 0
         self._source: object = None
 
-    def add(self, frame: av.AudioFrame, time_s: float) -> None:
+    def add(self, sound: Sound) -> None:
+        frame = sound.raw
         if (source := (frame.format.name, frame.layout.name, frame.sample_rate)) != self._source:
             self._source, self._resampler = source, av.AudioResampler("fltp", self.layout, self.rate)
         frame.pts = None
         pieces = [piece.to_ndarray() for piece in self._resampler.resample(frame)]
         samples = np.concatenate([np.zeros((self.channels, 0)), *pieces], axis=1, dtype=np.float32)
-        late = round(time_s * self.rate) - self.position
-        if not self.position or abs(late) > self.rate // 25:  # less than that is rounding in the timestamps
+        late = round(sound.time_s * self.rate) - self.position
+        if not self.position or abs(late) > ROUNDING_S * self.rate:
             self.pad_to(self.position + late)
             samples = samples[:, max(-late, 0) :]
         self._emit(samples)
@@ -44,14 +50,20 @@ class Soundtrack:
             self.sink(samples)
 
 
-class Spectrogram:
+class Spectrogram(Recorder):
     """The short-time spectrum of a whole soundtrack in dB, at 58 MB an hour."""
 
+    with_sound = True
+
     def __init__(self) -> None:
+        super().__init__("spectrogram", RATE, WINDOW, SILENCE_DB)
         self.soundtrack = Soundtrack(RATE, "mono", self._extend)
         self._rest = np.zeros(0, np.float32)
         self._columns: list[NDArray[np.float16]] = []
         self._window = np.hanning(WINDOW + 1)[:-1] / (WINDOW / 4)  # a full-scale tone is 0 dB
+
+    def hear(self, sound: Sound) -> None:
+        self.soundtrack.add(sound)
 
     def _extend(self, samples: Samples) -> None:
         self._rest = np.concatenate([self._rest, samples[0]])
@@ -61,8 +73,12 @@ class Spectrogram:
             self._columns.extend(np.maximum(levels, SILENCE_DB).astype(np.float16))
             self._rest = self._rest[len(windows) * WINDOW :]
 
-    def between(self, start_s: float, end_s: float) -> NDArray[np.float16]:
-        """(257, 90): windows spread evenly over a span. Where there is no sound, silence."""
-        silence = np.full(WINDOW // 2 + 1, SILENCE_DB, np.float16)
-        steps = ((start_s + (end_s - start_s) * (np.arange(STEPS) + 0.5) / STEPS) * RATE / WINDOW).astype(int)
-        return np.stack([self._columns[step] if step < len(self._columns) else silence for step in steps], 1)
+    def arrays(self) -> Arrays:
+        """`spectrum` is (windows + 1, 257). Its last row is silence, and stands for all later times."""
+        return {"spectrum": np.stack([*self._columns, np.full(WINDOW // 2 + 1, SILENCE_DB, np.float16)])}
+
+
+def spectrum_between(spectrum: NDArray[np.float16], start_s: float, end_s: float) -> NDArray[np.float16]:
+    """(257, 90): windows spread evenly over a span. Where there is no sound, silence."""
+    times_s = start_s + (end_s - start_s) * (np.arange(STEPS) + 0.5) / STEPS
+    return spectrum.take((times_s * RATE / WINDOW).astype(int), axis=0, mode="clip").T

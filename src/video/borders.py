@@ -1,6 +1,7 @@
 """Finding the picture inside bars, frames, blurred sides and caption bands."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
@@ -10,6 +11,9 @@ from .pictures import LUMA
 
 Frames = NDArray[np.uint8]  # (frames, height, width, 3)
 Map = NDArray[np.floating]
+Sides = list[
+    tuple[int, int]
+]  # for each side of a box that cuts something off: its pixels of edge, and its length
 
 LINES_TRIED = 4  # per axis
 LEAST_AREA = 0.1
@@ -74,21 +78,32 @@ class _Evidence:
 
     def __init__(self, frames: Frames) -> None:
         self.height, self.width = frames.shape[1:3]
-        grey = frames.astype(np.float32) @ LUMA
-        self.colour = frames.mean(0, dtype=np.float32)
-        self.motion = grey.std(0)
-        around = np.pad(grey, ((0, 0), (1, 1), (1, 1)), mode="edge")
+        pixels = frames.astype(np.float32)
+        grey = (pixels.reshape(-1, 3) @ LUMA).reshape(frames.shape[:3])
+        self.grey, self.colour = grey, pixels.mean(0)
+        channels = np.ascontiguousarray(self.colour.transpose(2, 0, 1))
+        self.across = _edges(grey, channels)  # (height + 1, width): an edge above each row
+        self.down = _edges(grey.swapaxes(1, 2), channels.swapaxes(1, 2))
+
+    @cached_property
+    def motion(self) -> Map:
+        spread: Map = self.grey.std(0)
+        return spread
+
+    @cached_property
+    def detail(self) -> Map:
+        around = np.pad(self.grey, ((0, 0), (1, 1), (1, 1)), mode="edge")
         neighbours = around[:, :-2, 1:-1] + around[:, 2:, 1:-1] + around[:, 1:-1, :-2] + around[:, 1:-1, 2:]
-        self.detail = np.abs(4 * grey - neighbours).mean(0)
-        self.across = _edges(grey, self.colour)  # (height + 1, width): an edge above each row
-        self.down = _edges(grey.swapaxes(1, 2), self.colour.swapaxes(0, 1))
+        laplacian: Map = np.abs(4 * self.grey - neighbours).mean(0)
+        return laplacian
 
     def best_box(self, least_area: float) -> Box | None:
         spans = product(combinations(_lines(self.across), 2), combinations(_lines(self.down), 2))
         boxes = [box for rows, columns in spans if (box := Box(*rows, *columns)).area >= least_area]
         boxes = [box for box in boxes if any(self._cuts(box)) and NARROWEST < box.aspect < WIDEST]
-        boxes.sort(key=lambda box: sum((EVEN_SUPPORT - side).sum() for side in self._sides(box)))
-        found = next(filter(self._is_framed, boxes), None)
+        outlined = [(box, sides) for box in boxes if _is_outlined(sides := self._sides(box))]
+        outlined.sort(key=lambda entry: sum(EVEN_SUPPORT * length - edge for edge, length in entry[1]))
+        found = next((box for box, sides in outlined if self._is_framed(box, sides)), None)
         if found is None:
             return None
         top, bottom, left, right = self._cuts(found)  # an edge is a little soft, so a pixel more goes
@@ -97,17 +112,15 @@ class _Evidence:
     def _cuts(self, box: Box) -> list[bool]:
         return [box.top > 0, box.bottom < self.height, box.left > 0, box.right < self.width]
 
-    def _sides(self, box: Box) -> list[NDArray[np.bool_]]:
-        """Where there is an edge along each side that cuts something off."""
+    def _sides(self, box: Box) -> Sides:
         sides = [self.across[row, box.left : box.right] for row in (box.top, box.bottom)]
         sides += [self.down[column, box.top : box.bottom] for column in (box.left, box.right)]
-        return [side for side, cut in zip(sides, self._cuts(box), strict=True) if cut]
+        cutting = (side for side, cut in zip(sides, self._cuts(box), strict=True) if cut)
+        return [(int(np.count_nonzero(side)), len(side)) for side in cutting]
 
-    def _is_framed(self, box: Box) -> bool:
+    def _is_framed(self, box: Box, sides: Sides) -> bool:
         rows, columns, cuts = slice(box.top, box.bottom), slice(box.left, box.right), self._cuts(box)
-        support = [side.mean() for side in self._sides(box)]
-        if min(support) < WEAK_SUPPORT or np.mean(support) < FAIR_SUPPORT:
-            return False
+        support = [edge / length for edge, length in sides]
         margins = np.array([[box.top, self.height - box.bottom], [box.left, self.width - box.right]])
         margins = margins / [[self.height], [self.width]]
         strips = [
@@ -116,10 +129,12 @@ class _Evidence:
         ]  # fmt: skip
         strips = [strip for strip, cut in zip(strips, cuts, strict=True) if cut]
         centred = (np.abs(margins[:, 0] - margins[:, 1]) < OFF_CENTRE).all()
-        detail, motion = self.detail[rows, columns].mean(), np.median(self.motion[rows, columns])
-        if centred and all(self.detail[strip].mean() < BLURRED * detail for strip in strips):
-            return True
+        if centred:
+            detail = self.detail[rows, columns].mean()
+            if all(self.detail[strip].mean() < BLURRED * detail for strip in strips):
+                return True
         if centred or all(cuts):
+            motion = np.median(self.motion[rows, columns])
             if motion > MOVING and all(np.median(self.motion[strip]) < STILL * motion for strip in strips):
                 return True
         elif margins.sum(1).max() > WIDEST_BAND:
@@ -130,9 +145,14 @@ class _Evidence:
         )
 
 
-def _edges(grey: Map, colour: Map) -> NDArray[np.bool_]:
+def _is_outlined(sides: Sides) -> bool:
+    support = [edge / length for edge, length in sides]
+    return min(support) >= WEAK_SUPPORT and sum(support) / len(support) >= FAIR_SUPPORT
+
+
+def _edges(grey: Map, channels: Map) -> NDArray[np.bool_]:
     """Where the step from the row above is, over time, much larger than the steps beside it."""
-    steps = np.maximum(np.abs(np.diff(grey, axis=1)).mean(0), np.abs(np.diff(colour, axis=0)).mean(2))
+    steps = np.maximum(np.abs(np.diff(grey, axis=1)).mean(0), np.abs(np.diff(channels, axis=1)).mean(0))
     padded = np.pad(steps, ((3, 3), (0, 0)))
     edges: NDArray[np.bool_] = padded[2:-2] > EDGE_CONTRAST * np.minimum(padded[:-4], padded[4:]) + EDGE_FLOOR
     edges &= padded[2:-2] >= EDGE_PEAK * np.maximum(padded[1:-3], padded[3:-1])

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.console import progress
 from .audio import Samples, Soundtrack
-from .frames import Frame
-from .reader import VideoReader
+from .frames import Frame, Sound
+from .reader import Fidelity, VideoInfo, VideoReader
+from .scan import Consumer, feed
 from .writer import SOUND_RATE, VideoWriter, open_writer
 
 SOUND_LAG_S = 10  # how far behind its pictures a file may store the sound
@@ -31,42 +31,52 @@ class _OpenClip:
 
 def write_clips(video: Path, clips: Sequence[Clip], fps: float) -> None:
     """Write clips that follow each other without a gap from time zero, in one pass."""
-    with VideoReader(video) as reader, ExitStack() as stack, progress("Splitting", clips[-1].end_s) as report:
-        has_sound = reader.sound is not None and reader.sound.codec_context is not None
-        layout = ("mono" if reader.sound.channels == 1 else "stereo") if reader.sound and has_sound else None
-        waiting, opened = deque(clips), deque[_OpenClip]()
-        sound: deque[tuple[int, Samples]] = deque()  # pieces, each with the number of its first sample
-        track = Soundtrack(
-            SOUND_RATE, layout or "mono", lambda piece: sound.append((track.position - piece.shape[1], piece))
-        )
+    with VideoReader(video) as reader:
+        layout = None
+        if reader.sound and reader.sound.codec_context:
+            layout = "mono" if reader.sound.channels == 1 else "stereo"
+    with ExitStack() as closing:
+        feed(video, [_Splitter(clips, fps, layout, closing)])
 
-        def show(frame: Frame, end_s: float) -> None:
-            if waiting and frame.time_s >= waiting[0].start_s:
-                clip, closing = waiting.popleft(), stack.enter_context(ExitStack())
-                size = frame.display.width, frame.display.height
-                opened.append(
-                    _OpenClip(clip, closing.enter_context(open_writer(clip.path, size, fps, layout)), closing)
-                )
-            start_s = opened[-1].clip.start_s
-            picture = frame.picture(frame.display.width, frame.display.height)
-            opened[-1].writer.add_picture(picture, frame.time_s - start_s, end_s - start_s)
-            while opened:
-                first = opened[0]
-                if not (_pour(sound, first) or not layout or end_s > first.clip.end_s + SOUND_LAG_S):
-                    break
-                if end_s < first.clip.end_s or not (waiting or len(opened) > 1):
-                    break
-                opened.popleft().closing.close()
-            report(end_s)
 
-        frames = reader.frames(track.add)
-        previous = next(frames)
-        for frame in frames:
-            show(previous, frame.time_s)
-            previous = frame
-        show(previous, reader.info.duration_s)
-        for rest in opened:
-            _pour(sound, rest)
+class _Splitter(Consumer):
+    """A clip stays open after its last frame until its sound has come too."""
+
+    with_sound, fidelity = True, Fidelity.EXACT
+
+    def __init__(self, clips: Sequence[Clip], fps: float, layout: str | None, closing: ExitStack) -> None:
+        self.fps, self.layout, self.closing = fps, layout, closing
+        self.waiting, self.opened = deque(clips), deque[_OpenClip]()
+        self.sound: deque[tuple[int, Samples]] = deque()  # pieces, each with the number of its first sample
+        self.track = Soundtrack(SOUND_RATE, layout or "mono", self._queue_sound)
+
+    def _queue_sound(self, piece: Samples) -> None:
+        self.sound.append((self.track.position - piece.shape[1], piece))
+
+    def hear(self, sound: Sound) -> None:
+        self.track.add(sound)
+
+    def see(self, frame: Frame) -> None:
+        size = frame.display.width, frame.display.height
+        if self.waiting and frame.time_s >= self.waiting[0].start_s:
+            clip, closing = self.waiting.popleft(), self.closing.enter_context(ExitStack())
+            writer = closing.enter_context(open_writer(clip.path, size, self.fps, self.layout))
+            self.opened.append(_OpenClip(clip, writer, closing))
+        current = self.opened[-1]
+        start_s = current.clip.start_s
+        current.writer.add_picture(frame.picture(*size), frame.time_s - start_s, frame.end_s - start_s)
+        while self.opened and self._is_complete(self.opened[0], frame.end_s):
+            self.opened.popleft().closing.close()
+
+    def _is_complete(self, first: _OpenClip, now_s: float) -> bool:
+        has_sound = _pour(self.sound, first) or not self.layout or now_s > first.clip.end_s + SOUND_LAG_S
+        is_last = not self.waiting and len(self.opened) == 1
+        return has_sound and now_s >= first.clip.end_s and not is_last
+
+    def finish(self, info: VideoInfo) -> None:
+        super().finish(info)
+        for rest in self.opened:
+            _pour(self.sound, rest)
 
 
 def _pour(sound: deque[tuple[int, Samples]], into: _OpenClip) -> bool:

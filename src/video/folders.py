@@ -1,12 +1,12 @@
 """Finding the videos in folders."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..core.errors import ShotlabError
-from ..core.files import digest
+from ..core.files import Locations, as_paths, digest, folded
 
 SUFFIXES = frozenset(
     f".{suffix}"
@@ -30,15 +30,57 @@ def find_videos(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
+def videos_in(paths: Sequence[Path]) -> list[Path]:
+    """`find_videos`, for a run that passes over bad files: a missing one is kept, and fails in its turn.
+
+    A file that is reached by two paths is listed once.
+    """
+    found: dict[str, Path] = {}
+    for path in paths:
+        for file in find_videos([path]) if path.is_dir() else [path]:
+            found.setdefault(os.path.realpath(file), file)
+    if not found:
+        raise ShotlabError(
+            f"{', '.join(map(str, paths))}: found no video. Give video files, or folders of them."
+        )
+    return list(found.values())
+
+
+def single_file(videos: Locations) -> Path | None:
+    """The path, if `videos` is one path that is no folder. A list never is."""
+    if isinstance(videos, str | os.PathLike) and not Path(videos).is_dir():
+        return as_paths(videos)[0]
+    return None
+
+
+def output_names(files: Sequence[Path], given: Sequence[Path]) -> dict[Path, str]:
+    """Each file's path below the folder that all the given paths share, without its suffix.
+
+    Files that would then have one name, in any letter case, keep their suffixes, and at worst get numbers.
+    """
+
+    def absolute(path: Path) -> Path:
+        return Path(os.path.abspath(path))  # noqa: PTH100  (`resolve` would follow links out of the folder)
+
+    shared = os.path.commonpath([absolute(path if path.is_dir() else path.parent) for path in given])
+    below = {file: absolute(file).relative_to(shared) for file in files}
+    stems = Counter(folded(path.with_suffix("").as_posix()) for path in below.values())
+    names, taken = {}, set()
+    for file, path in below.items():
+        stem = path.with_suffix("").as_posix()
+        name = wanted = stem if stems[folded(stem)] == 1 else path.as_posix()
+        number = 1
+        while folded(name) in taken:
+            number += 1
+            name = f"{wanted}-{number}"
+        names[file] = name
+        taken.add(folded(name))
+    return names
+
+
 def in_shard(files: list[Path], shard: tuple[int, int]) -> list[Path]:
     """A file's shard depends on its name alone, so shards agree even while a folder changes."""
     number, count = shard
     if not 0 <= number < count:
         raise ShotlabError(f"There is no shard {number} of {count}. Count from 0 to {count - 1}.")
     return [file for file in files if int(digest(file.name), 16) % count == number]
-
-
-@dataclass(frozen=True)
-class Problem:
-    video: Path
-    reason: str

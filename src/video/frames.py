@@ -1,14 +1,27 @@
 """A decoded frame, and the pictures that it gives as a player would show them."""
 
-import threading
+from collections import defaultdict
 from dataclasses import dataclass
+from fractions import Fraction
+from threading import get_ident
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 Picture = NDArray[np.uint8]  # (height, width, 3), RGB
+THUMBNAIL = (32, 18)  # width, height: all that the shot detector sees of a frame
+# Averaging every row of a frame takes up to a third as long as decoding it. So every other row is dropped,
+# again and again, while this many are left for each row of the result.
+ROWS_AVERAGED = 5
+
+
+def fitted_size(width: int, height: int, longest: int, enlarge: bool = False) -> tuple[int, int]:
+    """The same shape, with no side longer than `longest`. With `enlarge`, one side is just that long."""
+    scale = longest / max(width, height, 0 if enlarge else longest)
+    return max(round(width * scale), 1), max(round(height * scale), 1)
 
 
 class Display:
@@ -25,20 +38,33 @@ class Display:
         self.flips = tuple(axis for axis, sign in enumerate((down, across)) if sign < 0)
         size = max(round(first.width * pixel_aspect), 1), first.height
         self.width, self.height = size[::-1] if self.transposed else size
-        self._scalers: dict[tuple[int, int, int], VideoReformatter] = {}
+        # Setting these up costs more than using them. Each thread has its own.
+        self._scalers: dict[tuple[int, int, int], VideoReformatter] = defaultdict(VideoReformatter)
+        self._thinners: dict[tuple[int, int, str, int, int], Graph] = {}
 
-    def fit(self, longest: int, enlarge: bool = False) -> tuple[int, int]:
-        """The width and height at which the longer side is `longest`, or less if the video is smaller."""
-        scale = longest / max(self.width, self.height, 0 if enlarge else longest)
-        return max(round(self.width * scale), 1), max(round(self.height * scale), 1)
+    def _thinned(self, raw: av.VideoFrame, height: int) -> av.VideoFrame:
+        halvings = (raw.height // (ROWS_AVERAGED * height)).bit_length() - 1
+        if halvings < 1:
+            return raw
+        key = raw.width, raw.height, raw.format.name, halvings, get_ident()
+        if (graph := self._thinners.get(key)) is None:
+            graph = self._thinners[key] = Graph()
+            graph.threads = 1
+            source = graph.add_buffer(
+                width=raw.width, height=raw.height, format=raw.format, time_base=Fraction(1)
+            )
+            fields = (graph.add("field") for _ in range(halvings))  # this filter copies no pixel
+            graph.link_nodes(source, *fields, graph.add("buffersink")).configure()
+        graph.vpush(raw)
+        return graph.vpull()
 
     def render(self, raw: av.VideoFrame, width: int, height: int) -> Picture:
         if self.transposed:
             width, height = height, width
-        key = width, height, threading.get_ident()  # setting a scaler up costs more than using it
-        if key not in self._scalers:
-            self._scalers[key] = VideoReformatter()
-        scaled = self._scalers[key].reformat(raw, width, height, "rgb24", interpolation="AREA", threads=1)
+        raw = self._thinned(raw, height)
+        scaled = self._scalers[width, height, get_ident()].reformat(
+            raw, width, height, "rgb24", interpolation="AREA", threads=1
+        )
         picture: Picture = scaled.to_ndarray().astype(np.uint8, copy=False)
         if self.transposed:
             picture = picture.swapaxes(0, 1)
@@ -47,12 +73,17 @@ class Display:
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """`time_s` is the presentation time, counted from the first frame shown."""
+    """It is shown from `time_s` until `end_s`, counted from the first frame shown.
+
+    `thumbnail` is there if the reader was asked for thumbnails.
+    """
 
     index: int
     time_s: float
+    end_s: float
     raw: av.VideoFrame
     display: Display
+    thumbnail: Picture | None
 
     def picture(self, width: int, height: int) -> Picture:
         """The whole frame, upright, stretched to this size."""
@@ -60,7 +91,12 @@ class Frame:
 
     def fitted(self, longest: int) -> Picture:
         """The whole frame, upright and in its true shape, no larger than `longest` on either side."""
-        return self.picture(*self.display.fit(longest))
+        return self.picture(*fitted_size(self.display.width, self.display.height, longest))
 
 
-THUMBNAIL = (32, 18)  # width, height
+@dataclass(frozen=True, slots=True)
+class Sound:
+    """A piece of the first sound track, and its time on the frames' clock."""
+
+    time_s: float
+    raw: av.AudioFrame

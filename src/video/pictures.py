@@ -1,36 +1,55 @@
 """Small operations on RGB pictures."""
 
-import io
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..core.errors import ShotlabError
+from ..core.files import content_digest, digest
 from ..core.limits import PICTURE_PIXELS
-from .frames import Picture
+from .frames import Picture, fitted_size
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 
 
-def resize(picture: Picture, width: int, height: int, box: tuple[float, ...] = (0, 0, 1, 1)) -> Picture:
-    """Scale the part inside `box`: left, top, right and bottom, as shares of the picture."""
+def resize(
+    picture: Picture, width: int, height: int, box: tuple[float, ...] = (0, 0, 1, 1), sharp: bool = False
+) -> Picture:
+    """Scale the part inside `box`: left, top, right and bottom, as shares of the picture.
+
+    Args:
+        sharp: for a picture that has been scaled once already, and would otherwise be softened twice.
+    """
     rows, columns = picture.shape[:2]
     part = box[0] * columns, box[1] * rows, box[2] * columns, box[3] * rows
     return np.array(
         Image.fromarray(np.ascontiguousarray(picture)).resize(
-            (width, height), Image.Resampling.BILINEAR, part
+            (width, height), Image.Resampling.LANCZOS if sharp else Image.Resampling.BILINEAR, part
         )
     )
 
 
 def to_jpeg(picture: Picture, quality: int = 80) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(picture).save(buffer, "JPEG", quality=quality)
-    return buffer.getvalue()
+    """Unlike Pillow, simplejpeg lets other threads run meanwhile."""
+    jpeg: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(picture), quality, colorsubsampling="422")
+    return jpeg
+
+
+def pictures_digest(pictures: Iterable[Picture]) -> str:
+    """A short name for these pixels."""
+    return digest([(picture.shape, content_digest(picture.tobytes())) for picture in pictures])
+
+
+def from_jpeg(jpeg: bytes) -> Picture:
+    """A picture that `to_jpeg` wrote. Users' files go through `read_picture`."""
+    picture: Picture = simplejpeg.decode_jpeg(jpeg)
+    return picture
 
 
 def colour_histogram(picture: Picture) -> NDArray[np.float32]:
@@ -62,8 +81,7 @@ def read_picture(path: Path, longest: int) -> Picture:
 
 def fit_within(picture: Picture, longest: int) -> Picture:
     """Scaled, up or down, so that its longer side is `longest`."""
-    scale = longest / max(picture.shape[:2])
-    return resize(picture, max(round(picture.shape[1] * scale), 1), max(round(picture.shape[0] * scale), 1))
+    return resize(picture, *fitted_size(picture.shape[1], picture.shape[0], longest, enlarge=True))
 
 
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)

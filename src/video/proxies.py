@@ -5,34 +5,33 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.cache import cache_dir, has_entry, new_entry
-from ..core.files import digest
+from ..core.cache.entries import Entry
 from .frames import Frame, Picture
-from .reader import VideoReader
-from .sampling import sample_frames
+from .reader import Fidelity, VideoReader
+from .sampling import SampleStream
+from .scan import VERSION
+from .source import Video
 from .writer import write_video
 
 RATE = 10
 SHORT_SIDE = 128
-# Frequent key frames and no reordering make seeking quick.
-ENCODING = {"g": "20", "bf": "0", "tune": "fastdecode", "crf": "22"}
+LONGEST_SHAPE = 4  # the long side over the short one
+# Frequent key frames and no reordering make seeking quick. With one thread, the result does not depend on the cores.
+ENCODING = {"g": "20", "bf": "0", "tune": "fastdecode", "crf": "22", "threads": "1"}
 
 
-def proxy_of(video: Path, content: str, short_side: int = SHORT_SIDE) -> Path:
+def proxy_of(video: Video, short_side: int = SHORT_SIDE) -> Path:
     """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
-    path = cache_dir() / "proxies" / f"{content}-{digest(RATE, short_side, ENCODING)}.mp4"
-    if not has_entry(path):
-        with VideoReader(video) as reader, new_entry(path) as scratch:
-            pictures = (_scaled(frame, short_side) for frame in sample_frames(reader, RATE))
-            write_video(scratch, pictures, RATE, **ENCODING)
-    return path
 
+    def scaled(frame: Frame) -> Picture:
+        sides = frame.display.width, frame.display.height
+        even = (round(side * short_side / min(sides) / 2) * 2 for side in sides)
+        return frame.picture(*(min(side, LONGEST_SHAPE * short_side) for side in even))
 
-def _scaled(frame: Frame, short_side: int) -> Picture:
-    sides = frame.display.width, frame.display.height
-    return frame.picture(
-        *(min(round(side * short_side / min(sides) / 2) * 2, 4 * short_side) for side in sides)
-    )
+    def write(path: Path) -> None:
+        write_video(path, SampleStream(video, scaled, Fidelity.EXACT, RATE), RATE, **ENCODING)
+
+    return Entry("proxies", (video.digest, VERSION, RATE, short_side, ENCODING), ".mp4").leased(write)
 
 
 def proxy_duration_s(proxy: Path) -> float:

@@ -1,22 +1,66 @@
 """The frames that are on screen at regular moments."""
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from math import ceil
+from typing import Generic, TypeVar
 
+from ..core.cache.digests import check_unchanged
 from .frames import Frame
-from .reader import VideoReader
+from .reader import Fidelity, VideoInfo
+from .scan import Consumer, feeding
+from .source import Video
+
+Sample = TypeVar("Sample")
+
+RATE = 2  # samples a second, unless another rate is given
 
 
-def sample_frames(reader: VideoReader, rate: float) -> Iterator[Frame]:
+class Sampler(Consumer):
     """Sample n is the frame shown at (n + 0.5) / rate seconds. The shortest video gives one sample."""
-    moments_s = ((number + 0.5) / rate for number in count())
-    frames = reader.frames()
-    shown, due_s = next(frames), next(moments_s)
-    for frame in frames:
-        while frame.time_s > due_s:
-            yield shown
-            due_s = next(moments_s)
-        shown = frame
-    while due_s < max(reader.info.duration_s, 1 / rate):
-        yield shown
-        due_s = next(moments_s)
+
+    every_frame = False
+    rate: float = RATE
+    _unused_first: Frame | None = None
+
+    def take(self, frame: Frame, repeats: int) -> None:
+        """Gets each frame that is shown at some of the moments, and their number."""
+        raise NotImplementedError
+
+    def _moments(self, start_s: float, end_s: float) -> int:
+        return ceil(end_s * self.rate - 0.5) - ceil(start_s * self.rate - 0.5)
+
+    def wants(self, start_s: float, end_s: float) -> bool:
+        return self._moments(start_s, end_s) > 0
+
+    def see(self, frame: Frame) -> None:
+        if repeats := self._moments(frame.time_s, frame.end_s):
+            self._unused_first = None
+            self.take(frame, repeats)
+        elif frame.index == 0:
+            self._unused_first = frame
+
+    def finish(self, info: VideoInfo) -> None:
+        super().finish(info)
+        if self._unused_first:
+            self.take(self._unused_first, 1)
+
+
+class SampleStream(Sampler, Generic[Sample]):
+    """What `make` gives for each sample, while the video decodes. Nothing is kept, and so nothing compressed."""
+
+    def __init__(
+        self, video: Video, make: Callable[[Frame], Sample], fidelity: Fidelity, rate: float = RATE
+    ) -> None:
+        self.video, self.make, self.fidelity, self.rate = video, make, fidelity, rate
+        self._ready: list[Sample] = []
+
+    def take(self, frame: Frame, repeats: int) -> None:
+        self._ready += [self.make(frame)] * repeats
+
+    def __iter__(self) -> Iterator[Sample]:
+        with closing(feeding(self.video.path, [self])) as pauses:
+            for _ in pauses:
+                ready, self._ready = self._ready, []
+                yield from ready
+        check_unchanged(self.video.path, self.video.stamp)

@@ -47,6 +47,7 @@ class VideoWriter:
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
+            threads=1,
         )
         frame.pts, frame.time_base = round(start_s / TICK), TICK
         self._durations[frame.pts] = round(end_s / TICK) - frame.pts

@@ -14,11 +14,11 @@ from multiprocessing import get_context
 import pytest
 
 from shotlab import ShotlabError, find_copies, index_videos, list_videos
-from shotlab.copies import index as index_module
 from shotlab.copies import shortlist
 from shotlab.copies.decisions import Decisions, Subject
 from shotlab.copies.store import open_library, write_library
 from shotlab.video.reader import VideoReader
+from shotlab.video.source import Video
 from tests.support.libraries import clip, save
 
 
@@ -62,7 +62,7 @@ def test_commands_print_the_fixed_keys(videos, shotlab, tmp_path):
 
 
 def test_a_rerun_reads_no_video(videos, library, monkeypatch):
-    monkeypatch.setattr(index_module, "video_digest", pytest.fail)
+    monkeypatch.setattr(Video, "at", pytest.fail)
     report = index_videos(str(videos), library)
     assert (report.indexed, report.unchanged) == (0, 3)
 
@@ -73,7 +73,7 @@ def test_moves_copies_changes_and_deletions_are_followed(videos, library, tmp_pa
     (videos / "a.mp4").rename(videos / odd)
     shutil.copy(videos / "b.mp4", videos / "b2.mp4")
     with monkeypatch.context() as patch:
-        patch.setattr(VideoReader, "frames", pytest.fail)
+        patch.setattr(VideoReader, "decode", pytest.fail)
         report = index_videos([videos], library)
     assert (report.indexed, report.unchanged, report.moved, report.removed) == (1, 3, 1, 0)
     assert pairs(library) == [("b.mp4", "b2.mp4"), ("a2.mp4", odd)]
@@ -82,6 +82,28 @@ def test_moves_copies_changes_and_deletions_are_followed(videos, library, tmp_pa
     assert index_videos([videos], library).removed == 1
     assert pairs(library) == []
     assert len(list_videos(library)) == 3
+
+
+@pytest.mark.parametrize("moment", ["waiting", "hashed"])
+def test_a_file_that_is_replaced_during_indexing_poisons_no_library(tmp_path, monkeypatch, moment):
+    monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "cache"))
+    video, other = save(tmp_path / "videos", first=clip(11), other=clip(12))
+    kept, at = shutil.copy(video, tmp_path / "kept.mp4"), Video.at
+
+    def replaced(path):
+        found = at(path) if moment == "hashed" else None
+        shutil.copy(other, path)
+        return found or at(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Video, "at", replaced)
+        report = index_videos(video, tmp_path / "then")
+    if moment == "hashed":
+        assert "changed while it was being read" in report.failed[0].reason
+    else:
+        assert [file.digest for file in list_videos(tmp_path / "then")] == [at(other).digest]
+    index_videos([kept, other], tmp_path / "later")
+    assert pairs(tmp_path / "later") == []
 
 
 def test_files_outside_the_given_folders_stay(videos, library, tmp_path):
@@ -160,7 +182,7 @@ def test_killed_twenty_times_while_indexing(videos, library, tmp_path):
             (videos / "b.mp4").read_bytes() + b"\0\0\0\x0cfree" + number.to_bytes(4)
         )
     context, chance, counts = get_context("forkserver"), random.Random(0), [3]
-    context.set_forkserver_preload(["shotlab.copies.index", "shotlab.features.backbones", "timm", __name__])
+    context.set_forkserver_preload(["shotlab.copies.index", __name__])
     for _ in range(20):
         process = context.Process(target=index_when_told, args=(videos, library, started := context.Event()))
         process.start()

@@ -192,7 +192,7 @@ def test_an_edited_excerpt_is_placed_in_the_whole_film(data, tmp_path):
     starts_s = (61.3, 137.0, 250.6, 333.3, 420.9)
     with VideoReader(film) as reader:
         frames = (
-            (f.time_s, f.fitted(320)) for f in reader.frames() if any(0 <= f.time_s - s < 5 for s in starts_s)
+            (f.time_s, f.fitted(320)) for f in reader.decode() if any(0 <= f.time_s - s < 5 for s in starts_s)
         )
         excerpts = [
             [picture for _, picture in run]

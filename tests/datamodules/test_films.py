@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shotlab.core.errors import ShotlabError
-from shotlab.datamodules import movienet
 from shotlab.datamodules.bbc import BBC
 from shotlab.datamodules.films import Windows
 from shotlab.datamodules.movienet import MovieNet
+from shotlab.formats import movienet
 from shotlab.formats.bbc import read_scene_starts
 from shotlab.formats.demo_sets import write_bbc, write_movienet
 from shotlab.formats.labels import read_numbers

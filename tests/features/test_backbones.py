@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from shotlab import ShotlabError, detect_scenes
+from shotlab.features.runners import embed
 from shotlab.features.weights import BackboneSpec, model_folder
-from shotlab.shots.features import ShotExtractor
 from shotlab.synthetic.clips import demo_shot
 from tests.support.videos import encode, reel
 
@@ -32,9 +32,7 @@ def test_backbones_embed_as_their_own_libraries_do(name, width):
             )
     assert expected.shape == (2, width)
     tolerance = 0.1 if torch.cuda.is_available() else 1e-3  # half precision on a GPU
-    np.testing.assert_allclose(
-        ShotExtractor(spec, ("place",)).load().embed(pictures), expected, atol=tolerance
-    )
+    np.testing.assert_allclose(embed(spec.source, pictures), expected, atol=tolerance)
 
 
 @pytest.mark.parametrize("name", ["mobilenet", "dinov2"])

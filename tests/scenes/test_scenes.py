@@ -7,9 +7,9 @@ import pytest
 from shotlab import ShotlabError, detect_scenes, extract_scenes
 from shotlab.features.weights import BackboneSpec
 from shotlab.scenes.detect import without_fragments
-from shotlab.shots.detect import describe_shots
-from shotlab.shots.features import ShotExtractor
+from shotlab.scenes.extractor import ShotExtractor
 from shotlab.synthetic.clips import demo_shot
+from shotlab.video.source import Video
 from tests.support.videos import encode, reel, tone
 
 
@@ -126,6 +126,6 @@ def test_cast_is_zero_exactly_where_nobody_is(data, tmp_path):
     for topic, somebody in {"man_smiling": True, "flower_opening": False}.items():
         name = next(name for name, video in truth.items() if video == {"topic": topic, "edits": ["original"]})
         assert (
-            describe_shots(data / "copies/core_dataset" / topic / name, extractor).features["cast"].any()
+            extractor.of_video(Video.at(data / "copies/core_dataset" / topic / name))["cast"].any()
             == somebody
         )

@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from benchmarks.command_accuracy import score_shots
 from shotlab import detect_shots
@@ -13,8 +14,8 @@ from shotlab.nets.transition_net import TransitionNet
 from shotlab.nets.transition_numpy import NET_REACH, run_net
 from shotlab.shots import detector as shot_detector
 from shotlab.shots.boundaries import label_frames
-from shotlab.shots.cues import CUE_WIDTH, REACH, transition_cues
-from shotlab.shots.detector import frame_scores, shipped_weights
+from shotlab.shots.cues import _CORRELATOR, CUE_WIDTH, REACH, transition_cues
+from shotlab.shots.detector import FrameScorer, shipped_weights
 from shotlab.synthetic.clips import demo_shot
 from shotlab.video.reader import VideoReader
 from tests.support.videos import blend, encode, reel
@@ -86,7 +87,8 @@ def test_streaming_equals_scoring_the_whole_video(monkeypatch, block):
     monkeypatch.setattr(shot_detector, "BLOCK", block)
     thumbnails = reel(1, 2, 3, frames=50)[:, ::5, ::5]
     padded = np.pad(thumbnails, [(REACH + NET_REACH,) * 2, (0, 0), (0, 0), (0, 0)], mode="edge")
-    streamed = np.array(list(frame_scores(shipped_weights(), thumbnails)))[:, :2]
+    scorer = FrameScorer(shipped_weights())
+    streamed = np.array([score for each in thumbnails for score in scorer.add(each)] + scorer.finish())[:, :2]
     np.testing.assert_allclose(streamed, run_net(shipped_weights(), transition_cues(padded)), atol=5e-3)
 
 
@@ -95,7 +97,7 @@ LEVEL = st.sampled_from([0.0, 0.0, 0.0, 0.0, 0.0, 0.6, 1.0])
 
 @given(st.lists(st.tuples(LEVEL, LEVEL, st.booleans()), min_size=20, max_size=80))
 def test_any_scores_give_rising_starts_and_a_held_frame_in_every_shot(scores):
-    labels = list(label_frames(scores))
+    labels = label_frames(scores)
     starts = [label.starts for label in labels if label.starts is not None]
     assert len(labels) == len(scores)
     assert starts == sorted(set(starts) - {0})
@@ -107,13 +109,22 @@ def test_the_cache_follows_content_and_mends_itself(tmp_path, monkeypatch, capsy
     monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "cache"))
     first = detect_shots(encode(tmp_path / "v.mp4", reel(1, 2)))
     with monkeypatch.context() as patch:
-        patch.setattr(VideoReader, "frames", pytest.fail)
+        patch.setattr(VideoReader, "decode", pytest.fail)
         assert detect_shots((tmp_path / "v.mp4").rename(tmp_path / "moved.mp4")).shots == first.shots
-    (entry,) = (tmp_path / "cache").glob("features/*/*.npz")
-    entry.write_bytes(entry.read_bytes().replace(b"JFIF", b"oops"))
+    for entry in (tmp_path / "cache").glob("*/*/*.npz"):
+        entry.write_bytes(entry.read_bytes().replace(b"JFIF", b"oops"))
     assert detect_shots(tmp_path / "moved.mp4").thumbnails == first.thumbnails
     assert "is damaged" in capsys.readouterr().err
     assert len(detect_shots(encode(tmp_path / "moved.mp4", reel(1, 2, 3))).shots) == 3
+
+
+@pytest.mark.parametrize("down", [-6, 0, 2])
+@pytest.mark.parametrize("across", [-3, 0, 10])
+def test_shifted_products_equal_brute_force(down, across):
+    one, other = np.random.default_rng(0).standard_normal((2, 1, 18, 32), np.float32)
+    moved = ndimage.shift(other[0], (down, across), order=0)
+    products = _CORRELATOR.products(_CORRELATOR.spectra(one), _CORRELATOR.spectra(other))
+    assert products[0, 6 + down, 10 + across] == pytest.approx((one[0] * moved).sum(), abs=1e-3)
 
 
 def test_shots_imports_no_torch(tmp_path):

@@ -7,13 +7,13 @@ import pytest
 from PIL import Image
 
 from shotlab import summarize
-from shotlab.core.files import file_digest
 from shotlab.core.vectors import unit
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.rank_labels import read_rank_labels
 from shotlab.summary.keyframes import choose_keyframes, first_pass
-from shotlab.summary.scanning import scan
+from shotlab.summary.samples import LEAST_SAMPLES, SampleExtractor
 from shotlab.synthetic.clips import demo_clip
+from shotlab.video.source import Video
 from tests.support.libraries import scaled
 from tests.support.videos import blend, decode, encode
 
@@ -23,7 +23,9 @@ BLACK = np.zeros_like(CLIPS[0][:24])
 
 def keyframes(tmp_path, pieces, count=None):
     video = encode(tmp_path / "v.mp4", np.concatenate(pieces))
-    samples = scan(video, file_digest(video), BackboneSpec.named(None), 4 * (count or 0))
+    samples = SampleExtractor(BackboneSpec.named(None), max(LEAST_SAMPLES, 4 * (count or 0))).of_video(
+        Video.at(video)
+    )
     return samples.frames[choose_keyframes(samples, count, 16)], samples
 
 

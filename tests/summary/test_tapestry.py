@@ -3,10 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shotlab.summary.carving import carve, keep
-from shotlab.summary.tapestry import TILE_HEIGHT, make_tile, weave, without_bars
+from shotlab.summary.bars import without_bars
+from shotlab.summary.carving import find_seams
+from shotlab.summary.tapestry import TILE_HEIGHT, make_tile, weave
 from shotlab.synthetic.clips import demo_shot
 from tests.support import plain_carving
+
+
+def columns(seams, width=0):
+    """The source column of each pixel that stays."""
+    return seams.carve(np.indices(seams.order.shape)[1], width).tolist()
 
 
 def has_free_seam(protected):
@@ -29,17 +35,19 @@ def test_the_same_seams_as_the_plain_carver(seed, height, width, levels, density
     picture = random.integers(levels, size=(height, width, 3), dtype=np.uint8)
     protected, target = random.random((height, width)) < density, int(random.integers(width)) + 1
     expected, free = plain_carving.carve(picture, target, protected)
-    assert carve(picture, target, protected).tolist() == expected.tolist()
-    careful = carve(picture, target, protected, only_free=True)
-    assert width - careful.shape[1] == [*free, False].index(False)
-    assert keep(protected, careful).sum() == protected.sum()
-    assert careful.shape[1] == target or not has_free_seam(keep(protected, careful))
+    assert columns(find_seams(picture, target, protected)) == expected.tolist()
+    assert columns(find_seams(picture, 1, protected), target) == expected.tolist()
+    careful = find_seams(picture, target, protected, only_free=True)
+    assert careful.count == [*free, False].index(False)
+    assert careful.carve(protected).sum() == protected.sum()
+    assert careful.least_width == target or not has_free_seam(careful.carve(protected))
 
 
 def test_the_same_seams_on_a_picture():
     picture = demo_shot(0, 1)[0]
     assert (
-        carve(picture, 90).tolist() == plain_carving.carve(picture, 90, np.zeros((90, 160), bool))[0].tolist()
+        columns(find_seams(picture, 90))
+        == plain_carving.carve(picture, 90, np.zeros((90, 160), bool))[0].tolist()
     )
 
 

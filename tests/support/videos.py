@@ -35,7 +35,7 @@ def encode(path, pictures, codec="libx264", rate=24, times_s=None, sound=None, p
 
 def decode(path):
     with VideoReader(path) as reader:
-        frames = [(frame.time_s, frame.fitted(10_000)) for frame in reader.frames()]
+        frames = [(frame.time_s, frame.fitted(10_000)) for frame in reader.decode()]
     return [time_s for time_s, _ in frames], np.stack([picture for _, picture in frames])
 
 

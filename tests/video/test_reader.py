@@ -7,8 +7,10 @@ import pytest
 
 from shotlab import ShotlabError
 from shotlab.video import reader as reader_module
-from shotlab.video.audio import SILENCE_DB, Spectrogram
+from shotlab.video.audio import SILENCE_DB, Spectrogram, spectrum_between
 from shotlab.video.reader import VideoReader
+from shotlab.video.scan import scan
+from shotlab.video.source import Video
 from tests.support.videos import decode, encode, reel, tone
 
 PICTURES = reel(1, 2, frames=25)
@@ -98,11 +100,11 @@ def test_input_past_a_limit_is_refused_on_opening(tmp_path, monkeypatch, limit, 
 
 
 def test_spectrograms_follow_the_sound(tmp_path):
-    sound, spectrogram = np.concatenate([tone(1000, 1), tone(3000, 1)]), Spectrogram()
-    with VideoReader(encode(tmp_path / "v.mp4", PICTURES, rate=25, sound=sound)) as reader:
-        list(reader.frames(spectrogram.soundtrack.add))
-    first, second = spectrogram.between(0.05, 0.95), spectrogram.between(1.05, 1.95)
+    sound = np.concatenate([tone(1000, 1), tone(3000, 1)])
+    video = Video.at(encode(tmp_path / "v.mp4", PICTURES, rate=25, sound=sound))
+    spectrum = scan(video, Spectrogram()).arrays["spectrum"]
+    first, second = spectrum_between(spectrum, 0.05, 0.95), spectrum_between(spectrum, 1.05, 1.95)
     assert first.shape == (257, 90)
     assert (set(first.argmax(0)), set(second.argmax(0))) == ({32}, {96})  # bins are 31.25 Hz apart
     assert np.median(first[32]) == pytest.approx(-6, abs=1)
-    assert (spectrogram.between(5, 6) == SILENCE_DB).all()
+    assert (spectrum_between(spectrum, 5, 6) == SILENCE_DB).all()

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .cache import cache_dir, has_entry, new_entry
-from .files import digest
+from ..files import Stamp, stamp_of
+from .entries import Entry
 
-FORMAT = 2
 OPEN_MAPS = 128
 
 
@@ -37,26 +36,18 @@ class Packed:
         return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
 
 
-def pack(name: str, sources: Iterable[Path], make: Callable[[], NDArray[Any]]) -> Packed:
-    """What `make` returns, from the cache unless a source's size or time of change is new.
+def pack(key: object, sources: Iterable[Path], make: Callable[[], NDArray[Any]]) -> Packed:
+    """What `make` returns, from the cache unless a source has changed.
 
     Args:
-        name: tells apart the arrays that are made from the same sources.
+        key: all else that the array depends on, with the version of the code that makes it.
         sources: the files, or folders of files, that `make` reads.
     """
-    sources = [source.resolve() for source in sources]
-    folder = cache_dir() / "packed" / digest(name, sources)
-    path = folder / f"{digest(FORMAT, [_stamp(source) for source in sources])}.npy"
-    if not has_entry(path):
-        array = make()
-        # Another job may be writing a hidden scratch file here, or reading `path`.
-        for outdated in set(folder.glob("[!.]*.npy")) - {path}:
-            outdated.unlink(missing_ok=True)
-        with new_entry(path) as scratch:
-            np.save(scratch, np.ascontiguousarray(array))
-    return Packed.at(path)
+    stamps = [(source.resolve(), _stamps(source)) for source in sources]
+    entry = Entry("packed", (key, stamps), ".npy")
+    return Packed.at(entry.leased(lambda path: np.save(path, np.ascontiguousarray(make()))))
 
 
-def _stamp(source: Path) -> list[tuple[str, int, int]]:
+def _stamps(source: Path) -> list[tuple[str, Stamp]]:
     files: list[Path] | list[os.DirEntry[str]] = list(os.scandir(source)) if source.is_dir() else [source]
-    return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+    return sorted((file.name, stamp_of(file)) for file in files)

@@ -1,6 +1,5 @@
-"""The cache folder. All of it can be made again, and whatever is damaged is."""
+"""A file in the cache: named by all that it depends on, and checked before it is used."""
 
-import os
 import shutil
 import struct
 import zlib
@@ -9,43 +8,55 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-import platformdirs
+from ..console import messages
+from ..files import atomic, digest, file_digest, write_text
+from .folder import Kind, cache_dir, lease, note_new, note_use
 
-from .console import messages
-from .files import atomic, digest, file_digest, write_text
-
+FORMAT = 3
 # Each entry ends in its CRC-32, framed as an MP4 box. Readers of MP4, .npy and .npz all pass over it.
 SEAL = struct.Struct(">I4sI")
 BLOCK = 2**20
 MANIFEST = ".digest"
 
 
-def cache_dir() -> Path:
-    """`SHOTLAB_CACHE`, or the platform's cache folder."""
-    return Path(os.environ.get("SHOTLAB_CACHE") or platformdirs.user_cache_dir("shotlab")).expanduser()
+class Entry:
+    """`key` is made of JSON-like values. It must hold the content, settings and versions behind the file."""
 
+    def __init__(self, kind: Kind, key: object, suffix: str) -> None:
+        name = digest(FORMAT, key)
+        self.path = cache_dir() / kind / name[:2] / f"{name}{suffix}"
 
-@contextmanager
-def new_entry(path: Path) -> Iterator[Path]:
-    """`atomic`, for a file that `has_entry` will check."""
-    with atomic(path) as scratch:
-        yield scratch
-        seal = _seal(scratch, scratch.stat().st_size)
-        with scratch.open("ab") as file:
-            file.write(seal)
+    def exists(self) -> bool:
+        """Whether the file is there, with every byte as it was written."""
+        try:
+            status = self.path.stat()
+            whole = _is_whole(self.path, status.st_size, status.st_mtime_ns)
+        except OSError:
+            return False
+        note_use(self.path)
+        return whole
 
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a scratch path, which becomes the entry if the block ends well."""
+        with atomic(self.path, durable=False) as scratch:
+            yield scratch
+            seal = _seal(scratch, scratch.stat().st_size)
+            with scratch.open("ab") as file:
+                file.write(seal)
+        note_new(self.path)
 
-def has_entry(path: Path) -> bool:
-    """Whether the file is there, with every byte as it was written. If not, the caller makes it again."""
-    try:
-        status = path.stat()
-        return _is_whole(path, status.st_size, status.st_ctime_ns)
-    except OSError:
-        return False
+    def leased(self, write: Callable[[Path], object]) -> Path:
+        """The file, which `write` makes if need be. It stays in the cache while this process runs."""
+        lease(self.path)
+        if not self.exists():
+            with self.writing() as scratch:
+                write(scratch)
+        return self.path
 
 
 @lru_cache(maxsize=4096)
-def _is_whole(path: Path, size: int, changed_ns: int) -> bool:
+def _is_whole(path: Path, size: int, modified_ns: int) -> bool:
     """The time of change is only part of the memo's key."""
     length = max(size - SEAL.size, 0)
     with path.open("rb") as file:

@@ -1,0 +1,127 @@
+"""The pretrained models as plain functions: pictures (batch, height, width, 3) in, a tuple of tensors out.
+
+torch runs these modules. For the default models, `export` has also traced them for ONNX Runtime.
+"""
+
+from collections.abc import Callable
+from threading import Lock
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .backbones import (
+    IMAGENET,
+    Backbone,
+    fold_batch_norms,
+    inference,
+    inference_device,
+    load_transformer,
+    loading,
+)
+from .runners import Job, Outputs, Pictures, Runner
+from .weights import BackboneSpec
+
+LAYERS = 3  # the deepest maps, whose maxima describe a frame
+BATCH_SIZES: dict[Job, tuple[int, int]] = {  # on a CPU, and on a GPU
+    "pooling": (24, 128),
+    "detection": (1, 16),
+    "attention": (1, 8),
+    "siglip": (8, 64),
+}
+
+
+def layer_maxima(maps: list[Tensor]) -> Tensor:
+    """(batch, 2, width): over the whole picture, and over its middle third. Each layer has unit length."""
+    layers = []
+    for layer in maps[-LAYERS:]:
+        columns = layer.amax(2).float()
+        third = columns.shape[2] // 3
+        maxima = torch.stack([columns.amax(2), columns[..., third : columns.shape[2] - third].amax(2)], dim=1)
+        layers.append(functional.normalize(maxima.sign() * maxima.abs().sqrt(), dim=2))
+    return torch.cat(layers, dim=2)
+
+
+def _normalized(pictures: Tensor) -> Tensor:
+    mean, spread = (torch.tensor(values, device=pictures.device) for values in IMAGENET.values())
+    return ((pictures.float() / 255 - mean) / spread).permute(0, 3, 1, 2)
+
+
+class Pooling(nn.Module):
+    """A backbone's embedding (batch, width), which is the mean of its deepest map, and its `layer_maxima`."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__()
+        self.backbone = Backbone(BackboneSpec(source))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        maps = self.backbone(pictures.permute(0, 3, 1, 2).float())
+        return maps[-1].float().mean((2, 3)), layer_maxima(maps)
+
+
+class Detection(nn.Module):
+    """A DETR-style model's probabilities (batch, queries, classes), and its boxes' centres and sizes."""
+
+    def __init__(self, source: str) -> None:
+        from transformers import AutoModelForObjectDetection
+
+        super().__init__()
+        with loading(source) as folder:
+            self.model = load_transformer(AutoModelForObjectDetection, folder)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        output = self.model(pixel_values=_normalized(pictures))
+        return output.logits.float().softmax(-1), output.pred_boxes
+
+
+class Attention(nn.Module):
+    """(batch, tokens): where a vision transformer's class token looks in the last layer, over all heads."""
+
+    def __init__(self, source: str) -> None:
+        from transformers import AutoModel
+
+        super().__init__()
+        with loading(source) as folder:
+            self.model = load_transformer(AutoModel, folder)
+        self.model.set_attn_implementation("eager")  # the fused kernel returns no weights
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+        output = self.model(_normalized(pictures), output_attentions=True)
+        return (output.attentions[-1][:, :, 0].float().mean(1),)
+
+
+class SiglipPictures(nn.Module):
+    """(batch, width): pictures in the space that SigLIP's sentences share."""
+
+    def __init__(self, source: str) -> None:
+        from transformers import AutoModel
+
+        super().__init__()
+        with loading(source) as folder:
+            self.model = load_transformer(AutoModel, folder).vision_model
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+        return (self.model(pixel_values=pictures.permute(0, 3, 1, 2) / 127.5 - 1).pooler_output,)
+
+
+NETWORKS: dict[Job, Callable[[str], nn.Module]] = {
+    "pooling": Pooling,
+    "detection": Detection,
+    "attention": Attention,
+    "siglip": SiglipPictures,
+}
+
+
+class TorchRunner(Runner):
+    """On a GPU if there is one. Batches take turns, since torch spreads each over all cores."""
+
+    def __init__(self, job: Job, source: str) -> None:
+        self.device, self.turn = inference_device(), Lock()
+        self.batch_size = BATCH_SIZES[job][self.device.type == "cuda"]
+        network = fold_batch_norms(NETWORKS[job](source).eval()).requires_grad_(False)
+        self.network = network.to(self.device, memory_format=torch.channels_last)
+
+    def run_batch(self, pictures: Pictures) -> Outputs:
+        with self.turn, inference(self.device):
+            outputs = self.network(torch.from_numpy(pictures).to(self.device))
+            return [output.float().cpu().numpy() for output in outputs]

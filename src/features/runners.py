@@ -1,0 +1,137 @@
+"""Running a pretrained model on pictures, by the quickest way that this machine has.
+
+On a CPU, the default models run in ONNX Runtime: it starts in a fraction of a second, and chooses its
+kernels by what the CPU has. It computes in float32 everywhere, so features agree between machines.
+Any other model, and every model on a GPU, runs in torch.
+"""
+
+import ctypes
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from threading import Lock
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.threads import THREADS, batched, map_ahead
+from ..core.vectors import Values
+from ..video.frames import Picture
+from .weights import model_folder, model_key
+
+Job = Literal["pooling", "detection", "attention", "siglip"]  # each is a module in `networks`
+Pictures = NDArray[np.uint8]  # (count, height, width, 3)
+Outputs = list[Values]
+
+GRAPHS = Path(__file__).with_name("graphs")
+GRAPH_BATCHES: dict[Job, tuple[int, int]] = {  # a `Runner`'s batch size, and its few batches
+    "pooling": (8, 6),
+    "detection": (1, 1),
+    "attention": (2, 1),
+    "siglip": (1, 1),
+}
+
+
+class Runner:
+    """Up to `few_batches`, threads would cost more than they save."""
+
+    batch_size: int
+    few_batches = 1
+
+    def run_batch(self, pictures: Pictures) -> Outputs:
+        """Each output has a row per picture."""
+        raise NotImplementedError
+
+    def run(self, pictures: Iterable[Picture]) -> Iterator[Outputs]:
+        """The outputs for each picture, in order. Pictures may differ in size."""
+        batches = batched(pictures, self.batch_size)
+        first = list(islice(batches, self.few_batches + 1))
+        threads = THREADS if len(first) > self.few_batches else 1
+        with map_ahead(self._run_mixed, chain(first, batches), threads) as results:
+            for batch in results:
+                yield from batch
+
+    def _run_mixed(self, pictures: list[Picture]) -> list[Outputs]:
+        by_shape = defaultdict(list)
+        for number, picture in enumerate(pictures):
+            by_shape[picture.shape].append(number)
+        results: dict[int, Outputs] = {}
+        for numbers in by_shape.values():
+            outputs = self.run_batch(np.stack([pictures[number] for number in numbers]))
+            results |= {number: [output[row] for output in outputs] for row, number in enumerate(numbers)}
+        return [results[number] for number in range(len(pictures))]
+
+
+class GraphRunner(Runner):
+    """A graph that ships with shotlab, filled with the weights that the user downloaded.
+
+    Each batch takes one thread, and `run` has several under way. That is quicker than sharing a batch out.
+    """
+
+    def __init__(self, job: Job, source: str) -> None:
+        # Unless it is told before it is imported, ONNX Runtime reports its use to its makers.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        from safetensors import safe_open
+
+        onnxruntime.disable_telemetry_events()  # for a program that had imported it already
+        graph = graph_path(job, source)
+        names = graph.with_suffix(".txt").read_text().split()
+        with safe_open(model_folder(source) / "model.safetensors", "numpy") as file:
+            weights = [onnxruntime.OrtValue.ortvalue_from_numpy(file.get_tensor(name)) for name in names]
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.add_external_initializers(names, weights)
+        self.session = onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
+        self.batch_size, self.few_batches = GRAPH_BATCHES[job]
+
+    def run_batch(self, pictures: Pictures) -> Outputs:
+        outputs: Outputs = self.session.run(None, {"pictures": pictures})
+        return outputs
+
+
+def graph_path(job: Job, source: str) -> Path:
+    """A graph is named after the very weights and settings that it was traced with."""
+    return GRAPHS / f"{job}-{model_key(source)}.onnx"
+
+
+def has_gpu() -> bool:
+    """torch takes seconds to import, so it is asked only on a machine that has a GPU's driver."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        return False
+    if not Path("/dev/kfd").exists():  # AMD's, which a ROCm build of torch offers as CUDA
+        try:
+            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        except OSError:
+            return False
+    from .backbones import inference_device
+
+    return inference_device().type == "cuda"
+
+
+_loading = Lock()
+
+
+def load_runner(job: Job, source: str) -> Runner:
+    """Loaded once per process, whichever threads ask."""
+    with _loading:
+        return _load(job, source)
+
+
+@cache
+def _load(job: Job, source: str) -> Runner:
+    if graph_path(job, source).is_file() and not has_gpu():
+        return GraphRunner(job, source)
+    from .networks import TorchRunner
+
+    return TorchRunner(job, source)
+
+
+def embed(source: str, pictures: Iterable[Picture]) -> Values:
+    """(pictures, width): the mean of a backbone's deepest map."""
+    return np.stack([embedding.copy() for embedding, _ in load_runner("pooling", source).run(pictures)])

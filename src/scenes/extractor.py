@@ -1,0 +1,136 @@
+"""What describes a shot: place, colour, cast, action and audio."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..core.cache.archives import Arrays
+from ..core.console import track
+from ..core.errors import ShotlabError
+from ..core.threads import batched
+from ..core.vectors import Values
+from ..features.extractor import Extractor
+from ..features.objects import detect_objects
+from ..features.runners import embed
+from ..features.weights import DEFAULT_DETECTOR
+from ..shots.finder import KEY_FRAMES, FoundShots, find_shots, shots_key
+from ..video.audio import STEPS, Spectrogram, spectrum_between
+from ..video.frames import Frame, Picture
+from ..video.pictures import colour_histogram, fit_within, resize, to_jpeg
+from ..video.scan import scan
+from ..video.source import Video
+from ..video.stills import Picker, Still, pick, squares, stills_at
+
+MODALITIES = ("place", "colour", "cast", "action", "audio")
+DETECTION_SIDE = 480
+PERSON_SCORE, MOST_PEOPLE = 0.8, 5
+COLOUR_SIDE = 80
+DIFFERENCE_GAIN, MID_GREY = 2, 128
+SHOTS_PER_BATCH = 32
+
+
+@dataclass(frozen=True)
+class ShotExtractor(Extractor):
+    name = "shot"
+
+    modalities: tuple[str, ...]
+    detector: str = DEFAULT_DETECTOR
+
+    def __post_init__(self) -> None:
+        if not self.modalities or set(self.modalities) - set(MODALITIES):
+            raise ShotlabError(
+                f"Cannot extract {list(self.modalities)}. Choose from {', '.join(MODALITIES)}."
+            )
+
+    def further_models(self) -> dict[str, str]:
+        return {"detector": self.detector} if "cast" in self.modalities else {}
+
+    def upstream(self) -> object:
+        return shots_key(), (Spectrogram().key, STEPS) if "audio" in self.modalities else None
+
+    def of_video(self, video: Video) -> Arrays:
+        """(shots, ...) for each modality. Each is cached on its own, so that sets of modalities share them."""
+
+        def compute(modality: str) -> Arrays:
+            sound = [Spectrogram()] if "audio" in self.modalities else []
+            shots = find_shots(video, None, *sound)
+            return {modality: getattr(self, f"_{modality}")(video, shots)}
+
+        features: Arrays = {}
+        for modality in filter(self.modalities.__contains__, MODALITIES):
+            features |= replace(self, modalities=(modality,)).cached(video.digest, partial(compute, modality))
+        return features
+
+    def _mean_per_shot(self, key_pictures: Iterable[Picture]) -> Values:
+        vectors = embed(self.backbone.source, key_pictures)
+        means: Values = vectors.reshape(-1, KEY_FRAMES, vectors.shape[1]).mean(1)
+        return means
+
+    def _place(self, video: Video, shots: FoundShots) -> Values:
+        return self._mean_per_shot(squares(video, shots.stills(shots.key_frames()), self.backbone.size))
+
+    def _colour(self, video: Video, shots: FoundShots) -> Values:
+        def histogram(stills: list[Still]) -> Values:
+            # Every other pixel of a larger picture, since averaging would mix colours that are not there.
+            pictures = [still.picture((2 * COLOUR_SIDE, 2 * COLOUR_SIDE)) for still in stills]
+            return colour_histogram(np.concatenate(pictures)[::2, ::2])
+
+        return np.stack(
+            [histogram(stills) for stills in batched(shots.stills(shots.key_frames()), KEY_FRAMES)]
+        )
+
+    def _action(self, video: Video, shots: FoundShots) -> Values:
+        """TSN's two streams: the key frames, and their differences from the frames before."""
+        frames = shots.key_frames().ravel()
+        times_s = shots.times_s[frames].tolist()
+        before_s = shots.times_s[(frames - 1).clip(min=0)].tolist()
+        differences = scan(video, _Differences(times_s, before_s, self.backbone.size))
+        motion = self._mean_per_shot(still.picture() for still in stills_at(differences, times_s))
+        return np.hstack([replace(self, modalities=("place",)).of_video(video)["place"], motion])
+
+    def _cast(self, video: Video, shots: FoundShots) -> Values:
+        """The mean over the people in the middle key frame, or zeros if there are none."""
+        middle_s = shots.times_s[shots.key_frames()[:, KEY_FRAMES // 2]].tolist()
+        nobody = np.zeros_like(replace(self, modalities=("place",)).of_video(video)["place"][0])
+        rows = []
+        for batch in track(
+            list(batched(pick(video, middle_s, DETECTION_SIDE), SHOTS_PER_BATCH)), "Finding people"
+        ):
+            pictures = [fit_within(still.picture(), DETECTION_SIDE) for still in batch]
+            for picture, found in zip(
+                pictures, detect_objects(self.detector, pictures, PERSON_SCORE), strict=True
+            ):
+                boxes = [
+                    box.tolist()
+                    for name, box in zip(found.names, found.boxes, strict=True)
+                    if name == "person"
+                ]
+                boxes.sort(key=lambda box: (box[0] - box[2]) * (box[3] - box[1]))  # the largest first
+                people = [
+                    resize(picture, self.backbone.size, self.backbone.size, box)
+                    for box in boxes[:MOST_PEOPLE]
+                ]
+                rows.append(embed(self.backbone.source, people).mean(0) if people else nobody)
+        return np.stack(rows)
+
+    def _audio(self, video: Video, shots: FoundShots) -> Values:
+        sound = scan(video, Spectrogram())
+        return np.stack([spectrum_between(sound.arrays["spectrum"], *span_s) for span_s in shots.spans_s()])
+
+
+class _Differences(Picker):
+    """Keeps how each picked frame differs from the one before it, as a square picture around mid-grey."""
+
+    def __init__(self, times_s: list[float], before_s: list[float], side: int) -> None:
+        super().__init__([*times_s, *before_s], side)
+        self.key = self.key, "differences", DIFFERENCE_GAIN
+        self.previous: Picture | None = None
+
+    def encode(self, frame: Frame) -> bytes:
+        now = frame.picture(self.side, self.side)
+        change = now.astype(np.int16) - (now if self.previous is None else self.previous)
+        self.previous = now
+        difference = (MID_GREY + DIFFERENCE_GAIN * change).clip(0, 255).astype(np.uint8)
+        return to_jpeg(difference, self.quality)

@@ -1,0 +1,105 @@
+"""The samples of a video that its keyframes are chosen from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.cache.archives import Arrays
+from ..core.console import track
+from ..features.extractor import Extractor
+from ..features.runners import embed
+from ..shots.finder import find_shots, shots_key
+from ..video.frames import THUMBNAIL, Picture
+from ..video.pictures import LUMA, resize
+from ..video.reader import VideoReader
+from ..video.sampling import RATE
+from ..video.scan import scan
+from ..video.source import Video
+from ..video.stills import SampleRecorder, stills_in
+from .importance import sharpness
+
+LEAST_SAMPLES = 120  # a short video is sampled more densely, up to every frame
+ASSUMED_DURATION_S = 30  # of a file that states none
+
+# A sample is a blend if it lies on the line between two unlike pictures that are some seconds to each side.
+BLEND_REACHES_S = (1, 2, 4, 8)
+UNLIKE_SHARE, UNLIKE_FLOOR = 0.3, 25  # their squared distance, against their variances
+BLEND_MIDDLE = 0.35  # how far from half and half the mix may be
+OFF_THE_LINE = 0.25
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Each array has a row per sample. `clean` is false inside a dissolve or a fade; `shots` numbers the shots."""
+
+    frames: NDArray[np.int64]
+    times_s: NDArray[np.float64]
+    embeddings: NDArray[np.float32]
+    luminance: NDArray[np.float64]
+    sharpness: NDArray[np.float64]
+    clean: NDArray[np.bool_]
+    shots: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class SampleExtractor(Extractor):
+    """Takes at least `least` samples, if the video has that many frames."""
+
+    name = "summary sample"
+
+    least: int = LEAST_SAMPLES
+
+    def upstream(self) -> object:
+        return shots_key(), SampleRecorder().key
+
+    def of_video(self, video: Video) -> Samples:
+        return Samples(**self.cached(video.digest, lambda: self._describe(video)))
+
+    def _describe(self, video: Video) -> Arrays:
+        with VideoReader(video.path) as reader:
+            rate = max(RATE, self.least / (reader.expected_s or ASSUMED_DURATION_S))
+        shots = find_shots(video, None, SampleRecorder(rate))
+        stills = stills_in(scan(video, SampleRecorder(rate)))
+        small, sharp = [], []
+
+        def squares() -> Iterator[Picture]:
+            for still in track(stills, video.path.name):
+                square = still.picture((self.backbone.size, self.backbone.size))
+                small.append(resize(square, *THUMBNAIL))
+                sharp.append(sharpness(square))
+                yield square
+
+        embeddings = embed(self.backbone.source, squares())
+        frames = shots.times_s.searchsorted([still.time_s for still in stills], "right") - 1
+        thumbnails = np.stack(small)
+        return {
+            "frames": frames,
+            "times_s": shots.times_s[frames],
+            "embeddings": embeddings,
+            "luminance": thumbnails.mean((1, 2)) @ LUMA / 255,
+            "sharpness": np.array(sharp),
+            "shots": shots.starts.searchsorted(frames, "right") - 1,
+            "clean": shots.clean[frames] & ~blended(thumbnails, shots.times_s[frames]),
+        }
+
+
+def blended(thumbnails: NDArray[np.uint8], times_s: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Samples that are a mix of two unlike pictures around them, in a fade too slow for the shot detector."""
+    coarse = thumbnails.reshape(len(thumbnails), 9, 2, 16, 2, 3).mean((2, 4), dtype=np.float32)
+    pixels = (coarse - coarse.mean((1, 2), keepdims=True)).reshape(len(coarse), -1)
+    mixed = np.zeros(len(pixels), bool)
+    for reach_s in BLEND_REACHES_S:
+        before, after = (
+            pixels[times_s.searchsorted(times_s + shift_s).clip(max=len(pixels) - 1)]
+            for shift_s in (-reach_s, reach_s)
+        )
+        span = np.square(after - before).mean(1) + 1e-6
+        share = ((pixels - before) * (after - before)).mean(1) / span
+        off = np.square(pixels - before - share[:, None] * (after - before)).mean(1)
+        unlike = span > UNLIKE_SHARE * (np.square(before).mean(1) + np.square(after).mean(1)) + UNLIKE_FLOOR
+        mixed |= (
+            unlike & (np.abs(share - 0.5) < BLEND_MIDDLE) & (off < OFF_THE_LINE * share * (1 - share) * span)
+        )
+    return mixed

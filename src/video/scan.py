@@ -1,0 +1,128 @@
+"""The one decode loop. Consumers attach to it, and what a recorder makes of a video is cached on its own."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from itertools import product
+from pathlib import Path
+from typing import ClassVar
+
+from ..core.cache.archives import Archive, ArchiveWriter, Arrays
+from ..core.cache.digests import check_unchanged
+from ..core.cache.entries import Entry
+from ..core.cache.folder import Kind
+from ..core.console import progress
+from ..core.threads import batched, run_ahead
+from .frames import Frame, Sound
+from .reader import Fidelity, VideoInfo, VideoReader
+from .source import Video
+
+VERSION = 1  # of decoding and scaling; part of every recorder's key
+BUNDLE_PIXELS, LARGEST_BUNDLE = 4_000_000, 32  # frames pass between threads in bundles
+BUNDLES_AHEAD = 6
+
+
+class Consumer:
+    """Sees a video's frames in the order shown.
+
+    Attributes:
+        every_frame: if false, the frames that it `wants` are enough. It may still see others.
+        with_sound: whether it also hears the first sound track.
+        with_thumbnails: whether it reads `Frame.thumbnail`.
+        fidelity: consumers that share a decode must agree on it, or their results would depend on each other.
+        info: what was decoded; set by `finish`.
+    """
+
+    every_frame: bool = True
+    with_sound: bool = False
+    with_thumbnails: bool = False
+    fidelity = Fidelity.ROUGH
+    info: VideoInfo
+
+    def wants(self, start_s: float, end_s: float) -> bool:
+        """Asked ahead of `see`, and from another thread."""
+        return True
+
+    def see(self, frame: Frame) -> None:
+        pass
+
+    def hear(self, sound: Sound) -> None:
+        pass
+
+    def finish(self, info: VideoInfo) -> None:
+        """Called after the last frame."""
+        self.info = info
+
+
+class Recorder(Consumer):
+    """A consumer whose result is cached: its `arrays`, and any pictures that it adds to `writer`."""
+
+    kind: ClassVar[Kind] = "features"
+
+    def __init__(self, *settings: object) -> None:
+        """`settings` is all that the result depends on besides the video: a name, a version, parameters."""
+        self.key: object = VERSION, self.fidelity, settings
+        self.writer = ArchiveWriter()
+
+    def arrays(self) -> Arrays:
+        raise NotImplementedError
+
+
+def feeding(path: Path, consumers: Sequence[Consumer]) -> Generator[None]:
+    """Decode a file once, for all of these. It pauses every few frames, so that their output can be taken."""
+
+    def wanted(start_s: float, end_s: float) -> bool:
+        return any(consumer.wants(start_s, end_s) for consumer in consumers)
+
+    (fidelity,) = {consumer.fidelity for consumer in consumers}
+    with_sound = any(consumer.with_sound for consumer in consumers)
+    thumbnails = any(consumer.with_thumbnails for consumer in consumers)
+    every_frame = any(consumer.every_frame for consumer in consumers)
+    with VideoReader(path, fidelity, thumbnails) as reader, progress(path.name, reader.expected_s) as report:
+        decoded = reader.decode(None if every_frame else wanted, with_sound)
+        bundle_size = min(BUNDLE_PIXELS // max(reader.pixels, 1) + 1, LARGEST_BUNDLE)
+        depth = 0 if reader.is_brief else BUNDLES_AHEAD
+        with closing(decoded), run_ahead(batched(decoded, bundle_size), depth) as bundles:
+            for bundle in bundles:
+                for piece, consumer in product(bundle, consumers):
+                    if isinstance(piece, Frame):
+                        consumer.see(piece)
+                    else:
+                        consumer.hear(piece)
+                report(bundle[-1].time_s)
+                yield
+    for consumer in consumers:
+        consumer.finish(reader.info)
+    yield
+
+
+def feed(path: Path, consumers: Sequence[Consumer]) -> None:
+    for _ in feeding(path, consumers):
+        pass
+
+
+def scan(video: Video, recorder: Recorder, also: Sequence[Recorder] = ()) -> Archive:
+    """A recorder's result, from the cache or from a decode.
+
+    Args:
+        also: recorders that join that decode, unless they have their results, so that they need none later.
+    """
+    if archive := _recorded(video, recorder):
+        return archive
+    joining = [other for other in also if not _recorded(video, other)]
+    recorders = {_entry(video, each).path: each for each in (*joining, recorder)}
+    feed(video.path, list(recorders.values()))
+    check_unchanged(video.path, video.stamp)
+    for path, each in recorders.items():
+        video.scanned[path] = each.writer.save(_entry(video, each), each.arrays() | each.info.as_arrays())
+    return video.scanned[_entry(video, recorder).path]
+
+
+def _entry(video: Video, recorder: Recorder) -> Entry:
+    return Entry(recorder.kind, (video.digest, recorder.key), ".npz")
+
+
+def _recorded(video: Video, recorder: Recorder) -> Archive | None:
+    entry = _entry(video, recorder)
+    if entry.path not in video.scanned and (archive := Archive.of(entry)):
+        video.scanned[entry.path] = archive
+    return video.scanned.get(entry.path)

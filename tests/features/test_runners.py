@@ -1,0 +1,47 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from shotlab.features.export import default_models
+from shotlab.features.networks import TorchRunner
+from shotlab.features.runners import GraphRunner, has_gpu
+from shotlab.synthetic.collage import collage
+from tests.support.videos import encode, reel
+
+
+@pytest.mark.parametrize(("job", "source"), default_models().items())
+def test_a_shipped_graph_computes_what_torch_does(job, source):
+    random = np.random.default_rng(0)
+    sizes = (
+        [(224, 224)] * 2 if job == "siglip" else [(168, 112), (168, 112), (56, 112), (224, 224), (98, 350)]
+    )
+    pictures = [collage(random, *size) for size in sizes]
+    ours, reference = (list(kind(job, source).run(pictures)) for kind in (GraphRunner, TorchRunner))
+    for outputs, expected in zip(ours, reference, strict=True):
+        for output, values in zip(outputs, expected, strict=True):
+            tolerance = (0.1 if has_gpu() else 0.002) * np.abs(values).max()  # half precision on a GPU
+            np.testing.assert_allclose(output, values, atol=tolerance)
+
+
+# The hook ends the program before ONNX Runtime is loaded, if its reports have not been switched off.
+WATCHED = """
+import os, sys
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime" and os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+        os._exit(3)
+sys.addaudithook(watch)
+import shotlab
+shotlab.detect_scenes("v.mp4"), shotlab.summarize("v.mp4", "summary"), shotlab.index_videos("v.mp4", "library")
+print(*{"onnxruntime", "torch"} & set(sys.modules))
+"""
+
+
+@pytest.mark.skipif(has_gpu(), reason="a GPU runs the models in torch")
+def test_default_commands_import_no_torch_and_report_to_nobody(tmp_path):
+    encode(tmp_path / "v.mp4", reel(61, 62))
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    printed = subprocess.check_output([sys.executable, "-c", WATCHED], cwd=tmp_path, env=env, text=True)
+    assert printed.split() == ["onnxruntime"]
