@@ -1,20 +1,19 @@
 """`python -m shotlab.features.export` remakes the graphs in `graphs/`. It needs the `onnx` package.
 
-A graph holds a network's structure and none of its weights. The text file beside it lists the
-weights that it takes, by their names in the model's own safetensors file.
+A graph holds a network's structure and none of its weights. For those, it points into the model's own file.
 """
 
 import io
+import json
 import warnings
 
 import onnx
 import torch
-from onnx import numpy_helper
-from safetensors.numpy import load_file
+from onnx.external_data_helper import set_external_data
 
-from ..core.files import content_digest, write_bytes, write_text
+from ..core.files import content_digest, write_bytes
 from .networks import NETWORKS
-from .runners import GRAPHS, Job, graph_path
+from .runners import GRAPHS, WEIGHTS_FILE, Job, graph_path
 from .siglip import DEFAULT_TEXT_MODEL, siglip_spec
 from .weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
 
@@ -48,21 +47,24 @@ def trace(job: Job, source: str) -> onnx.ModelProto:
     return onnx.load_from_string(buffer.getvalue())
 
 
-def take_out_weights(graph: onnx.GraphProto, source: str) -> list[str]:
+def stored_places(source: str) -> dict[str, tuple[int, int]]:
+    """Where each weight's bytes lie in the model's file, as an offset and a length, by their digest."""
+    content = (model_folder(source) / WEIGHTS_FILE).read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")  # a safetensors file opens with its header's length
+    header = json.loads(content[8:start])
+    spans = [entry["data_offsets"] for name, entry in header.items() if name != "__metadata__"]
+    return {
+        content_digest(content[start + low : start + high]): (start + low, high - low) for low, high in spans
+    }
+
+
+def take_out_weights(graph: onnx.GraphProto, source: str) -> None:
     """Libraries rename weights as they load them, so the stored ones are recognised by their content."""
-    stored = load_file(model_folder(source) / "model.safetensors")
-    name_of = {(array.shape, content_digest(array.tobytes())): name for name, array in stored.items()}
-    renamed = {}
+    places = stored_places(source)
     for tensor in graph.initializer:
-        array = numpy_helper.to_array(tensor)
-        if name := name_of.get((array.shape, content_digest(array.tobytes()))):
-            renamed[tensor.name] = name
-            tensor.name, tensor.data_location = name, onnx.TensorProto.EXTERNAL
-            tensor.external_data.add(key="location", value="model.safetensors")
+        if place := places.get(content_digest(tensor.raw_data)):
+            set_external_data(tensor, WEIGHTS_FILE, *place)
             tensor.ClearField("raw_data")
-    for node in graph.node:
-        node.input[:] = [renamed.get(name, name) for name in node.input]
-    return sorted(renamed.values())
 
 
 def shorten_names(graph: onnx.GraphProto) -> None:
@@ -81,7 +83,6 @@ if __name__ == "__main__":
         earlier.unlink()
     for job, source in default_models().items():
         model, path = trace(job, source), graph_path(job, source)
-        weights = take_out_weights(model.graph, source)
+        take_out_weights(model.graph, source)
         shorten_names(model.graph)
-        write_text(path.with_suffix(".txt"), "".join(f"{name}\n" for name in weights))
         write_bytes(path, model.SerializeToString())

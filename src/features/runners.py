@@ -29,6 +29,7 @@ Pictures = NDArray[np.uint8]  # (count, height, width, 3)
 Outputs = list[Values]
 
 GRAPHS = Path(__file__).with_name("graphs")
+WEIGHTS_FILE = "model.safetensors"
 GRAPH_BATCHES: dict[Job, tuple[int, int]] = {  # a `Runner`'s batch size, and its few batches
     "pooling": (8, 6),
     "detection": (1, 1),
@@ -77,17 +78,14 @@ class GraphRunner(Runner):
         # Unless it is told before it is imported, ONNX Runtime reports its use to its makers.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from safetensors import safe_open
 
         onnxruntime.disable_telemetry_events()  # for a program that had imported it already
-        graph = graph_path(job, source)
-        names = graph.with_suffix(".txt").read_text().split()
-        with safe_open(model_folder(source) / "model.safetensors", "numpy") as file:
-            weights = [onnxruntime.OrtValue.ortvalue_from_numpy(file.get_tensor(name)) for name in names]
+        weights = np.memmap(model_folder(source) / WEIGHTS_FILE, mode="r")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.add_external_initializers(names, weights)
-        self.session = onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
+        options.add_external_initializers_from_files_in_memory([WEIGHTS_FILE], [weights], [len(weights)])
+        graph = graph_path(job, source).read_bytes()
+        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.batch_size, self.few_batches = GRAPH_BATCHES[job]
 
     def run_batch(self, pictures: Pictures) -> Outputs:
@@ -125,7 +123,8 @@ def load_runner(job: Job, source: str) -> Runner:
 
 @cache
 def _load(job: Job, source: str) -> Runner:
-    if graph_path(job, source).is_file() and not has_gpu():
+    has_graph = graph_path(job, source).is_file() and (model_folder(source) / WEIGHTS_FILE).is_file()
+    if has_graph and not has_gpu():
         return GraphRunner(job, source)
     from .networks import TorchRunner
 

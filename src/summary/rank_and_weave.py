@@ -14,7 +14,8 @@ from ..core.errors import ShotlabError
 from ..core.limits import KEYFRAMES
 from ..core.threads import map_in_threads, run_ahead
 from ..features.weights import BackboneSpec
-from ..formats.rank_labels import RANKS
+from ..formats.rank_labels import RANK_FILE, RANKS
+from ..shots.finder import find_shots
 from ..video.frames import Picture
 from ..video.pictures import resize
 from ..video.source import Video
@@ -70,16 +71,10 @@ def rank_and_weave(
     video: Video, count: int | None, ranker: Ranker, corrected: Mapping[int, int]
 ) -> RankedFrames:
     """`corrected` holds ranks that a person has set, by frame."""
-    # Keyframes are always chosen with the same backbone: the choice's distances are set for it.
-    least = max(LEAST_SAMPLES, SAMPLES_PER_KEYFRAME * (count or 0))
-    samples = SampleExtractor(BackboneSpec.named(None), least).of_video(video)
-    allowed = min(LEAST_ALLOWED + ceil(ALLOWED_PER_MINUTE * samples.times_s[-1] / 60), MOST_ALLOWED)
-    chosen = choose_keyframes(samples, count, allowed)
-    if count is not None and len(chosen) < count:
-        messages.print(
-            f"{video.path} has only {len(chosen)} different picture(s) outside its dark parts and transitions."
-        )
-    frames, times_s = samples.frames[chosen].tolist(), samples.times_s[chosen].tolist()
+    if corrected and count in (None, len(corrected)):
+        frames, times_s = _ranked_keyframes(video, sorted(corrected))
+    else:
+        frames, times_s = _chosen_keyframes(video, count)
     stills = pick(video, times_s, PICTURE_SIDE, PICTURE_QUALITY)
     pictures = [still.picture() for still in stills]
     cropped = without_bars(pictures)
@@ -102,6 +97,29 @@ def rank_and_weave(
     return RankedFrames(
         frames, times_s, ranks, pictures, jpegs, distances(described["embeddings"]), tapestries
     )
+
+
+def _chosen_keyframes(video: Video, count: int | None) -> tuple[list[int], list[float]]:
+    """Their frames and their times."""
+    # Keyframes are always chosen with the same backbone: the choice's distances are set for it.
+    least = max(LEAST_SAMPLES, SAMPLES_PER_KEYFRAME * (count or 0))
+    samples = SampleExtractor(BackboneSpec.named(None), least).of_video(video)
+    allowed = min(LEAST_ALLOWED + ceil(ALLOWED_PER_MINUTE * samples.times_s[-1] / 60), MOST_ALLOWED)
+    chosen = choose_keyframes(samples, count, allowed)
+    if count is not None and len(chosen) < count:
+        messages.print(
+            f"{video.path} has only {len(chosen)} different picture(s) outside its dark parts and transitions."
+        )
+    return samples.frames[chosen].tolist(), samples.times_s[chosen].tolist()
+
+
+def _ranked_keyframes(video: Video, frames: list[int]) -> tuple[list[int], list[float]]:
+    """Keyframes that a person has ranked stay, even where shotlab would now choose others."""
+    check_count(len(frames))
+    times_s = find_shots(video).times_s
+    if outside := [frame for frame in frames if not 0 <= frame < len(times_s)]:
+        raise ShotlabError(f"{video.path}: has no frame {outside[0]}. Correct that row of its {RANK_FILE}.")
+    return frames, times_s[frames].tolist()
 
 
 def _tile_width(picture: Picture) -> int:

@@ -12,8 +12,8 @@ from ..features.extractor import Extractor
 from ..features.runners import embed
 from ..shots.finder import find_shots, shots_key
 from ..video.frames import THUMBNAIL, Picture
+from ..video.opening import VideoFile
 from ..video.pictures import LUMA, resize
-from ..video.reader import VideoReader
 from ..video.sampling import RATE
 from ..video.scan import scan
 from ..video.source import Video
@@ -58,8 +58,8 @@ class SampleExtractor(Extractor):
         return Samples(**self.cached(video.digest, lambda: self._describe(video)))
 
     def _describe(self, video: Video) -> Arrays:
-        with VideoReader(video.path) as reader:
-            rate = max(RATE, self.least / (reader.expected_s or ASSUMED_DURATION_S))
+        with VideoFile(video.path) as file:
+            rate = max(RATE, self.least / (file.expected_s or ASSUMED_DURATION_S))
         shots = find_shots(video, None, SampleRecorder(rate))
         stills = stills_in(scan(video, SampleRecorder(rate)))
         small, sharp = [], []

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from .audio import Samples, Soundtrack
 from .frames import Frame, Sound
-from .reader import Fidelity, VideoInfo, VideoReader
+from .opening import VideoFile
+from .reader import Fidelity, VideoInfo
 from .scan import Consumer, feed
 from .writer import SOUND_RATE, VideoWriter, open_writer
 
@@ -31,10 +32,10 @@ class _OpenClip:
 
 def write_clips(video: Path, clips: Sequence[Clip], fps: float) -> None:
     """Write clips that follow each other without a gap from time zero, in one pass."""
-    with VideoReader(video) as reader:
+    with VideoFile(video) as file:
         layout = None
-        if reader.sound and reader.sound.codec_context:
-            layout = "mono" if reader.sound.channels == 1 else "stereo"
+        if file.sound and file.sound.codec_context:
+            layout = "mono" if file.sound.channels == 1 else "stereo"
     with ExitStack() as closing:
         feed(video, [_Splitter(clips, fps, layout, closing)])
 

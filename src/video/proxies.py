@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ..core.cache.entries import Entry
 from .frames import Frame, Picture
-from .reader import Fidelity, VideoReader
+from .opening import VideoFile
+from .reader import Fidelity
 from .sampling import SampleStream
 from .scan import VERSION
 from .source import Video
@@ -35,8 +36,8 @@ def proxy_of(video: Video, short_side: int = SHORT_SIDE) -> Path:
 
 
 def proxy_duration_s(proxy: Path) -> float:
-    with VideoReader(proxy) as reader:
-        return reader.stream.frames / RATE
+    with VideoFile(proxy) as file:
+        return file.stream.frames / RATE
 
 
 def read_proxy(proxy: Path, indices: NDArray[np.integer]) -> NDArray[np.uint8]:

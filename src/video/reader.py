@@ -1,7 +1,7 @@
-"""One sequential pass over a local video file."""
+"""A video file's frames and sound, with the times at which a player shows them."""
 
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from enum import StrEnum
 from itertools import count
@@ -10,31 +10,26 @@ from typing import Any, Self
 
 import av
 import numpy as np
-from av.stream import Disposition
 
 from ..core.cache.archives import Arrays
 from ..core.console import messages
 from ..core.errors import ShotlabError
-from ..core.limits import DURATION_S, PICTURE_PIXELS
+from ..core.limits import DURATION_S
 from ..core.threads import CORES, raise_if_abandoned
 from .clock import Clock, Timeline
 from .frames import THUMBNAIL, Display, Frame, Sound
 from .groups import Irregular, TimedPacket, Wanted, has_groups, wanted_groups
+from .opening import REMUX, RESTARTING_CLOCKS, VideoFile
 from .skipping import decode_groups
-from .truncation import is_truncated
 
-# FFmpeg also "decodes" text files and lists of other files.
-NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "imf", "sdp"}
-RESTARTING_CLOCKS = {"mpegts", "mpeg"}  # recordings that were joined keep their own timestamps
 DECLARED_DURATIONS = {"mxf", "rm"}  # `is_truncated` knows no byte count for these
 USUAL_RATE = 25  # for a stream that states none
 STEADY_RATE = 0.02  # a mean rate within this share of the nominal one is that one
-HD_PIXELS = 1280 * 720
-BRIEF_PIXEL_SECONDS = 640 * 360 * 20
+SD_PIXELS, HD_PIXELS = 640 * 360, 1280 * 720
+BRIEF_PIXEL_SECONDS = 20 * SD_PIXELS
 MOST_GROUPS_AT_ONCE = 4
 THREADS_PER_CORE = 4  # a frame waits for those that it refers to, so it takes several to keep a core busy
 MOST_DECODER_THREADS = 16  # FFmpeg's own limit
-REMUX = "Get a whole copy, or keep what is there with `ffmpeg -i FILE -c copy NEW.mkv`."
 
 
 class Fidelity(StrEnum):
@@ -48,7 +43,7 @@ class Fidelity(StrEnum):
         """FFmpeg's name for those frames. The larger a frame is, the less of it shows once it is scaled down."""
         if self is Fidelity.EXACT:
             return "default"
-        large = pixels >= (HD_PIXELS if self is Fidelity.FINE else 640 * 360)
+        large = pixels >= (HD_PIXELS if self is Fidelity.FINE else SD_PIXELS)
         return "nokey" if large else "noref"
 
 
@@ -71,22 +66,13 @@ class VideoInfo:
         return cls(duration_s, int(frames), int(width), int(height), fps)
 
 
-def check_file(path: Path) -> None:
-    if not path.is_file():
-        cause = "not a file" if path.exists() else "no such file"
-        raise ShotlabError(f"{path}: {cause}. Give the path of a local video file.")
-    if not path.stat().st_size:
-        raise ShotlabError(f"{path}: the file is empty. Copy it again.")
-
-
-class VideoReader:
-    """Decodes the file that was named and nothing else: no URL, and no file that it refers to.
+class VideoReader(VideoFile):
+    """Decodes a file once.
 
     Args:
         thumbnails: give each frame its thumbnail. That is quickest while it is still in the CPU's cache.
 
     Attributes:
-        expected_s: the duration that the container states, if any. It may be wrong.
         is_brief: whether it decodes so quickly that threads would cost more than they save.
         info: what was really decoded; set when `decode` is exhausted.
     """
@@ -94,56 +80,9 @@ class VideoReader:
     info: VideoInfo
 
     def __init__(self, path: Path, fidelity: Fidelity = Fidelity.EXACT, thumbnails: bool = False) -> None:
-        check_file(path)
-        self.path, self.fidelity, self.thumbnails = path, fidelity, thumbnails
-        with ExitStack() as stack:
-            file = stack.enter_context(path.open("rb"))
-            try:
-                options = {"protocol_whitelist": "none"}
-                self.container = av.open(file, "r", container_options=options, metadata_errors="replace")
-            except (av.FFmpegError, OSError):
-                raise self._not_video() from None
-            stack.enter_context(self.container)
-            self.stream = self._choose_stream()
-            self.sound = self.container.streams.audio[0] if self.container.streams.audio else None
-            self.expected_s = self.container.duration / av.time_base if self.container.duration else None
-            self.pixels = self.stream.codec_context.width * self.stream.codec_context.height
-            self._check_limits()
-            self.is_brief = self.pixels * (self.expected_s or DURATION_S) < BRIEF_PIXEL_SECONDS
-            self._open = stack.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._open.close()
-
-    def _not_video(self) -> ShotlabError:
-        return ShotlabError(
-            f"{self.path}: not a video, or truncated before its index. Give a whole video file; "
-            "playlists are not followed."
-        )
-
-    def _choose_stream(self) -> av.VideoStream:
-        if (kind := self.container.format.name) in NOT_VIDEO:
-            raise self._not_video()
-        if kind.endswith(("_pipe", "image2")) and self.path.suffix.lower() not in (".mjpeg", ".mjpg"):
-            raise ShotlabError(f"{self.path}: a still picture, not a video. Give a video file.")
-        with self.path.open("rb") as file:
-            if is_truncated(file, self.path.stat().st_size, self.container.format.name):
-                raise ShotlabError(f"{self.path}: the file is truncated. {REMUX}")
-        streams = [s for s in self.container.streams.video if not s.disposition & Disposition.attached_pic]
-        if not streams:
-            held = "only audio" if self.container.streams.audio else "no video stream"
-            raise ShotlabError(f"{self.path}: holds {held}. Give a file with moving pictures.")
-        best = self.container.streams.best("video")
-        stream = next((stream for stream in streams if stream is best), streams[0])
-        if stream.codec_context is None:
-            raise ShotlabError(f"{self.path}: FFmpeg has no decoder for its video. Convert it to H.264.")
-        return stream
+        super().__init__(path)
+        self.fidelity, self.thumbnails = fidelity, thumbnails
+        self.is_brief = self.pixels * (self.expected_s or DURATION_S) < BRIEF_PIXEL_SECONDS
 
     def _decoder(self, sharing: int = 1) -> av.VideoCodecContext:
         """The stream's decoder, set up to share the cores with `sharing` - 1 others."""
@@ -157,21 +96,6 @@ class VideoReader:
             "skip_loop_filter": self.fidelity.not_deblocked(self.pixels),
         }
         return context
-
-    def _check_limits(self) -> None:
-        self._check_size(self.stream.codec_context.width, self.stream.codec_context.height)
-        if self.container.format.name not in RESTARTING_CLOCKS:
-            self._check_time(self.expected_s or 0)
-
-    def _check_size(self, width: int, height: int) -> None:
-        if width * height > PICTURE_PIXELS:
-            raise ShotlabError(
-                f"{self.path}: {width}x{height} is past the limit of 8192x8192. Scale it down."
-            )
-
-    def _check_time(self, time_s: float) -> None:
-        if time_s > DURATION_S:
-            raise ShotlabError(f"{self.path}: longer than the limit of {DURATION_S // 3600} hours. Split it.")
 
     def decode(self, wanted: Wanted | None = None, with_sound: bool = False) -> Generator[Frame | Sound]:
         """Frames in the order shown and, with `with_sound`, the sound between them.
@@ -229,13 +153,8 @@ class VideoReader:
 
         timeline, decoders = self._timeline(), count()
         groups = wanted_groups(self.stream, self._packets(self.stream), timeline, wanted)
-        yield from decode_groups(
-            groups,
-            open_decoder,
-            as_frame,
-            self.pixels,
-            1 if self.is_brief else min(CORES, MOST_GROUPS_AT_ONCE),
-        )
+        at_once = 1 if self.is_brief else min(CORES, MOST_GROUPS_AT_ONCE)
+        yield from decode_groups(groups, open_decoder, as_frame, self.pixels, at_once)
         self._check_time(timeline.clock.last_s)
         self._set_info(timeline, timeline.end_s)
 
@@ -264,10 +183,9 @@ class VideoReader:
         self._set_info(timeline, duration_s, repeats_frames=bool(self._repeated_until_s))
 
     def _decode(self, with_sound: bool) -> Iterator[av.VideoFrame | av.AudioFrame]:
-        wanted = [
-            self.stream,
-            *([self.sound] if with_sound and self.sound and self.sound.codec_context else []),
-        ]
+        wanted: list[Any] = [self.stream]
+        if with_sound and self.sound and self.sound.codec_context:
+            wanted.append(self.sound)
         check_length = self.container.format.name in DECLARED_DURATIONS  # any stream may be the longest
         damaged, read_s, self._repeated_until_s = 0, 0.0, 0.0
         units_s = [float(stream.time_base or 0) for stream in self.container.streams]

@@ -7,7 +7,7 @@ from typing import Self
 from ..core.cache.archives import Archive
 from ..core.cache.digests import remembered_digest
 from ..core.files import Stamp
-from .reader import VideoReader, check_file
+from .opening import VideoFile, check_file
 
 
 @dataclass(frozen=True)
@@ -27,4 +27,4 @@ class Video:
     def at(cls, path: Path) -> Self:
         """A file is hashed once. One that is bad or past a limit is refused before its bytes are read."""
         check_file(path)
-        return cls(path, *remembered_digest(path, check=lambda: VideoReader(path).close()))
+        return cls(path, *remembered_digest(path, check=lambda: VideoFile(path).close()))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from shotlab import summarize
+from shotlab import ShotlabError, summarize
 from shotlab.core.vectors import unit
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.rank_labels import read_rank_labels
@@ -156,6 +156,18 @@ def test_a_folder_keeps_the_users_files_and_ranks(video, tmp_path):
     summarize(video, tmp_path, 1)
     assert {path: Path(path).read_bytes() for path in theirs} == theirs
     assert [keyframe.rank for keyframe in read_rank_labels(tmp_path, "ranks.csv")[video.name]] == [1, 1, 1]
+
+
+def test_keyframes_that_the_user_ranked_stay(video, tmp_path):
+    ranks = summarize(video, tmp_path, 2).ranks
+    ranks.write_text("frame,rank\n200,0\n7,3\n")
+    assert [(k.frame, k.rank, k.time_s) for k in summarize(video, tmp_path).keyframes] == [
+        (7, 3, 0.291667),
+        (200, 0, 8.333333),
+    ]
+    ranks.write_text("frame,rank\n240,0\n")
+    with pytest.raises(ShotlabError, match="has no frame 240"):
+        summarize(video, tmp_path)
 
 
 @pytest.mark.parametrize("experiment", ["importance", "importance_published"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from shotlab import ShotlabError
-from shotlab.video import reader as reader_module
+from shotlab.video import opening
 from shotlab.video.audio import SILENCE_DB, Spectrogram, spectrum_between
 from shotlab.video.reader import VideoReader
 from shotlab.video.scan import scan
@@ -94,7 +94,7 @@ def test_playlists_are_not_followed(tmp_path):
 
 @pytest.mark.parametrize(("limit", "value"), [("PICTURE_PIXELS", 100), ("DURATION_S", 1)])
 def test_input_past_a_limit_is_refused_on_opening(tmp_path, monkeypatch, limit, value):
-    monkeypatch.setattr(reader_module, limit, value)
+    monkeypatch.setattr(opening, limit, value)
     with pytest.raises(ShotlabError, match="limit"):
         VideoReader(encode(tmp_path / "v.mp4", PICTURES))
 
