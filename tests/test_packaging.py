@@ -138,7 +138,7 @@ def test_every_command_runs_in_an_empty_folder_offline(origin, clone, wheel, tmp
                 assert arguments[0] != "train" or "DEMO" in printed
         with pytest.raises(BlockingIOError):
             hub.accept()
-    assert len(readme_commands()) == 10
+    assert len(readme_commands()) == 11
     (view,) = views
     assert "test/mAP" in view["spec"]
     page = (empty / "demo/index.html").read_text()
