@@ -11,7 +11,7 @@ class CueNet(BoundaryNet):
     """A linear reading of each boundary's cues, corrected by a small net that also sees its neighbours.
 
     The correction starts at zero, so a small training set stops early near the linear model and a
-    large one can go beyond it. See `features.boundary_cues` for the input.
+    large one can go beyond it. See `scenes.cues` for the input.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""The shot detector's net. `features.shot_detector` runs the same layers in NumPy."""
+"""The shot detector's net. `transition_numpy` runs the same layers in NumPy."""
 
 from collections.abc import Mapping, Sequence
 

@@ -90,9 +90,8 @@ def rank_and_weave(
         [tile for tile, rank in zip(tiles, ranks, strict=True) if rank <= max(level, min(ranks))]
         for level in range(RANKS)
     ]
-    tapestries = map_in_threads(weave, levels[::-1])[
-        ::-1
-    ]  # the largest first, so that the threads end together
+    # The largest goes first, so that the threads end together.
+    tapestries = map_in_threads(weave, levels[::-1])[::-1]
     jpegs = [still.jpeg() for still in stills]
     return RankedFrames(
         frames, times_s, ranks, pictures, jpegs, distances(described["embeddings"]), tapestries
