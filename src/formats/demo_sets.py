@@ -2,21 +2,23 @@
 
 import pickle
 from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.files import write_bytes, write_csv, write_json, write_text
 from ..core.splits import hold_out
-from ..synthetic.clips import demo_clip
+from ..synthetic.clips import DEMO_RATE, demo_clip
 from ..synthetic.collage import collage
 from ..synthetic.edits import edit_clip
 from ..synthetic.films import demo_film
 from ..video.pictures import to_jpeg
+from ..video.writer import write_video
 from .movienet import feature_folder, write_shots
 from .multisensor import write_concept_set
 from .rank_labels import RANKS
-from .vcdb import write_topic
 
 MOVIENET_SHAPES = {"place": (64,), "cast": (32,), "action": (32,), "audio": (33, 12)}
 
@@ -59,7 +61,7 @@ def write_demo_copies(root: Path, topics: int = 12, copies: int = 3) -> None:
     for topic in range(topics):
         source, random = demo_clip(topic, 4), np.random.default_rng(topic)
         clips = [source, *(edit_clip(source, random) for _ in range(copies - 1))]
-        write_topic(root, f"topic{topic:02}", clips, 4)
+        _write_topic(root, f"topic{topic:02}", clips, 4)
 
 
 def write_demo_orders(root: Path, videos: int = 20) -> None:
@@ -71,7 +73,18 @@ def write_demo_orders(root: Path, videos: int = 20) -> None:
             edit_clip(np.concatenate([pictures[n] for n in order])[:, ::2, ::2][:, :62], random)
             for _ in range(videos)
         ]
-        write_topic(root, "order" + "".join(map(str, order)), clips, 3)
+        _write_topic(root, "order" + "".join(map(str, order)), clips, 3)
+
+
+def _write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds: int) -> None:
+    names = [f"{topic}_{number}.mp4" for number in range(len(clips))]
+    for name, clip in zip(names, clips, strict=True):
+        write_video(root / "core_dataset" / topic / name, clip, DEMO_RATE)
+    whole = f"00:00:00,00:00:{seconds:02}"
+    write_text(
+        root / "annotation" / f"{topic}.txt",
+        "".join(f"{a},{b},{whole},{whole}\n" for a, b in combinations(names, 2)),
+    )
 
 
 def write_demo_concepts(root: Path, videos: int = 24, keyframes: int = 8) -> None:

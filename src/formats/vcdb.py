@@ -2,21 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..core.errors import ShotlabError
-from ..core.files import folded, write_text
-from ..synthetic.clips import DEMO_RATE
+from ..core.files import folded
 from ..video.folders import SUFFIXES, find_videos
-from ..video.writer import write_video
 from .labels import TIME, Place, read_fields, read_table
 
 REVIEW_WORDS = {"kind": ("pair", "template"), "decision": ("accepted", "rejected")}
 TIME_COLUMNS = ("a_start_s", "a_end_s", "b_start_s", "b_end_s")
+LABEL_COLUMNS = ("kind", "decision", "a", "b", *TIME_COLUMNS, "score")
 
 
 @dataclass(frozen=True)
@@ -104,17 +99,3 @@ def check_within(pairs: list[CopiedPair], durations_s: dict[Path, float]) -> Non
                 raise pair.place.error(
                     f"{side.start_s:g} s is past the end of {side.video.name}, {durations_s[side.video]:.1f} s."
                 )
-
-
-def write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds: int) -> None:
-    names = [f"{topic}_{number}.mp4" for number in range(len(clips))]
-    for name, clip in zip(names, clips, strict=True):
-        write_video(root / "core_dataset" / topic / name, clip, DEMO_RATE)
-    whole = f"00:00:00,00:00:{seconds:02}"
-    write_text(
-        root / "annotation" / f"{topic}.txt",
-        "".join(f"{a},{b},{whole},{whole}\n" for a, b in combinations(names, 2)),
-    )
-
-
-LABEL_COLUMNS = ("kind", "decision", "a", "b", "a_start_s", "a_end_s", "b_start_s", "b_end_s", "score")

@@ -35,6 +35,8 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 import shotlab
 shotlab.detect_scenes("v.mp4"), shotlab.summarize("v.mp4", "summary"), shotlab.index_videos("v.mp4", "library")
+shotlab.list_videos("library"), shotlab.find_copies("library"), shotlab.find_video("library", "v.mp4")
+shotlab.review_server("library")
 print(*{"onnxruntime", "torch"} & set(sys.modules))
 """
 
