@@ -16,6 +16,8 @@ from .frames import Picture
 TICK = Fraction(1, 120_000)  # divides the frame periods of the NTSC and the whole rates
 SOUND_RATE = 48_000
 BT709 = 1
+# Without `cpu-independent`, x264 encodes the same pictures differently from run to run on some CPUs.
+DEFAULT_OPTIONS = {"crf": "18", "preset": "veryfast", "x264-params": "cpu-independent=1"}
 
 
 class VideoWriter:
@@ -78,7 +80,7 @@ def open_writer(
 ) -> Iterator[VideoWriter]:
     """A writer whose MP4 file appears at `path` once it is whole. `options` go to x264."""
     with atomic(path) as scratch, av.open(f"file:{scratch}", "w", "mp4") as container:
-        writer = VideoWriter(container, size, fps, layout, {"crf": "18", "preset": "veryfast"} | options)
+        writer = VideoWriter(container, size, fps, layout, DEFAULT_OPTIONS | options)
         yield writer
         writer.flush()
 

@@ -16,6 +16,8 @@ def encode(path, pictures, codec="libx264", rate=24, times_s=None, sound=None, p
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = {"gif": "rgb8", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
         stream.bit_rate = 1_000_000
+        if codec == "libx264":  # or the same pictures give another file from run to run
+            stream.options["x264-params"] = "cpu-independent=1"
         if times_s is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:
