@@ -79,3 +79,10 @@ def test_the_server_answers_only_its_own_page(library, url):
     assert [match.decision for match in find_copies(library).matches] == [None]
     assert status(f"{url}decisions/0", "PUT", b"accepted", Origin=origin) == 204
     assert [match.decision for match in find_copies(library, 1).matches] == ["accepted"]
+
+
+def test_a_seek_just_after_the_source_changes_waits_for_the_new_video(url, page):
+    page.goto(url)
+    wait_until_at(page, "#a video", 6.5)
+    page.evaluate("() => { video('a').src = video('a').src; timelines.a.seek(6.5); }")
+    wait_until_at(page, "#a video", 6.5)

@@ -4,9 +4,12 @@ function timelineOf(video) {
   let origin_s = null;
   let wanted_s = null;
   let patience;
+  let firstFrame;
 
   function trySeek() {
     if (origin_s === null || wanted_s === null) return;
+    // A new source takes the duration away at once, but reports "emptied" only later.
+    if (video.readyState === video.HAVE_NOTHING) return;
     if (video.seeking) return; // overlapping seeks can leave a stale picture
     const target_s = origin_s + wanted_s + 0.002; // so that rounding never lands on the frame before
     // For an MP4 that starts late, Chromium reports too short a duration until it has read further.
@@ -22,13 +25,14 @@ function timelineOf(video) {
 
   // Only the first frame's own time is reliable. A video that is not being painted never reports it.
   function findOrigin() {
-    video.requestVideoFrameCallback?.((_, frame) => begin(frame.mediaTime));
+    firstFrame = video.requestVideoFrameCallback?.((_, frame) => begin(frame.mediaTime));
     patience = setTimeout(() => begin(video.currentTime), 2000);
   }
 
   video.addEventListener("emptied", () => {
     origin_s = null;
     clearTimeout(patience);
+    video.cancelVideoFrameCallback?.(firstFrame);
   });
   video.addEventListener("loadedmetadata", findOrigin);
   video.addEventListener("durationchange", trySeek);
