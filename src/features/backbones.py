@@ -1,5 +1,6 @@
 """Pretrained image models from timm and transformers, behind one interface."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..core.errors import ModelError, one_line
-from .weights import BackboneSpec, model_folder
+from .weights import DEFAULT_SIZE, BackboneSpec, model_folder
 
 IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
+MOST_STAGES = 6  # a model that lists more has blocks of one size, of which four are taken
 
 
 def inference_device() -> torch.device:
@@ -48,7 +51,7 @@ def load_transformer(kind: Any, folder: Path) -> Any:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model, report = kind.from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
     if missing := [name for name in report["missing_keys"] if "pooler" not in name]:
         raise ValueError(f"it lacks {len(missing)} weights, such as {missing[0]}")
@@ -56,7 +59,11 @@ def load_transformer(kind: Any, folder: Path) -> Any:
 
 
 class Backbone(nn.Module):
-    """Gives feature maps at several depths."""
+    """Gives feature maps at several depths.
+
+    Many models take only some sizes of picture, and few say which. Pictures of a size that the model
+    refuses are scaled to the one that it was trained at.
+    """
 
     mean: Tensor
     spread: Tensor
@@ -65,47 +72,86 @@ class Backbone(nn.Module):
         super().__init__()
         with loading(spec.source) as folder:
             self.from_timm = "architecture" in json.loads((folder / "config.json").read_text())
-            self.model, statistics = (
-                _load_timm(folder) if self.from_timm else _load_vision_transformer(folder)
-            )
+            load = _load_timm if self.from_timm else _load_vision_transformer
+            self.model, statistics, self.own_size = load(folder)
+        self.source = spec.source
+        # transformers' Swin does refuse a small picture, but has shrunk its windows for good by then.
+        self.always_scales = not self.from_timm and hasattr(self.model.config, "window_size")
+        self.refused_sizes: set[tuple[int, ...]] = set()
         for name, key in (("mean", "image_mean"), ("spread", "image_std")):
             self.register_buffer(name, 255 * torch.tensor(statistics[key]).view(3, 1, 1), persistent=False)
         self.to(memory_format=torch.channels_last).eval()
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """(batch, 3, height, width) in 0..255 -> maps (batch, channels, rows, columns), shallow to deep."""
-        pixels = ((pictures - self.mean) / self.spread).contiguous(memory_format=torch.channels_last)
-        if self.from_timm:
-            return list(self.model(pixels))
-        output = self.model(pixel_values=pixels, output_hidden_states=True, interpolate_pos_encoding=True)
-        states = [*output.hidden_states[:-1], output.last_hidden_state]
-        if states[-1].ndim == 4:
-            return states
-        rows, columns = (side // self.model.config.patch_size for side in pixels.shape[2:])
-        chosen = [states[len(states) * quarter // 4 - 1] for quarter in (1, 2, 3, 4)]
-        return [tokens[:, -rows * columns :].mT.unflatten(2, (rows, columns)) for tokens in chosen]
+        pixels, size = (pictures - self.mean) / self.spread, tuple(pictures.shape[2:])
+        scaled = self.always_scales or size in self.refused_sizes
+        if scaled:
+            pixels = functional.interpolate(pixels, self.own_size, mode="bilinear", antialias=True)
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        try:
+            return list(self.model(pixels)) if self.from_timm else _transformer_maps(self.model, pixels)
+        except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
+            if "memory" in str(error):  # on a CPU, torch has no class for this
+                raise
+            if scaled:
+                cause = one_line(error)[:200]
+                raise ModelError(f"{self.source}: gives no feature maps ({cause}). Choose another.") from None
+        self.refused_sizes.add(size)
+        return self.forward(pictures)
 
 
-def _load_timm(folder: Path) -> tuple[Any, dict[str, Any]]:
+Loaded = tuple[Any, dict[str, Any], tuple[int, ...]]  # a model, its input's statistics, and its own size
+
+
+def _quarters(count: int) -> list[int]:
+    """The positions at which each quarter of a model's layers ends."""
+    return [max(count * quarter // 4 - 1, 0) for quarter in (1, 2, 3, 4)]
+
+
+def _load_timm(folder: Path) -> Loaded:
     import timm
     from timm.models._features import FeatureGetterNet, FeatureListNet
 
     model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True)  # strict, unlike `features_only`
-    statistics = {"image_mean": model.pretrained_cfg["mean"], "image_std": model.pretrained_cfg["std"]}
+    settings, depths = model.pretrained_cfg, len(model.feature_info)
+    statistics = {"image_mean": settings["mean"], "image_std": settings["std"]}
+    own_size = tuple(settings["input_size"][1:])
     if hasattr(model, "forward_intermediates"):
-        depths = len(model.feature_info)
-        chosen = range(depths) if depths <= 6 else [depths * quarter // 4 - 1 for quarter in (1, 2, 3, 4)]
-        return FeatureGetterNet(model, out_indices=tuple(chosen), norm=True), statistics
-    depths = len(model.feature_info)
-    return FeatureListNet(model, tuple(range(depths)), flatten_sequential=True), statistics
+        chosen = range(depths) if depths <= MOST_STAGES else _quarters(depths)
+        return FeatureGetterNet(model, out_indices=tuple(chosen), norm=True), statistics, own_size
+    return FeatureListNet(model, tuple(range(depths)), flatten_sequential=True), statistics, own_size
 
 
-def _load_vision_transformer(folder: Path) -> tuple[Any, dict[str, Any]]:
+def _load_vision_transformer(folder: Path) -> Loaded:
     from transformers import AutoModel
 
     model, processor = load_transformer(AutoModel, folder), folder / "preprocessor_config.json"
     statistics = IMAGENET | (json.loads(processor.read_text()) if processor.exists() else {})
-    return getattr(model, "vision_model", model), statistics
+    model = getattr(model, "vision_model", model)
+    size = getattr(model.config, "image_size", DEFAULT_SIZE)
+    return model, statistics, (size, size) if isinstance(size, int) else tuple(size)
+
+
+def _transformer_maps(model: Any, pixels: Tensor) -> list[Tensor]:
+    """transformers' models give maps, or tokens in stages, or tokens that all lie on one grid."""
+    parameters = inspect.signature(model.forward).parameters
+    takes_option = "interpolate_pos_encoding" in parameters or "kwargs" in parameters
+    options = {"interpolate_pos_encoding": True} if takes_option else {}
+    output = model(pixel_values=pixels, output_hidden_states=True, **options)
+    last = output.last_hidden_state
+    if last.ndim == 4:
+        return [*output.hidden_states[:-1], last]
+    if stages := output.get("reshaped_hidden_states"):
+        return [*stages[:-2], _on_grid(last, *stages[-1].shape[2:])]  # its last two are of one stage
+    states = [*output.hidden_states[:-1], last]
+    rows, columns = (side // model.config.patch_size for side in pixels.shape[2:])
+    return [_on_grid(states[depth], rows, columns) for depth in _quarters(len(states))]
+
+
+def _on_grid(tokens: Tensor, rows: int, columns: int) -> Tensor:
+    """(batch, tokens, channels) -> (batch, channels, rows, columns). Class tokens come first, and are dropped."""
+    return tokens[:, -rows * columns :].mT.unflatten(2, (rows, columns))
 
 
 def fold_batch_norms(network: nn.Module) -> Any:
