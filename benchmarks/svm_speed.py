@@ -12,7 +12,7 @@ from shotlab.concepts.svm_search import KernelSearch
 from tests.concepts.test_training import loaded
 from tests.support.plain_svms import published_protocol
 
-COSTS = [0.01, 0.1, 1, 10, 100, 1000]
+COSTS = [10.0**power for power in range(-8, 9)]
 
 if __name__ == "__main__":
     root = real_data() / "concepts"

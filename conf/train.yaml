@@ -9,13 +9,16 @@ defaults:
   - experiment: null
   - sweep: null
   - search: null
+  - debug: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
 seed: 0
 train: true # false evaluates ckpt_path
 ckpt_path: null # continue from, or evaluate, this checkpoint
+init_from: null # start from the weights of this checkpoint, with a fresh optimiser
 resume: false # continue from the run folder's own last checkpoint, if it has one
+evaluator: null # a _target_ replaces the task's own baselines, tables and plots
 
 # Chooses the best checkpoint, stops training early, and is returned to sweepers.
 monitor:
@@ -31,5 +34,5 @@ hydra:
   run:
     dir: runs/${hydra:runtime.choices.model}/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
-    # Its folder is runs/sweeps/ and a name made from the overrides, unless hydra.sweep.dir is given.
+    dir: "" # runs/sweeps/ and a name made from the overrides
     subdir: ${job_folder:${hydra.overrides.task}}

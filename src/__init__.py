@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .copies.pairs import find_copies as find_copies
     from .copies.score import score_library as score_library
     from .demo import run_demo as run_demo
+    from .nets.registry import register_net as register_net
     from .reports.matches import save_matches as save_matches
     from .reports.segments import save_segments as save_segments
     from .reports.segments import split_video as split_video
@@ -27,9 +28,11 @@ if TYPE_CHECKING:
     from .review.server import review_server as review_server
     from .scenes.detect import detect_scenes as detect_scenes
     from .scenes.extract import extract_scenes as extract_scenes
+    from .scenes.pictured_films import extract_movienet as extract_movienet
     from .shots.detect import detect_shots as detect_shots
     from .training.dashboard import create_dashboard as create_dashboard
     from .training.entry import train as train
+    from .training.results.report import report_runs as report_runs
 
 _HOMES = {
     "create_dashboard": "training.dashboard",
@@ -38,6 +41,7 @@ _HOMES = {
     "detect_shots": "shots.detect",
     "export_decisions": "copies.decisions",
     "extract_concepts": "concepts.extract",
+    "extract_movienet": "scenes.pictured_films",
     "extract_scenes": "scenes.extract",
     "find_copies": "copies.pairs",
     "find_templates": "copies.find",
@@ -45,6 +49,8 @@ _HOMES = {
     "find_video": "copies.find",
     "index_videos": "copies.index",
     "list_videos": "copies.index",
+    "register_net": "nets.registry",
+    "report_runs": "training.results.report",
     "review_server": "review.server",
     "run_demo": "demo",
     "save_matches": "reports.matches",

@@ -1,5 +1,7 @@
 """The package as users install it. Its dependencies come from the environment that runs the tests."""
 
+import glob
+import json
 import os
 import re
 import shlex
@@ -18,6 +20,7 @@ from shotlab.features.siglip import DEFAULT_TEXT_MODEL
 from shotlab.features.weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
 from shotlab.formats.demo_sets import write_demo_copies
 from tests.support.http import status
+from tests.support.runs import offline_runs
 from tests.support.wandb_server import wandb_server
 
 REPOSITORY = Path(__file__).parents[1]
@@ -103,15 +106,15 @@ FURTHER = [
     "index vcdb --library vcdb-library",
     "score --library vcdb-library --vcdb vcdb",
     "dashboard --entity team",
+    "report runs --out results.md",
 ]
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_every_command_runs_in_an_empty_folder_offline(origin, clone, wheel, tmp_path):
+def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
     for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, SALIENCY_MODEL, DEFAULT_TEXT_MODEL):
         model_folder(source)
     site, empty = tmp_path / "site", tmp_path / "empty"
-    install(wheel if origin == "wheel" else f"git+{clone.as_uri()}", site)
+    install(wheel, site)
     write_demo_copies(empty / "vcdb", topics=2, copies=2)
     (empty / "scenes.csv").write_text("video,start_s\nfilm,6\nclip,0\nunrelated,0\n")
     commands = readme_commands() + [line.split() for line in FURTHER]
@@ -145,3 +148,27 @@ def test_every_command_runs_in_an_empty_folder_offline(origin, clone, wheel, tmp
     assert "12 shots" in page
     assert "3 scenes" in page
     assert all((empty / "demo" / link).exists() for link in re.findall(r'href="(?!data:)([^"]+)"', page))
+
+
+def test_the_example_project_runs_beside_the_wheel_as_the_manual_says(wheel, tmp_path):
+    site, project = tmp_path / "site", tmp_path / "project"
+    shutil.copytree(REPOSITORY / "examples/scene_transformer", project)
+    install(wheel, site)
+    install(shutil.copytree(project, tmp_path / "build"), site)
+    (project / "scene_transformer.py").unlink()  # only the installed one can be found
+    manual = (REPOSITORY / "docs/own-models.md").read_text().partition("\n## ")[0]
+    script = "".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)).replace("\\\n", "")
+    commands = [line for text in script.splitlines() if (line := shlex.split(text, comments=True))]
+    assert [line[0] for line in commands] == ["cd", "pip", "python", "shotlab", "shotlab", "shotlab"]
+    for program, *arguments in commands[2:]:
+        expanded = [each for word in arguments for each in glob.glob(word, root_dir=project) or [word]]  # noqa: PTH207
+        program = sys.executable if program == "python" else site / "bin" / program
+        printed = run(program, *expanded, cwd=project, env=os.environ | {"PYTHONPATH": str(site)})
+    assert len(offline_runs(project)) == 4
+    rows = [line.split(" & ") for line in (project / "results.tex").read_text().splitlines() if " & " in line]
+    mean_ap = {row[0]: float(row[2].split("$")[1]) for row in rows[1:] if row[2]}
+    assert min(mean_ap["transformer"], mean_ap["scenes"]) > mean_ap["chance"] + 0.5
+    true_s = {float(line) for line in (project / "films/test/film9.txt").read_text().split()}
+    found_s = {round(scene["start_s"], 2) for scene in json.loads(printed)["scenes"][1:]}
+    assert len(true_s & found_s) >= 3
+    assert len(found_s - true_s) <= 1

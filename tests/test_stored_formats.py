@@ -11,7 +11,8 @@ from shotlab import detect_scenes, export_decisions, find_copies, find_video, in
 from shotlab.copies.find import reviewed_hits
 from shotlab.copies.store import open_library
 from shotlab.copies.templates import saved_templates
-from shotlab.nets.checkpoint import NETS, load_net
+from shotlab.nets.checkpoint import load_net
+from shotlab.nets.registry import NETS
 from tests.support.libraries import clip, save
 
 STORED = Path(__file__).parent / "stored/format-1"

@@ -1,5 +1,9 @@
 _target_: shotlab.datamodules.ranked_keyframes.RankedKeyframes
 root: demo
+test_root: null # test on all of this set
+predict_root: null # unlabelled data to predict
+split_file: null # replaces the set's own split
+skip_bad: false # go on without what cannot be read
 labels_file: null # relative to the root; by default every rank file under it
 backbone: ${backbone}
 detector: facebook/detr-resnet-50

@@ -1,5 +1,9 @@
 _target_: shotlab.datamodules.vcdb_triplets.VCDBTriplets
 root: demo # VCDB's layout, or any folder of videos
+test_root: null # test on all of this set
+predict_root: null # unlabelled data to predict
+split_file: null # replaces the set's own split
+skip_bad: false # go on without what cannot be read
 backbone: ${backbone}
 fold: 0
 folds: 4

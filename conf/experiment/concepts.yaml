@@ -4,6 +4,8 @@ defaults:
   - override /model: concept_svms
   - override /callbacks: none
 
+datamodule:
+  shared_folds: false
 trainer:
   max_epochs: 1
 monitor:

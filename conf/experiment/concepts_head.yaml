@@ -4,7 +4,6 @@ defaults:
   - override /model: concept_head
 
 datamodule:
-  shared_folds: true
   batch_size: 64
 trainer:
   max_epochs: 50

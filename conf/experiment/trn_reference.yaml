@@ -5,6 +5,8 @@ defaults:
   - override /backbone: resnet50
   - override /callbacks: none
 
+datamodule:
+  shortest_s: 2
 model:
   optimizer:
     _target_: torch.optim.SGD

@@ -1,2 +1,2 @@
 # CSV logs are always written, to logs/ in the run folder.
-wandb: null
+{}

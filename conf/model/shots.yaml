@@ -1,7 +1,8 @@
 _target_: shotlab.lightning_modules.shots.ShotTask
 net:
-  name: shots
+  _target_: shotlab.nets.transition_net.TransitionNet
   hidden: 64
+loss: null # a _target_ replaces the cross-entropy
 optimizer:
   _target_: torch.optim.AdamW
   _partial_: true
@@ -11,3 +12,5 @@ scheduler:
   _target_: torch.optim.lr_scheduler.CosineAnnealingLR
   _partial_: true
   T_max: ${trainer.max_epochs}
+scheduler_interval: epoch # or step
+metrics: {} # further ones, each with a name and a _target_

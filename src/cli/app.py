@@ -14,6 +14,7 @@ from . import (
     extract,
     find,
     index,
+    report,
     review,
     scenes,
     score,
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, shots.shots, scenes.scenes, index.index, videos.videos, copies.copies, find.find,
-    review.review, score.score, summarize.summarize, concepts.concepts, dashboard.dashboard,
+    review.review, score.score, summarize.summarize, concepts.concepts, report.report, dashboard.dashboard,
 ):  # fmt: skip
     app.command()(command)
 HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}

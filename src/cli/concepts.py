@@ -1,11 +1,12 @@
 """`shotlab concepts`."""
 
 from dataclasses import asdict
+from math import ceil
 from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import AsJson, Checkpoint, Videos, comma_list
+from .options import AsJson, Checkpoint, Nets, Videos, comma_list, register_nets
 from .output import print_json, report_failures
 
 
@@ -18,6 +19,7 @@ def concepts(
     backbone: Annotated[
         str | None, Option(metavar="NAME", help="Where the checkpoint's backbone is now, or another SigLIP.")
     ] = None,
+    nets: Nets = None,
     as_json: AsJson = False,
 ) -> None:
     """Say which concepts appear in videos, and when."""
@@ -25,6 +27,7 @@ def concepts(
     from ..core.console import print_table
     from ..core.pages import clock
 
+    register_nets(nets)
     result = detect_concepts(videos, checkpoint, comma_list(labels), backbone)
     report_failures(result.failed)
     if as_json:
@@ -36,7 +39,7 @@ def concepts(
                 "concept": concept.name,
                 "score": concept.score,
                 "present": "yes" if concept.present else "no",
-                "at": " ".join(dict.fromkeys(map(clock, concept.times_s))),
+                "at": " ".join(f"{clock(each.start_s)}-{clock(ceil(each.end_s))}" for each in concept.ranges),
             }
             for tagged in result.videos
             for concept in tagged.concepts

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import ShotlabError
-from .options import AsJson, Library, ReportFiles
+from .options import AsJson, Library, Nets, ReportFiles, register_nets
 from .output import deliver_matches
 
 
@@ -21,6 +21,7 @@ def find(
         float | None, Option(metavar="X", help="From 0 to 1. 0.5 by default, but 0 with --video.")
     ] = None,
     out: ReportFiles = None,
+    nets: Nets = None,
     as_json: AsJson = False,
 ) -> None:
     """Search a library by pictures, by a video or by words."""
@@ -31,6 +32,7 @@ def find(
 
     for path in out or []:
         check_report(path)
+    register_nets(nets)
     least = () if min_score is None else (min_score,)
     if templates:
         result = find_templates(library, templates, *least)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import AsJson, Backbone, Checkpoint, Library, Shard, Videos, parse_shard
+from .options import AsJson, Backbone, Checkpoint, Library, Nets, Shard, Videos, parse_shard, register_nets
 from .output import print_json, report_failures
 
 
@@ -19,12 +19,14 @@ def index(
         Option(help="Fingerprint each scene too, which finds partial copies. On for a new library."),
     ] = None,
     shard: Shard = None,
+    nets: Nets = None,
     as_json: AsJson = False,
 ) -> None:
     """Add videos to a library, or bring it up to date. Bad files are listed and passed over."""
     from ..copies.index import index_videos
     from ..core.console import messages, print_table
 
+    register_nets(nets)
     report = index_videos(paths, library, backbone, checkpoint, scenes, parse_shard(shard))
     report_failures(report.failed)
     for problem in report.blank:

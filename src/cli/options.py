@@ -15,6 +15,14 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON in place of a table."
 Checkpoint = Annotated[
     Path | None, Option(metavar="FILE", help="Use this trained model in place of the default.")
 ]
+Nets = Annotated[
+    list[str] | None,
+    Option(
+        "--net",
+        metavar="CLASS",
+        help="The checkpoint's net, as in my_package.MyNet, if no installed package offers it. Repeatable.",
+    ),
+]
 Backbone = Annotated[
     str | None,
     Option(
@@ -41,6 +49,13 @@ ReportFiles = Annotated[
 Shard = Annotated[
     str | None, Option(metavar="K/N", help="Take part K of N, counted from 0, as a job of an array does.")
 ]
+
+
+def register_nets(paths: list[str] | None) -> None:
+    for path in paths or []:
+        from ..nets.registry import register_net  # it imports torch, which most commands do without
+
+        register_net(path)
 
 
 def one_or_several(paths: list[Path]) -> Path | list[Path]:

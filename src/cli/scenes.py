@@ -4,7 +4,17 @@ from typing import Annotated
 
 from typer import Option
 
-from .options import AsJson, Backbone, Checkpoint, ClipFolder, SegmentFiles, Videos, one_or_several
+from .options import (
+    AsJson,
+    Backbone,
+    Checkpoint,
+    ClipFolder,
+    Nets,
+    SegmentFiles,
+    Videos,
+    one_or_several,
+    register_nets,
+)
 from .output import deliver_segments
 
 
@@ -15,6 +25,7 @@ def scenes(
     split: ClipFolder = None,
     checkpoint: Checkpoint = None,
     backbone: Backbone = None,
+    nets: Nets = None,
     as_json: AsJson = False,
 ) -> None:
     """Group each video's shots into scenes.
@@ -24,6 +35,7 @@ def scenes(
     from ..reports.segments import check_outputs
     from ..scenes.detect import detect_scenes
 
+    register_nets(nets)
     videos = one_or_several(paths)
     check_outputs(videos, "scene", out or [], split)
     deliver_segments(detect_scenes(videos, count, checkpoint, backbone), out or [], split, as_json)

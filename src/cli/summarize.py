@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import AsJson, Backbone, Checkpoint, Videos, one_or_several
+from .options import AsJson, Backbone, Checkpoint, Nets, Videos, one_or_several, register_nets
 from .output import print_json, report_failures
 
 
@@ -16,12 +16,14 @@ def summarize(
     count: Annotated[int | None, Option(metavar="N", help="Make this many keyframes.")] = None,
     checkpoint: Checkpoint = None,
     backbone: Backbone = None,
+    nets: Nets = None,
     as_json: AsJson = False,
 ) -> None:
     """Make ranked keyframes and a zoomable tapestry of each video."""
     from ..core.console import messages, print_table
     from ..reports import summary
 
+    register_nets(nets)
     result = summary.summarize(one_or_several(paths), out, count, checkpoint, backbone)
     if isinstance(result, summary.Summary):
         rows = [vars(keyframe) | {"image": str(keyframe.image)} for keyframe in result.keyframes]

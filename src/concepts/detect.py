@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,24 +11,41 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
+from ..core.vectors import Floats
 from ..features.siglip import DEFAULT_TEXT_MODEL, embed_phrases, siglip_spec
 from ..video.batch import Problem, each_video
 from ..video.folders import videos_in
 from ..video.source import Video
 from .keyframes import KeyframeExtractor, SiglipKeyframes
 
+if TYPE_CHECKING:
+    from .clips import ClipReader
+
 EVEN = 0.5
 NEARLY_BEST = 0.25  # of a margin: where a concept is present and no keyframe is positive, these are its times
 
 
 @dataclass(frozen=True)
+class TimeRange:
+    """`score` is the highest of a keyframe or a clip in it."""
+
+    start_s: float
+    end_s: float
+    score: float
+
+
+@dataclass(frozen=True)
 class Concept:
-    """`times_s` are those of the keyframes that show it; none if it is not present."""
+    """`times_s` are those of the keyframes or clips that show it, and `ranges` the stretches that they stand for.
+
+    Both are empty if it is not present.
+    """
 
     name: str
     score: float
     present: bool
     times_s: list[float]
+    ranges: list[TimeRange]
 
 
 @dataclass(frozen=True)
@@ -54,7 +72,7 @@ def detect_concepts(
 
     Args:
         videos: files, or folders of them.
-        checkpoint: of `experiment=concepts`.
+        checkpoint: of a concept model, or of a TRN, whose concepts are its classes.
         labels: phrases such as "fire" or "a crowd", for SigLIP.
         backbone: where the checkpoint's backbone is now or, with `labels`, another SigLIP.
     """
@@ -78,10 +96,34 @@ def detect_concepts(
 
 
 def _concept(
-    name: str, score: float, threshold: float, showing: NDArray[np.bool_], keyframes: Arrays
+    name: str, score: float, threshold: float, showing: NDArray[np.bool_], scores: Floats, parts: Arrays
 ) -> Concept:
+    """`showing` and `scores` are of the `parts` of the video, which have a `time_s`, `start_s` and `end_s`."""
     present = score >= threshold
-    return Concept(name, round(score, 4), present, keyframes["time_s"][showing & present].tolist())
+    showing = showing & present
+    runs = np.flatnonzero(np.diff(showing, prepend=False, append=False)).reshape(-1, 2)
+    ranges = [
+        TimeRange(
+            float(parts["start_s"][first]),
+            float(parts["end_s"][end - 1]),
+            round(float(scores[first:end].max()), 4),
+        )
+        for first, end in runs
+    ]
+    return Concept(name, round(score, 4), present, parts["time_s"][showing].tolist(), ranges)
+
+
+def _by_clips(reader: "ClipReader") -> Callable[[Video], list[Concept]]:
+    def tag(video: Video) -> list[Concept]:
+        clips = reader.describe(video)
+        start_s, end_s = np.transpose(clips.spans_s).round(3)
+        parts = {"time_s": (start_s + end_s) / 2, "start_s": start_s, "end_s": end_s}
+        return [
+            _concept(reader.card.class_name(number), float(each.max()), EVEN, each >= EVEN, each, parts)
+            for number, each in enumerate(clips.probabilities.T)
+        ]
+
+    return tag
 
 
 def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Video], list[Concept]]:
@@ -92,7 +134,7 @@ def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Video], l
         keyframes = extractor.of_video(video)
         scores = phrases.scores(keyframes["vectors"])
         return [
-            _concept(name, float(each.max()), EVEN, each >= EVEN, keyframes)
+            _concept(name, float(each.max()), EVEN, each >= EVEN, each, keyframes)
             for name, each in zip(labels, scores.T, strict=True)
         ]
 
@@ -104,8 +146,12 @@ def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Video], list[C
 
     from ..nets.checkpoint import load_net
     from ..nets.concept_nets import ConceptNet
+    from .clips import ClipReader
 
-    net, card = load_net(checkpoint, "concepts")
+    net, card = load_net(checkpoint, "concepts", "topics")
+    if card.task == "topics":
+        return _by_clips(ClipReader(net, card, checkpoint, backbone))
+    card.check_net(net, ConceptNet)
     assert isinstance(net, ConceptNet)
     remedy = "Train on the output of `shotlab extract concepts`, or on a folder of keyframes."
     extractor = KeyframeExtractor.from_record(card.video_extractor(checkpoint, remedy), checkpoint, backbone)
@@ -115,9 +161,11 @@ def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Video], list[C
         with torch.inference_mode():
             margins = net(torch.from_numpy(keyframes["vectors"]))
             scores, thresholds = net.video_scores(margins)[-1].tolist(), net.threshold[-1].tolist()
+            alone = torch.stack([net.video_scores(keyframe[None])[-1] for keyframe in margins]).numpy().T
         showing = (margins[:, -1] >= (margins[:, -1].amax(0) - NEARLY_BEST).clamp(max=0)).numpy().T
         return [
-            _concept(*each, keyframes) for each in zip(net.concepts, scores, thresholds, showing, strict=True)
+            _concept(*each, keyframes)
+            for each in zip(net.concepts, scores, thresholds, showing, alone, strict=True)
         ]
 
     return tag

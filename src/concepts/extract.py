@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.cache.archives import Arrays
 from ..core.cache.folder import cache_dir
+from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths, folded, new_folder, write_json
 from ..features.weights import BackboneSpec
 from ..formats.labelled_videos import rows_by_video
@@ -33,6 +34,7 @@ def extract_concepts(
     out: Location,
     backbone: str | None = None,
     shard: tuple[int, int] | None = None,
+    skip_bad: bool = False,
 ) -> ConceptSet:
     """Make a data set that `datamodule=multisensor` trains on. Whatever no row marks counts as negative.
 
@@ -41,6 +43,7 @@ def extract_concepts(
         labels: CSV files with a row per appearance: `video`, `concept`, `start_s` and `end_s`.
         out: a new or empty folder.
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
+        skip_bad: go on without the videos that cannot be read.
     """
     rows = [
         row for path in as_paths(labels) for row in read_table(path, "video", "concept", "start_s", "end_s")
@@ -51,26 +54,26 @@ def extract_concepts(
     names = {folded(row.cells["concept"]): row.cells["concept"] for row in reversed(rows)}
     column_of = {key: column for column, key in enumerate(sorted(names))}
     films = rows_by_video(videos, rows, keep_unlabelled=True)
-    extractor, files = KeyframeExtractor(BackboneSpec.named(backbone)), [video for video, _ in films.values()]
+    extractor = KeyframeExtractor(BackboneSpec.named(backbone))
+    name_of = {video: name for name, (video, _) in films.items()}
+    files = in_shard(list(name_of), shard) if shard else list(name_of)
+    found = every_video(files, extractor.of_video, "Extracting", skip_bad)
     if shard:
-        part = in_shard(files, shard)
-        counts = [
-            len(keyframes["time_s"]) for keyframes in every_video(part, extractor.of_video, "Extracting")
-        ]
-        return ConceptSet(cache_dir(), len(part), sum(counts), 0)
+        counts = [len(keyframes["time_s"]) for _, keyframes in found]
+        return ConceptSet(cache_dir(), len(counts), sum(counts), 0)
     vectors, present = [], {}
-    with (
-        new_folder(Path(out)) as folder,
-        closing(every_video(files, extractor.of_video, "Extracting")) as found,
-    ):
-        for (name, (_, marks)), keyframes in zip(films.items(), found, strict=True):
+    with new_folder(Path(out)) as folder, closing(found):
+        for path, keyframes in found:
+            name = name_of[path]
             vectors.append(keyframes["vectors"])
             present[name] = np.zeros((len(vectors[-1]), len(names)), bool)
-            for row in marks:
+            for row in films[name][1]:
                 present[name][_keyframes_in(row, keyframes), column_of[folded(row.cells["concept"])]] = True
+        if not vectors:
+            raise ShotlabError("None of the videos can be read. Mend some.")
         write_concept_set(folder, np.concatenate(vectors), present, [names[key] for key in column_of])
         write_json(folder / "extractor.json", extractor.record())
-    return ConceptSet(Path(out), len(films), sum(map(len, vectors)), len(names))
+    return ConceptSet(Path(out), len(present), sum(map(len, vectors)), len(names))
 
 
 def _keyframes_in(row: Row, keyframes: Arrays) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
-"""Fitting one concept's SVM on one set of training keyframes, from distances that are computed once."""
+"""Fitting an SVM for each concept and fold, from distances that are computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,13 +9,18 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
+from ..core.console import progress
 from ..core.splits import deal_folds
-from ..metrics.ranking import Flags, Scores, average_precision
+from ..core.threads import THREADS
+from ..metrics import keyed
+from ..metrics.ranking import Flags, Scores, average_precision, f1_score
 from .video_rules import Rule, choose_rule
 
 Rows = NDArray[np.int64]
 INNER_FOLDS = 3
+PROTOCOLS = ("published", "grouped")
 
 
 @dataclass(frozen=True)
@@ -78,12 +84,15 @@ class KernelSearch:
         return coefficients, intercept, self._gamma(rows)
 
     def published(self, rows: Rows, labels: Flags) -> Fit:
-        """C by keyframe accuracy over folds that ignore the videos. A video is positive if any keyframe is."""
+        """C by keyframe F1 over folds that ignore the videos. A video is positive if any keyframe is."""
         truth, folds = labels[rows], np.zeros(len(rows), np.int64)
         for fold, (_, held) in enumerate(StratifiedKFold(INNER_FOLDS).split(rows, truth)):
             folds[held] = fold
-        right = (self._held_out_margins(rows, labels, folds) > 0) == truth
-        scores = np.mean([right[:, folds == fold].mean(1) for fold in range(INNER_FOLDS)], axis=0)
+        parts = [folds == fold for fold in range(INNER_FOLDS)]
+        scores = [
+            float(np.nan_to_num([f1_score(margins[part] > 0, truth[part]) for part in parts]).mean())
+            for margins in self._held_out_margins(rows, labels, folds)
+        ]
         return Fit(*self._final(rows, labels, self.grid[int(np.argmax(scores))]), validation=max(scores))
 
     def grouped(self, rows: Rows, labels: Flags, random: np.random.Generator) -> Fit:
@@ -95,3 +104,32 @@ class KernelSearch:
         best = int(np.argmax([average_precision(each, truth) for each in margins]))
         rule, f1 = choose_rule(np.split(margins[best], starts[1:]), positive)
         return Fit(*self._final(rows, labels, self.grid[best]), f1, rule)
+
+
+def fit_svms(
+    features: Scores, keyframes: keyed.Rows, models: int, protocol: str, costs: Sequence[float], seed: int
+) -> Iterator[tuple[tuple[int, ...], Fit]]:
+    """Each model and concept, with its fit. Model k learns from the keyframes whose fold is not k.
+
+    Args:
+        keyframes: the `video`, `labels` and `folds` of each row of `features`.
+    """
+    search = KernelSearch(features, keyframes["video"], costs)
+
+    def fit(place: tuple[int, ...]) -> Fit:
+        model, concept = place
+        rows = np.flatnonzero(keyframes["folds"][:, concept] != model)
+        labels = keyframes["labels"][:, concept]
+        if protocol == "published":
+            return search.published(rows, labels)
+        return search.grouped(rows, labels, np.random.default_rng([seed, *place]))
+
+    places = list(np.ndindex(models, keyframes["labels"].shape[1]))
+    workers = ThreadPoolExecutor(THREADS)  # libsvm releases the GIL
+    try:
+        with threadpool_limits(1, "blas"), progress("Fitting SVMs", len(places)) as report:
+            for done, fitted in enumerate(zip(places, workers.map(fit, places), strict=True), 1):
+                yield fitted
+                report(done)
+    finally:
+        workers.shutdown(cancel_futures=True)

@@ -7,15 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..core.errors import ShotlabError
 from ..core.files import atomic, file_digest
 from ..features.layer_maxima import LayerMaxima, SampledVideo
 from ..features.weights import BackboneSpec
 from ..features.whitening import Whitening, whitening_for
-from .fingerprints import Fingerprints, fingerprint
+from ..video.reader import VideoInfo
+from ..video.source import Video
+from .fingerprints import Fingerprints, Pool, fingerprint
 from .frame_features import FrameFeatures, to_codes
 from .store import Store
 
@@ -24,7 +23,7 @@ NET_FILE = "fingerprint.ckpt"
 
 @dataclass(frozen=True)
 class Encoder:
-    """`checkpoint` holds a trained fingerprint net. Frames are aligned on whitened features either way."""
+    """`checkpoint` holds a net that makes the fingerprints. Frames are aligned on whitened features either way."""
 
     extractor: LayerMaxima
     whitening: Whitening
@@ -71,27 +70,31 @@ class Encoder:
         return encoder
 
     @cached_property
-    def _net(self) -> Callable[[NDArray[np.float16]], NDArray[np.float32]]:
-        import torch
-
-        from ..nets.checkpoint import load_net
+    def _pooling(self) -> Callable[[Video, SampledVideo], Pool]:
+        from .trained_pooling import load_pooling  # it imports torch
 
         assert self.checkpoint
-        net = load_net(self.checkpoint, "fingerprints", warn_of_demo=False)[0].requires_grad_(False)
-        return lambda maxima: net(torch.from_numpy(maxima).float()[None])[0].numpy()
+        return load_pooling(self.checkpoint)
 
-    def features(self, video: SampledVideo) -> tuple[FrameFeatures, Fingerprints]:
-        frames = FrameFeatures(to_codes(self.whitening(video.maxima)), video.info.duration_s)
-        pool = (lambda samples, view: self._net(video.maxima[samples, view])) if self.checkpoint else None
-        return frames, fingerprint(frames, self.by_scene, pool)
+    def check_net(self) -> None:
+        """A net that cannot be loaded is no fault of one video, so it is refused before any is read."""
+        if self.checkpoint:
+            _ = self._pooling
+
+    def describe(self, video: Video) -> tuple[VideoInfo, FrameFeatures, Fingerprints]:
+        sampled = self.extractor.of_video(video)
+        frames = FrameFeatures(to_codes(self.whitening(sampled.maxima)), sampled.info.duration_s)
+        pool = self._pooling(video, sampled) if self.checkpoint else None
+        return sampled.info, frames, fingerprint(frames, self.by_scene, pool)
 
 
 def extractor_for(backbone: str | None, checkpoint: Path | None) -> LayerMaxima:
-    """The extractor that a new library gets: the one that the checkpoint was trained on, if there is one."""
-    if checkpoint is None:
-        return LayerMaxima(BackboneSpec.named(backbone))
-    from ..nets.checkpoint import load_net
+    """The extractor that a new library gets: the one that a fingerprint net was trained on, if there is one."""
+    if checkpoint is not None:
+        from ..nets.checkpoint import load_net
 
-    _, card = load_net(checkpoint, "fingerprints")
-    record = card.video_extractor(checkpoint, "Train it again with experiment=siamese.")
-    return LayerMaxima.from_record(record, checkpoint, backbone)
+        _, card = load_net(checkpoint, "fingerprints", "topics")
+        record = card.video_extractor(checkpoint, "Train it on videos, with experiment=siamese or trn.")
+        if card.task == "fingerprints":
+            return LayerMaxima.from_record(record, checkpoint, backbone)
+    return LayerMaxima(BackboneSpec.named(backbone))

@@ -90,7 +90,7 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
     query = Path(video)
     with open_library(Path(library)) as store:
         asked, encoder, decisions = Video.at(query), Encoder.of(store), Decisions(store)
-        features, fingerprints = encoder.features(encoder.extractor.of_video(asked))
+        _, features, fingerprints = encoder.describe(asked)
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
         found = []

@@ -46,7 +46,7 @@ def index_videos(
 
     Args:
         backbone: for a new library: an option of the `backbone` group, a hub name or a folder.
-        checkpoint: for a new library: a fingerprint net from `experiment=siamese`.
+        checkpoint: for a new library: a fingerprint net or a TRN, which then makes the fingerprints.
         by_scene: for a new library: False keeps one fingerprint a video, which misses partial copies.
         shard: `(k, n)` takes the k-th of n parts of the files. Shards may run at the same time.
     """
@@ -110,6 +110,8 @@ class _Indexing:
     def run(self, files: list[Path], roots: list[Path]) -> IndexReport:
         changed = [file for file in files if file not in self.known or not self.known[file].is_unchanged()]
         self.report.unchanged = len(files) - len(changed)
+        if changed:
+            self.encoder.check_net()
         with each_video(changed, self._read, "Indexing") as outcomes:
             for path, outcome in outcomes:
                 if isinstance(outcome, _Read):
@@ -130,8 +132,7 @@ class _Indexing:
         stamp = video.stamp.size, video.stamp.modified_ns
         if video.digest in self.stored:
             return _Read(video.digest, stamp, None)
-        sampled = self.encoder.extractor.of_video(video)
-        return _Read(video.digest, stamp, (sampled.info, *self.encoder.features(sampled)))
+        return _Read(video.digest, stamp, self.encoder.describe(video))
 
     def _fail(self, path: Path, error: Failure) -> None:
         self.report.failed.append(Problem.of(path, error))

@@ -1,21 +1,18 @@
 """Scoring a library's matches against a VCDB annotation."""
 
-from collections import defaultdict
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-import numpy as np
+import torch
 
 from ..core.errors import ShotlabError
 from ..core.files import Location
 from ..formats.vcdb import read_vcdb
-from ..metrics.retrieval import all_against_all
-from ..metrics.segments import segment_scores
+from ..metrics.retrieval import RetrievalMetrics
+from ..metrics.segments import SegmentMetrics
 from .matching import DEFAULT_MIN_SCORE
 from .pairs import check_score, reviewed_matches
 from .store import open_library
-
-Box = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -42,22 +39,24 @@ def score_library(library: Location, vcdb: Location, min_score: float = DEFAULT_
         matches = [
             match for _, match in reviewed_matches(store, 0) if match.a in number and match.b in number
         ]
-    boxes: dict[tuple[int, int], tuple[list[Box], list[Box]]] = defaultdict(lambda: ([], []))
+    segments = SegmentMetrics()
+    scores = torch.zeros(len(number), len(number), dtype=torch.float64)
+    relevant = torch.zeros_like(scores, dtype=torch.bool)
 
-    def add(side: int, a: int, b: int, box: Box) -> None:
-        boxes[min(a, b), max(a, b)][side].append(box if a < b else box[2:] + box[:2])
+    def add(a: int, b: int, box: tuple[float, ...], true: bool) -> None:
+        pair, ordered = min(a, b) * len(number) + max(a, b), box if a < b else box[2:] + box[:2]
+        segments.update(torch.tensor([pair]), torch.tensor([ordered], dtype=torch.float64), true)
 
-    scores, relevant = np.zeros((len(number), len(number))), np.zeros((len(number), len(number)), bool)
     for pair in copies.pairs:
         if (a := number[pair.a.video]) != (b := number[pair.b.video]):
             relevant[a, b] = relevant[b, a] = True
-            add(0, a, b, (pair.a.start_s, pair.a.end_s, pair.b.start_s, pair.b.end_s))
+            add(a, b, (pair.a.start_s, pair.a.end_s, pair.b.start_s, pair.b.end_s), true=True)
     for match in matches:
         a, b = number[match.a], number[match.b]
         scores[a, b] = scores[b, a] = match.score
         for segment in match.segments if match.score >= min_score else []:
-            add(1, a, b, astuple(segment))
-    located = segment_scores(
-        (np.reshape(true, (-1, 4)), np.reshape(found, (-1, 4))) for true, found in boxes.values()
-    )
-    return LibraryScores(len(number), int(relevant.sum()) // 2, all_against_all(scores, relevant) | located)
+            add(a, b, astuple(segment), true=False)
+    retrieval = RetrievalMetrics()
+    retrieval.update_all(torch.arange(len(number)), scores, relevant)
+    results = retrieval.score(retrieval.gathered()) | segments.score(segments.gathered())
+    return LibraryScores(len(number), int(relevant.sum()) // 2, results)

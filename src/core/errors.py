@@ -38,6 +38,18 @@ def describe(error: ShotlabError | OSError) -> str:
     return one_line(error)
 
 
+def leave_out(faults: list[str], allowed: bool, option: str) -> str:
+    """Refuse a set for all of its bad members at once or, if they may be left out, return the note of that."""
+    listed = " ".join(f"({number}) {fault}" for number, fault in enumerate(faults, 1))
+    if allowed:
+        return f"left out {len(faults)} that cannot be read: {listed}"
+    if len(faults) == 1:
+        raise ShotlabError(f"{faults[0]} {option} goes on without it.")
+    raise ShotlabError(
+        f"{len(faults)} cannot be read. Mend them, or go on without them with {option}. {listed}"
+    )
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """End the program with one line on stderr where the fault is not shotlab's own."""

@@ -10,6 +10,20 @@ from .errors import ShotlabError
 
 Item = TypeVar("Item")
 
+SPLITS = ("train", "val", "test")
+NO_FOLD = (
+    -1
+)  # of a video that no fold tests. As an index, it picks the last model, which learns from all folds.
+
+
+@dataclass(frozen=True)
+class Member(Generic[Item]):
+    """A film, a video or a topic of a data set. `split` is the one that the set itself gives it, if any."""
+
+    name: str
+    item: Item
+    split: str | None = None
+
 
 @dataclass(frozen=True)
 class Splits(Generic[Item]):
@@ -45,6 +59,15 @@ def deal_folds(positive: NDArray[np.bool_], folds: int, random: np.random.Genera
     shuffled = random.permutation(len(positive))
     fold = np.empty(len(positive), np.int64)
     fold[shuffled[np.argsort(~positive[shuffled], kind="stable")]] = np.arange(len(positive)) % folds
+    return fold
+
+
+def folds_in_order(positive: NDArray[np.bool_], folds: int) -> NDArray[np.int64]:
+    """A fold for each video, with no shuffling: positives and negatives are each cut into equal runs."""
+    fold = np.empty(len(positive), np.int64)
+    for members in (np.flatnonzero(positive), np.flatnonzero(~positive)):
+        for number, run in enumerate(np.array_split(members, folds)):
+            fold[run] = number
     return fold
 
 

@@ -1,153 +1,117 @@
-"""What every datamodule declares, and how it loads batches."""
+"""What shotlab's own datamodules share: sources, demo data, caches and loaders."""
 
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from filelock import FileLock
 from lightning import LightningDataModule
-from numpy.typing import NDArray
-from torch.utils.data import DataLoader, Dataset, DistributedSampler, default_collate, default_convert
+from torch.utils.data import DataLoader, default_collate, default_convert
 
 from .. import synthetic
 from ..core.cache.entries import fill_folder
 from ..core.cache.folder import cache_dir
 from ..core.errors import ShotlabError
-from ..core.files import digest
+from ..core.files import Location, digest
+from .loaders import Columns, Drawn, DrawSampler, Items, TimedLoader
+from .sources import Sources
+from .spec import DataSpec
 
-Key = TypeVar("Key", contravariant=True)
-
-
-class Items(Protocol[Key]):
-    def __len__(self) -> int: ...
-    def __getitem__(self, key: Key, /) -> Any: ...
-
-
-@dataclass(frozen=True)
-class DataSpec:
-    """What a model is sized from.
-
-    Attributes:
-        shapes: each input's shape per item, by name.
-        classes: the names of what is predicted, where the task has any.
-        extractor: the settings that made the features, if shotlab made them.
-        identity: names the labels and folds, for a checkpoint that holds a model per fold.
-    """
-
-    shapes: dict[str, list[int]]
-    classes: tuple[str, ...] = ()
-    extractor: dict[str, Any] | None = None
-    demo: bool = False
-    identity: str = ""
-
-
-class DrawSampler(DistributedSampler[tuple[int, int]]):
-    """Yields `(index, seed)` in an order that depends only on the run's seed and the step reached.
-
-    Items take their randomness from that seed, so workers and resumed runs draw the same batches.
-    """
-
-    def __init__(self, items: Any, step: Callable[[], int], ranks: int, rank: int) -> None:
-        super().__init__(items, ranks, rank, seed=torch.initial_seed() % 2**31)
-        self.step = step
-
-    def __iter__(self) -> Iterator[tuple[int, int]]:
-        self.set_epoch(self.step())  # on resuming, workers start before Lightning restores the epoch
-        indices: list[Any] = list(super().__iter__())
-        seeds = np.random.default_rng([self.seed, self.epoch, self.rank]).integers(2**62, size=len(indices))
-        return zip(indices, seeds.tolist(), strict=True)
-
-
-class Columns:
-    """Items that are rows of arrays in memory. A batch is taken in one step, and not row by row."""
-
-    def __init__(self, **columns: NDArray[Any]) -> None:
-        self.columns = columns
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def __getitem__(self, key: Any) -> dict[str, Any]:
-        return {name: column[key] for name, column in self.columns.items()}
-
-    def __getitems__(self, keys: list[Any]) -> dict[str, Any]:
-        return self[np.array([key if isinstance(key, int) else key[0] for key in keys])]
-
-
-class TimedLoader(DataLoader[Any]):
-    """`waited_s` adds up the time that its consumer has spent waiting for batches."""
-
-    waited_s = 0.0
-
-    def __iter__(self) -> Any:
-        return self._timed(super().__iter__())
-
-    def _timed(self, batches: Iterator[Any]) -> Iterator[Any]:
-        asked = time.perf_counter()
-        for batch in batches:
-            self.waited_s += time.perf_counter() - asked
-            yield batch
-            asked = time.perf_counter()
+Roots = Location | Sequence[Location]
 
 
 class DataModule(LightningDataModule):
-    """A data set in a folder, or generated in the same format when `root` is `demo`.
+    """Data sets in folders, or one generated in the same format where a root is `demo`.
 
-    A subclass names its `task` and implements `write_demo`, `read` and the three loaders.
+    A subclass names its `task` and implements `write_demo`, `read` and the loaders. `Sources` explains the
+    other arguments.
     """
 
     task: ClassVar[str]
     spec: DataSpec
 
-    def __init__(self, root: str, batch_size: int, num_workers: int) -> None:
+    def __init__(
+        self,
+        root: Roots,
+        batch_size: int = 16,
+        num_workers: int = 0,
+        *,
+        test_root: Location | None = None,
+        predict_root: Location | None = None,
+        split_file: Location | None = None,
+        skip_bad: bool = False,
+    ) -> None:
         super().__init__()
-        self.demo = root == "demo"
-        demo_root = cache_dir() / "demo" / f"{type(self).__name__}-{synthetic.VERSION}"
-        self.root = demo_root if self.demo else Path(str(root)).expanduser()
+        self.demo_root = cache_dir() / "demo" / f"{self.demo_name()}-{synthetic.VERSION}"
+        roots = list(root) if isinstance(root, list | tuple) else [root]
+        test, predict, split = (
+            self._path(each) if each else None for each in (test_root, predict_root, split_file)
+        )
+        self.sources = Sources([self._path(each) for each in roots], test, predict, split, skip_bad)
+        self.demo = self.demo_root in self.sources.folders()
         self.batch_size, self.num_workers = batch_size, num_workers
+
+    def _path(self, given: object) -> Path:
+        return self.demo_root if given == "demo" else Path(str(given)).expanduser()
+
+    @property
+    def root(self) -> Path:
+        """The first."""
+        return self.sources.roots[0]
+
+    def demo_name(self) -> str:
+        """Tells its demo set from the others in the cache."""
+        return type(self).__name__
 
     def write_demo(self, root: Path) -> None:
         """Generate a small set in the real on-disk format."""
         raise NotImplementedError
 
     def read(self) -> DataSpec:
-        """Read and check everything under `root`, fill caches, and make the splits."""
+        """Read and check everything in `sources`, fill caches, and make the splits."""
         raise NotImplementedError
+
+    def setup(self, stage: str) -> None:
+        if not hasattr(self, "spec"):
+            self.load()
 
     def load(self) -> DataSpec:
         """Make the data ready. Of several ranks or jobs, one fills the caches while the others wait."""
         locks = cache_dir() / "locks"
         locks.mkdir(parents=True, exist_ok=True)
-        with FileLock(locks / digest(self.root.resolve())):
+        with ExitStack() as held:
+            for name in sorted({digest(folder.resolve()) for folder in self.sources.folders() or [locks]}):
+                held.enter_context(FileLock(locks / name))
             if self.demo:
-                fill_folder(self.root, self.write_demo)
-            if not self.root.is_dir():
-                raise ShotlabError(
-                    f"{self.root.absolute()}: no such folder. Set datamodule.root to the data, or demo."
-                )
+                fill_folder(self.demo_root, self.write_demo)
+            for folder in self.sources.folders():
+                if not folder.is_dir():
+                    raise ShotlabError(
+                        f"{folder.absolute()}: no such folder. Set datamodule.root to the data, or demo."
+                    )
+            self.sources.notes.clear()
             self.spec = self.read()
         return self.spec
 
     def training_loader(self, items: Items[tuple[int, int]]) -> DataLoader[Any]:
         """Shuffled batches of `items[index, seed]`."""
         trainer = self.trainer
-        assert trainer is not None
-        sampler = DrawSampler(items, lambda: trainer.global_step, trainer.world_size, trainer.global_rank)
-        return self._loader(items, self.batch_size, sampler)
+        if trainer is None:
+            sampler = DrawSampler(items, lambda: 0, 1, 0)
+        else:
+            sampler = DrawSampler(items, lambda: trainer.global_step, trainer.world_size, trainer.global_rank)
+        return self._loader(items if isinstance(items, Columns) else Drawn(items), self.batch_size, sampler)
 
     def evaluation_loader(self, items: Items[int], whole: bool = False) -> DataLoader[Any]:
         """Batches in order, or with `whole` one item at a time, with no batch axis."""
         return self._loader(items, None if whole else self.batch_size, None)
 
     def _loader(self, items: Any, batch_size: int | None, sampler: DrawSampler | None) -> DataLoader[Any]:
-        dataset: Dataset[Any] = items
         kind = TimedLoader if sampler else DataLoader
         return kind(
-            dataset,
+            items,
             batch_size,
             sampler=sampler,
             num_workers=self.num_workers,

@@ -1,75 +1,226 @@
-"""Films as sequences of shots, and the batches that scene models read."""
+"""What the scene data sets share: their checks, and the batches that scene models read."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
 from torch.utils.data import DataLoader
 
 from ..core.cache.packing import Packed, pack
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.limits import SHOTS_PER_FILM
-from ..core.splits import Splits
-from ..scenes.cues import CUE_WIDTH, boundary_cues
+from ..core.files import digest
+from ..core.splits import Member, Splits, split_by_fold
+from ..features.extractor import same_features
+from ..features.weights import BackboneSpec
+from ..formats.bassl import is_bassl
+from ..formats.bbc import is_bbc, list_episodes
+from ..formats.films import UNLABELLED, Film, ListedFilms, Wanted
+from ..formats.movienet import is_movienet, list_movienet
+from ..nets.boundary_net import BoundaryNet
 from ..scenes.cues import VERSION as CUES_VERSION
-from .base import DataModule, DataSpec
+from ..scenes.cues import boundary_cues
+from ..scenes.net_input import durations_of, rows_around
+from ..scenes.pictured_films import list_pictured_films
+from .base import DataModule, Roots
+from .sources import all_members, keep
+from .spec import DataSpec
+
+VAL_SHARE = 0.25  # of the films that are not tested
+MOST_FOLDS = 5
 
 
-@dataclass(frozen=True)
-class Film:
-    """A film of N shots.
+def cues_of(film: Film) -> Packed:
+    durations_s = durations_of(film.edges.astype(np.float64), film.fps)
+    key = "cues", CUES_VERSION, [array.path.name for array in film.features.values()], durations_s.tolist()
+    return pack(key, [], lambda: boundary_cues(film.shots(), durations_s))
 
-    Attributes:
-        source: the place that error messages name.
-        edges: (N + 1,), each shot's first frame, then the frame after the film's last.
-        labels: (N - 1,), 1 where a scene ends with the shot, 0 where not.
-        features: (N, ...) per modality.
+
+class Windows:
+    """Training windows that tile each film, shifted at random. Labels past its end are -1.
+
+    Args:
+        films: each one's labels, and the rows that the net reads.
     """
 
-    name: str
-    source: Path
-    edges: NDArray[np.int64]
-    labels: NDArray[np.int64]
-    fps: float
-    features: dict[str, Packed]
+    def __init__(self, films: Sequence[tuple[Any, Mapping[str, Packed]]], length: int, margin: int) -> None:
+        self.length, self.margin = length, margin
+        self.tiles = [(*film, start) for film in films for start in range(0, len(film[0]), length)]
 
-    def __post_init__(self) -> None:
-        count, where = len(self.edges) - 1, f"{self.source}: film {self.name}"
-        if not 0 < count <= SHOTS_PER_FILM:
-            raise ShotlabError(f"{where} has {count} shots. The limit is 1 to {SHOTS_PER_FILM}.")
-        if len(self.labels) != count - 1:
-            raise ShotlabError(
-                f"{where} has {count} shots but {len(self.labels)} labels. Expected {count - 1}."
-            )
-        for name, array in self.features.items():
-            if len(array.shape) not in (2, 3) or array.shape[0] != count or 0 in array.shape:
-                raise ShotlabError(
-                    f"{where} has {count} shots, but its {name} features have shape {array.shape}. "
-                    "Expected a vector or a spectrogram for each shot."
-                )
+    def __len__(self) -> int:
+        return len(self.tiles)
 
-    def shots(self) -> dict[str, NDArray[np.float32]]:
-        return {name: array.open() for name, array in self.features.items()}
+    def __getitem__(self, draw: tuple[int, int]) -> dict[str, Any]:
+        index, seed = draw
+        film_labels, rows, start = self.tiles[index]
+        shift = int(np.random.default_rng(seed).integers(self.length)) - self.length // 2
+        start = max(min(start + shift, len(film_labels) - self.length), 0)
+        labels = np.full(self.length, UNLABELLED)
+        labels[: len(film_labels)] = film_labels[start : start + self.length]
+        arrays = {name: array.open() for name, array in rows.items()}
+        return {"rows": rows_around(arrays, self.margin, start, self.length), "labels": labels}
 
-    def cues(self) -> Packed:
-        durations_s = np.diff(self.edges) / self.fps
-        key = (
-            "cues",
-            CUES_VERSION,
-            [array.path.name for array in self.features.values()],
-            durations_s.tolist(),
+
+class WholeFilms:
+    """Each film in one piece. Its arrays stay on disk until they are read."""
+
+    def __init__(self, films: list[Film]) -> None:
+        self.films, self.cues = films, [cues_of(film) for film in films]
+
+    def __len__(self) -> int:
+        return len(self.films)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        film = self.films[index]
+        timing = {"edges": film.edges, "fps": film.fps}
+        inputs = {"shots": film.shots(), "cues": self.cues[index].open()}
+        return {"film": index, "name": film.name, "labels": film.labels} | timing | inputs
+
+
+class FilmDataModule(DataModule):
+    """A subclass implements `list_films`. A root in one of shotlab's other layouts is read as that.
+
+    Args:
+        modalities: the features to use; None takes all that each set has.
+        fps: the frame rate of films in this datamodule's layout that state none.
+        backbone: for a set that comes as key frames.
+    """
+
+    task = "scenes"
+    layout: ClassVar[str | None] = None
+    films: Splits[Film]
+
+    def __init__(
+        self,
+        root: Roots,
+        modalities: list[str] | None = None,
+        fps: float | None = None,
+        backbone: Mapping[str, Any] | None = None,
+        **shared: Any,
+    ) -> None:
+        super().__init__(root, **shared)
+        self.wanted = Wanted([modalities] if isinstance(modalities, str) else modalities, fps)
+        self.backbone = BackboneSpec(**backbone) if backbone else BackboneSpec.named(None)
+
+    def list_films(self, root: Path, wanted: Wanted) -> ListedFilms:
+        raise NotImplementedError
+
+    def split(self, films: list[Member[Any]], root: Path) -> Splits[Member[Any]]:
+        """For a set that states no split: every fifth film is tested."""
+        return split_by_fold(films, 0, min(MOST_FOLDS, len(films)), VAL_SHARE, f"films in {root}")
+
+    def _list(self, root: Path, labelled: bool) -> ListedFilms:
+        wanted = replace(self.wanted, labels=labelled)
+        foreign = replace(wanted, fps=None)
+        if self.layout == "movienet" and is_bbc(root):
+            return list_episodes(root, foreign)
+        if self.layout == "bbc" and is_bassl(root):
+            return list_pictured_films(root, foreign, self.backbone)
+        if self.layout == "bbc" and is_movienet(root):
+            return list_movienet(root, foreign)
+        return self.list_films(root, wanted)
+
+    def read(self) -> DataSpec:
+        sources = self.sources
+        parts = sources.read_each(
+            sources.divide(self._list, self.split), lambda read: read(), "Reading films"
         )
-        return pack(key, [], lambda: boundary_cues(self.shots(), durations_s))
+        films = [member.item for member in all_members(parts)]
+        shapes = self._shapes(films)
+        self._note_gaps(films)
+        single = [member.name for member in all_members(parts) if not len(member.item.labels)]
+        sources.note_left_out(single, "film(s) of one shot, which has no boundary")
+        parts = sources.settle(keep(parts, lambda film: len(film.labels)), _identify, _content)
+        sources.require(parts, "film of two shots or more")
+        named = {split: [replace(m.item, name=m.name) for m in part] for split, part in parts.items()}
+        self.unlabelled = named.pop("predict")
+        self.films = Splits(**named)
+        if sources.roots and not any((film.labels == 1).any() for film in self.films.train):
+            raise ShotlabError(f"{sources}: no training film has a scene boundary. Add one that has.")
+        for film in track(self.films.val + self.films.test + self.unlabelled, "Comparing shots"):
+            cues_of(film)
+        extractor = (
+            films[0].extractor | {"modalities": list(shapes)} if films[0].extractor and shapes else None
+        )
+        return DataSpec(shapes, (), extractor, self.demo, **sources.declared())
+
+    def _shapes(self, films: list[Film]) -> dict[str, list[int]]:
+        """Those of the modalities that all sets have, with one width and from one extractor."""
+        by_set: dict[Path, list[Film]] = {}
+        folders = sorted(self.sources.folders(), key=lambda folder: -len(folder.parts))
+        for film in films:
+            by_set.setdefault(next(filter(film.source.is_relative_to, folders), film.source), []).append(film)
+        each = [set_shapes(members) for members in by_set.values()]
+        if not all(same_features(film.extractor, films[0].extractor) for film in films):
+            return {}
+        shared = {
+            name: shape
+            for shapes in each[:1]
+            for name, shape in shapes.items()
+            if all(s.get(name) == shape for s in each)
+        }
+        if shared and (others := sorted({name for shapes in each for name in shapes} - shared.keys())):
+            self.sources.note(
+                f"the sets differ in {', '.join(others)}, so a net that reads features does without."
+            )
+        return shared
+
+    def _note_gaps(self, films: list[Film]) -> None:
+        if gaps := [film for film in films if film.missing_files]:
+            counts = ", ".join(f"{film.name} ({film.missing_files})" for film in gaps)
+            total = sum(film.missing_files for film in gaps)
+            self.sources.note(f"{total} shot file(s) are missing, and the nearest ones stand in: {counts}.")
+        if untimed := [film for film in films if np.isnan(film.fps)]:
+            self.sources.note(
+                f"{len(untimed)} film(s), such as {untimed[0].name}, have no list in shot_movie318/. Their shots "
+                "count as equally long, in mIoU too, and recall_3s is undefined."
+            )
+
+    def _net(self) -> BoundaryNet:
+        assert self.trainer is not None
+        net = self.trainer.lightning_module.net
+        assert isinstance(net, BoundaryNet)
+        return net
+
+    def prepare_data(self) -> None:
+        """One rank makes the training films' cues, if the net reads them."""
+        if hasattr(self, "films") and self.trainer and self._net().reads == "cues":
+            for film in track(self.films.train, "Comparing shots"):
+                cues_of(film)
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        net = self._net()
+
+        def rows(film: Film) -> dict[str, Packed]:
+            if net.reads == "cues":
+                return {"cues": cues_of(film)}
+            return {name: film.features[name] for name in self.spec.shapes}
+
+        films = [(film.labels, rows(film)) for film in self.films.train]
+        return self.training_loader(Windows(films, net.sequence, net.margin))
+
+    def _whole(self, films: list[Film]) -> DataLoader[Any]:
+        items: Any = WholeFilms(films)
+        return DataLoader(items, batch_size=None, collate_fn=dict, generator=torch.Generator())
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self._whole(self.films.val)
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self._whole(self.films.test)
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        return self._whole(self.unlabelled)
 
 
-def common_shapes(films: Sequence[Film]) -> dict[str, list[int]]:
-    """Each modality's shape per shot, which every film must share."""
+def set_shapes(films: Sequence[Film]) -> dict[str, list[int]]:
+    """Each modality's shape per shot, which every film of one set must share."""
+    _widen_blanks(films)
     shapes = {}
     for name in sorted({name for film in films for name in film.features}):
         usual = Counter(film.features[name].shape[1:] for film in films if name in film.features)
@@ -84,118 +235,20 @@ def common_shapes(films: Sequence[Film]) -> dict[str, list[int]]:
     return shapes
 
 
-def rows_around(film: Film, cues: Packed | None, start: int, count: int) -> dict[str, NDArray[np.float32]]:
-    """A net's input for `count` boundaries from `start`. Past a film's ends, its edge row repeats."""
-    arrays, before, after = ({"cues": cues}, 0, 0) if cues else (film.features, 1, 2)
-    rows = np.arange(start - before, start + count + after)
-    return {name: array.open().take(rows, axis=0, mode="clip") for name, array in arrays.items()}
+def _widen_blanks(films: Sequence[Film]) -> None:
+    """Give a film in which no shot has a vector, as when nobody appears, zeros as wide as the others'."""
+    for film in films:
+        for modality, array in film.features.items():
+            if array.shape[1:] == (1,) and not array.open().any():
+                width = max(other.features.get(modality, array).shape[1] for other in films)
+                shape = (array.shape[0], width)
+                film.features[modality] = pack(f"zeros {shape}", [], partial(np.zeros, shape, np.float32))
 
 
-class Windows:
-    """Training windows that tile each film, shifted at random. Labels past its end are -1."""
-
-    def __init__(self, films: list[Film], cues: list[Packed | None], length: int) -> None:
-        self.length = length
-        self.tiles = [
-            (film, film_cues, start)
-            for film, film_cues in zip(films, cues, strict=True)
-            for start in range(0, len(film.labels), length)
-        ]
-
-    def __len__(self) -> int:
-        return len(self.tiles)
-
-    def __getitem__(self, draw: tuple[int, int]) -> dict[str, Any]:
-        index, seed = draw
-        film, cues, start = self.tiles[index]
-        shift = int(np.random.default_rng(seed).integers(self.length)) - self.length // 2
-        start = max(min(start + shift, len(film.labels) - self.length), 0)
-        labels = np.full(self.length, -1)
-        labels[: len(film.labels)] = film.labels[start : start + self.length]
-        return {"rows": rows_around(film, cues, start, self.length), "labels": labels}
+def _identify(film: Film) -> list[str]:
+    return [digest(film.name, film.edges.tolist())]
 
 
-class WholeFilms:
-    """Each film in one piece, with what the metrics need."""
-
-    def __init__(self, films: list[Film], cues: list[Packed | None]) -> None:
-        self.films, self.cues = films, cues
-
-    def __len__(self) -> int:
-        return len(self.films)
-
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        film = self.films[index]
-        rows = rows_around(film, self.cues[index], 0, len(film.labels))
-        return {"film": index, "rows": rows, "labels": film.labels, "edges": film.edges, "fps": film.fps}
-
-
-class FilmDataModule(DataModule):
-    """The part that the scene data sets share. A subclass implements `read_films`.
-
-    Args:
-        modalities: the features to use; None takes all that the set has.
-        net: the net that reads the batches. `scenes` gets boundary cues; any other, the features.
-        sequence: boundaries in a training window.
-        fps: the frame rate of films that state none.
-    """
-
-    task = "scenes"
-    films: Splits[Film]
-    extractor: dict[str, Any] | None = None
-
-    def __init__(
-        self,
-        root: str,
-        modalities: list[str] | None = None,
-        net: str = "lgss",
-        sequence: int = 10,
-        fps: float = 25.0,
-        batch_size: int = 16,
-        num_workers: int = 0,
-    ) -> None:
-        super().__init__(root, batch_size, num_workers)
-        self.modalities = [modalities] if isinstance(modalities, str) else modalities
-        self.as_cues, self.sequence, self.fps = net == "scenes", sequence, fps
-
-    def read_films(self) -> Splits[Film]:
-        raise NotImplementedError
-
-    def choose_modalities(self, available: Sequence[str], where: Path) -> list[str]:
-        if not available:
-            raise ShotlabError(f"{where}: found no features. docs/scenes.md gives the layout.")
-        if missing := [name for name in self.modalities or [] if name not in available]:
-            raise ShotlabError(f"{where}: has no {missing[0]} features. Choose from {', '.join(available)}.")
-        return sorted(set(self.modalities or available))
-
-    def read(self) -> DataSpec:
-        films = self.read_films()
-        shapes = common_shapes(films.train + films.val + films.test)
-        # A film of one shot has no boundary to learn from or to score.
-        having_boundaries = partial(filter, lambda film: len(film.labels))
-        self.films = Splits(*(list(having_boundaries(part)) for part in (films.train, films.val, films.test)))
-        for split, part in vars(self.films).items():
-            if not part:
-                raise ShotlabError(
-                    f"{self.root}: the {split} split has no film of two shots or more. Add one."
-                )
-            self._cues(part)
-        if not any((film.labels == 1).any() for film in self.films.train):
-            raise ShotlabError(f"{self.root}: no training film has a scene boundary. Add one that has.")
-        extractor = self.extractor and self.extractor | {"modalities": list(shapes)}
-        shapes = {"cues": [CUE_WIDTH]} if self.as_cues else shapes
-        return DataSpec(shapes, extractor=extractor, demo=self.demo)
-
-    def _cues(self, films: list[Film]) -> list[Packed | None]:
-        if not self.as_cues:
-            return [None] * len(films)
-        return [film.cues() for film in track(films, "Comparing shots")]
-
-    def train_dataloader(self) -> DataLoader[Any]:
-        return self.training_loader(Windows(self.films.train, self._cues(self.films.train), self.sequence))
-
-    def val_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(WholeFilms(self.films.val, self._cues(self.films.val)), whole=True)
-
-    def test_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(WholeFilms(self.films.test, self._cues(self.films.test)), whole=True)
+def _content(film: Film) -> object:
+    features = {name: array.checksum() for name, array in film.features.items()}
+    return film.edges.tolist(), film.labels.tolist(), film.fps, features

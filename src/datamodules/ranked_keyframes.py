@@ -9,36 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from ..core.cache.archives import Arrays
-from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.splits import split_by_fold
+from ..core.splits import Member, Splits, split_by_fold
 from ..core.threads import map_in_threads
-from ..features.weights import BackboneSpec
+from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..formats.demo_sets import write_demo_ranks
-from ..formats.rank_labels import RankedKeyframe, read_rank_labels
+from ..formats.rank_labels import UNRANKED, RankedKeyframe, list_keyframes, read_rank_labels
 from ..summary.importance import DETECTION_SIDE, FEATURES, ImportanceExtractor, default_importance
 from ..video.frames import Picture
-from ..video.pictures import read_picture
-from .base import Columns, DataModule, DataSpec
+from ..video.pictures import pictures_digest, read_picture
+from .base import DataModule, Roots
+from .loaders import Columns
+from .sources import all_members
+from .spec import DataSpec
+
+VAL_SHARE = 0.2  # of the videos that are not tested
 
 
 @dataclass(frozen=True)
-class Keyframes:
-    """A row per keyframe. `untrained` is the importance that `summarize` gives with no checkpoint."""
+class DescribedVideo:
+    """`baseline` is the importance that `summarize` gives its keyframes with no checkpoint."""
 
-    videos: list[str]
-    paths: list[Path]
-    video: NDArray[np.int64]
-    ranks: NDArray[np.int64]
+    keyframes: list[RankedKeyframe]
+    digest: str
     features: NDArray[np.float32]
-    untrained: NDArray[np.floating]
-
-    def __len__(self) -> int:
-        return len(self.ranks)
-
-    def items(self) -> Columns:
-        return Columns(item=np.arange(len(self)), video=self.video, rank=self.ranks, features=self.features)
+    baseline: NDArray[np.floating]
 
 
 class RankedKeyframes(DataModule):
@@ -50,74 +45,85 @@ class RankedKeyframes(DataModule):
     """
 
     task = "importance"
-    splits: dict[str, Keyframes]
 
     def __init__(
         self,
-        root: str,
-        labels_file: str | None,
+        root: Roots,
         backbone: Mapping[str, Any],
-        detector: str,
-        features: str,
-        fold: int,
-        folds: int,
-        batch_size: int,
-        num_workers: int,
+        labels_file: str | None = None,
+        detector: str = DEFAULT_DETECTOR,
+        features: str = "context",
+        fold: int = 0,
+        folds: int = 5,
+        **shared: Any,
     ) -> None:
-        super().__init__(root, batch_size, num_workers)
+        super().__init__(root, **shared)
         if features not in FEATURES:
             raise ShotlabError(f"datamodule.features is {features!r}. Choose from {', '.join(FEATURES)}.")
-        self.labels_file, self.extractor = (
-            labels_file,
-            ImportanceExtractor(BackboneSpec(**backbone), detector),
-        )
-        self.features, self.fold, self.folds = features, fold, folds
+        self.extractor = ImportanceExtractor(BackboneSpec(**backbone), detector)
+        self.labels_file, self.features, self.fold, self.folds = labels_file, features, fold, folds
 
     def write_demo(self, root: Path) -> None:
         write_demo_ranks(root)
 
+    def _list(self, root: Path, labelled: bool) -> list[Member[list[RankedKeyframe]]]:
+        videos = read_rank_labels(root, self.labels_file) if labelled else list_keyframes(root)
+        return [Member(name, keyframes) for name, keyframes in videos.items()]
+
+    def _split(self, videos: list[Member[Any]], root: Path) -> Splits[Member[Any]]:
+        return split_by_fold(videos, self.fold, self.folds, VAL_SHARE, f"videos in {root}")
+
     def read(self) -> DataSpec:
-        labels = read_rank_labels(self.root, self.labels_file)
-        names = split_by_fold(list(labels), self.fold, self.folds, 0.2, f"videos in {self.root}")
-        described = {
-            name: self._describe(labels[name]) for name in track(list(labels), "Describing keyframes")
-        }
+        def identify(video: DescribedVideo) -> list[str]:
+            return [video.digest]
 
-        def gather(videos: list[str]) -> Keyframes:
-            inputs = [
-                (described[name], np.array([keyframe.position for keyframe in labels[name]]))
-                for name in videos
-            ]
-            return Keyframes(
-                videos,
-                [keyframe.path for name in videos for keyframe in labels[name]],
-                np.arange(len(videos)).repeat([len(labels[name]) for name in videos]),
-                np.array([keyframe.rank for name in videos for keyframe in labels[name]]),
-                np.concatenate([FEATURES[self.features](*each) for each in inputs]),
-                np.concatenate([default_importance(*each) for each in inputs]),
-            )
+        def content(video: DescribedVideo) -> object:
+            return video.digest, [(keyframe.position, keyframe.rank) for keyframe in video.keyframes]
 
-        self.splits = {split: gather(videos) for split, videos in vars(names).items()}
-        return DataSpec(
-            {self.features: [self.splits["train"].features.shape[1]]},
-            extractor=self.extractor.record(),
-            demo=self.demo,
+        sources = self.sources
+        parts = sources.read_each(
+            sources.divide(self._list, self._split), self._describe, "Describing keyframes"
         )
+        self.parts = sources.settle(parts, identify, content)
+        sources.require(self.parts, "video")
+        shapes = {self.features: [all_members(self.parts)[0].item.features.shape[1]]}
+        declared = sources.declared()
+        return DataSpec(shapes, extractor=self.extractor.record(), demo=self.demo, **declared)
 
-    def _describe(self, keyframes: list[RankedKeyframe]) -> Arrays:
+    def _describe(self, keyframes: list[RankedKeyframe]) -> DescribedVideo:
         def read(keyframe: RankedKeyframe) -> Picture:
             try:
                 return read_picture(keyframe.path, DETECTION_SIDE)
             except ShotlabError as error:
-                raise keyframe.place.error(str(error)) from None
+                raise (error if keyframe.rank == UNRANKED else keyframe.place.error(str(error))) from None
 
-        return self.extractor.of_pictures(map_in_threads(read, keyframes))
+        pictures = map_in_threads(read, keyframes)
+        inputs = self.extractor.of_pictures(pictures), np.array([keyframe.position for keyframe in keyframes])
+        features, baseline = FEATURES[self.features](*inputs), default_importance(*inputs)
+        return DescribedVideo(keyframes, pictures_digest(pictures), features, baseline)
+
+    def _keyframes(self, split: str) -> Columns:
+        videos = [member.item for member in self.parts[split]]
+        keyframes = [keyframe for video in videos for keyframe in video.keyframes]
+        video_of = np.arange(len(videos)).repeat([len(video.keyframes) for video in videos])
+        return Columns(
+            item=np.arange(len(keyframes)),
+            video=video_of,
+            name=np.array([member.name for member in self.parts[split]])[video_of],
+            path=np.array([str(keyframe.path) for keyframe in keyframes]),
+            rank=np.array([keyframe.rank for keyframe in keyframes]),
+            features=np.concatenate([video.features for video in videos]),
+            baseline=np.concatenate([video.baseline for video in videos]),
+        )
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self.training_loader(self.splits["train"].items())
+        return self.training_loader(self._keyframes("train"))
 
     def val_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(self.splits["val"].items())
+        return self.evaluation_loader(self._keyframes("val"))
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self.evaluation_loader(self.splits["test"].items())
+        return self.evaluation_loader(self._keyframes("test"))
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self._keyframes("predict"))

@@ -13,7 +13,7 @@ from ..core.cache.archives import Arrays
 from ..core.cache.packing import Packed, pack
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.splits import Splits, split_by_fold
+from ..core.splits import Member, Splits, split_by_fold
 from ..nets.transition_numpy import NET_REACH
 from ..shots.cues import CUE_WIDTH
 from ..shots.cues import VERSION as CUES_VERSION
@@ -25,9 +25,13 @@ from ..video.frames import THUMBNAIL, Frame, Picture
 from ..video.scan import Recorder, scan
 from ..video.source import Video
 from ..video.writer import write_video
-from .base import DataModule, DataSpec
+from .base import DataModule, Roots
+from .sources import all_members, keep
+from .spec import DataSpec
 
 SHOTS_PER_REEL = 16
+DEMO_REELS = 10
+FOLDS, VAL_SHARE = 5, 0.2  # one fold of the videos is tested, and that share of the rest validates
 WINDOW = 192  # frames scored in a training window
 
 
@@ -62,6 +66,23 @@ def unpack(rows: NDArray[np.float16]) -> dict[str, Any]:
     return {"cues": rows[:, :-2].astype(np.float32), "blank": blank > 0, "labels": labels.astype(np.int64)}
 
 
+class UnlabelledVideos:
+    def __init__(self, videos: list[Member[Path]]) -> None:
+        self.videos = videos
+
+    def __len__(self) -> int:
+        return len(self.videos)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        cues, blank = all_cues(_thumbnails(self.videos[index].item))
+        return {
+            "reel": index,
+            "name": self.videos[index].name,
+            "cues": cues,
+            "blank": blank[NET_REACH:-NET_REACH],
+        }
+
+
 class Transitions(DataModule):
     """Reels spliced from generated shots and, if `root` is a folder, from its videos too.
 
@@ -73,27 +94,46 @@ class Transitions(DataModule):
     task = "shots"
     splits: Splits[Packed]
 
-    def __init__(self, root: str | None, reels: int, batch_size: int, num_workers: int) -> None:
-        super().__init__(root or ".", batch_size, num_workers)
-        self.with_clips, self.reels = root is not None, min(reels, 10) if self.demo else reels
+    def __init__(self, root: Roots | None, reels: int = 600, **shared: Any) -> None:
+        super().__init__([] if root is None else root, **shared)
+        self.only_predicts = root == []
+        self.reels = min(reels, DEMO_REELS) if self.demo else reels
 
     def write_demo(self, root: Path) -> None:
-        for number in range(5):
+        for number in range(FOLDS):
             write_video(root / f"shot{number}.mp4", demo_shot(number, 48), 24)
 
+    def _list(self, root: Path, labelled: bool) -> list[Member[Path]]:
+        if not (found := find_videos([root])):
+            raise ShotlabError(f"{root}: found no video. Add some, or set datamodule.root=null.")
+        return [Member(video.relative_to(root).as_posix(), video) for video in found]
+
     def read(self) -> DataSpec:
-        videos = Splits[Path]([], [], [])
-        if self.with_clips:
-            if not (found := find_videos([self.root])):
-                raise ShotlabError(f"{self.root}: found no video. Add some, or set datamodule.root=null.")
-            videos = split_by_fold(found, 0, 5, 0.2, f"videos in {self.root}")
-        held = max(self.reels // 10, 1)
-        self.splits = Splits(
-            self._reels(range(2 * held, 2 * held + self.reels), videos.train),
-            self._reels(range(held), videos.val),
-            self._reels(range(held, 2 * held), videos.test),
+        def check(video: Video) -> str:
+            scan(video, _Thumbnails())
+            return video.digest
+
+        def identify(video: Path) -> list[str]:
+            return [digests[video]]
+
+        sources = self.sources
+        parts = sources.divide(
+            self._list, lambda videos, root: split_by_fold(videos, 0, FOLDS, VAL_SHARE, f"videos in {root}")
         )
-        return DataSpec({"cues": [CUE_WIDTH]}, demo=self.demo)
+        digests = sources.read_videos((video.item for video in all_members(parts)), check, "Reading videos")
+        parts = sources.settle(keep(parts, digests.__contains__), identify, identify)
+        sources.require(parts, "video")
+        self.unlabelled, held = parts["predict"], max(self.reels // 10, 1)
+        if not self.only_predicts:
+            seeds = {
+                "train": range(2 * held, 2 * held + self.reels),
+                "val": range(held),
+                "test": range(held, 2 * held),
+            }
+            self.splits = Splits(
+                **{name: self._reels(seeds[name], [v.item for v in parts[name]]) for name in seeds}
+            )
+        return DataSpec({"cues": [CUE_WIDTH]}, demo=self.demo, **sources.declared())
 
     def _reels(self, seeds: range, videos: list[Path]) -> list[Packed]:
         clips = cache(lambda: [_thumbnails(video) for video in videos])
@@ -117,6 +157,9 @@ class Transitions(DataModule):
 
     def test_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(Reels(self.splits.test), whole=True)
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(UnlabelledVideos(self.unlabelled), whole=True)
 
 
 class _Thumbnails(Recorder):

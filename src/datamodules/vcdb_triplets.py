@@ -1,7 +1,8 @@
 """Pairs of copied clips, from which triplets are mined within each batch."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +14,26 @@ from torch.utils.data import DataLoader
 from .. import synthetic
 from ..core.cache.packing import Packed, pack
 from ..core.errors import ShotlabError
-from ..core.splits import Splits, split_by_fold
+from ..core.splits import SPLITS, Member, Splits, split_by_fold
 from ..features.clips import read_clip, spread
 from ..features.layer_maxima import LayerMaxima, Maxima
 from ..features.views import WHOLE, view_size
 from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_copies
-from ..formats.vcdb import CopySet, Range, check_within, read_reviews, read_vcdb
+from ..formats.vcdb import CopiedPair, CopySet, Range, check_within, read_reviews, read_vcdb
 from ..synthetic.edits import edit_clip
 from ..video.batch import every_video
 from ..video.folders import find_videos
 from ..video.proxies import proxy_of
 from ..video.sampling import RATE
 from ..video.source import Video
-from .base import DataModule, DataSpec
+from .base import DataModule, Roots
+from .sources import all_members, keep
+from .spec import DataSpec
 
 EDITED_CLIP_S = 8.0
 EDITED_SAMPLES = 16
+VAL_SHARE = 0.25  # of the topics that are not tested
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,7 @@ class Footage:
     topic: int
     duration_s: float
     maxima: Packed
-
-    def shown(self) -> Maxima:
-        maxima = self.maxima.open()
-        return maxima[maxima.any(1)] if maxima.any() else maxima[:1].copy()
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,24 @@ class Gallery:
 
     videos: list[Footage]
     relevant: NDArray[np.bool_]
+    topics: list[str]
 
     def __len__(self) -> int:
         return len(self.videos)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return {"item": index, "maxima": self.videos[index].shown()}
+        video = self.videos[index]
+        labels = {
+            "topic": video.topic,
+            "topic_name": self.topics[video.topic],
+            "copies": np.flatnonzero(self.relevant[index]),
+        }
+        return {
+            "item": index,
+            "name": video.name,
+            "duration_s": video.duration_s,
+            "maxima": video.maxima.open().copy(),
+        } | labels
 
 
 @dataclass(frozen=True)
@@ -111,17 +124,16 @@ class VCDBTriplets(DataModule):
 
     def __init__(
         self,
-        root: str,
+        root: Roots,
         backbone: Mapping[str, Any],
-        fold: int,
-        folds: int,
-        reviews_file: str | None,
-        augment: bool,
-        frames: int,
-        batch_size: int,
-        num_workers: int,
+        fold: int = 0,
+        folds: int = 4,
+        reviews_file: str | None = None,
+        augment: bool = False,
+        frames: int = 8,
+        **shared: Any,
     ) -> None:
-        super().__init__(root, batch_size, num_workers)
+        super().__init__(root, **shared)
         self.backbone, self.fold, self.folds = BackboneSpec(**backbone), fold, folds
         self.extractor = LayerMaxima(self.backbone)
         self.reviews_file, self.augment, self.frames = reviews_file, augment, frames
@@ -130,43 +142,67 @@ class VCDBTriplets(DataModule):
         write_demo_copies(root)
 
     def read(self) -> DataSpec:
-        copies = self._read_labels()
-        topics = split_by_fold(list(copies.topics), self.fold, self.folds, 0.25, f"topics in {self.root}")
-        if min(len(part) for part in vars(topics).values()) < 2:
-            raise ShotlabError(
-                f"{self.root}: has {len(copies.topics)} topics or videos. Two a split are needed."
+        def identify(videos: list[Path]) -> list[str]:
+            return [self.footage[video].digest for video in videos]
+
+        def content(videos: list[Path]) -> object:
+            return identify(videos), [ranges_of[video] for video in videos]
+
+        sources, self.pairs = self.sources, list[CopiedPair]()
+        self.reviews = read_reviews(Path(self.reviews_file)) if self.reviews_file else []
+        parts = sources.divide(self._list, self._split)
+        placed = {(pair.a, pair.b) for pair in self.pairs}
+        if sources.roots and (outside := [pair for pair in self.reviews if (pair.a, pair.b) not in placed]):
+            raise outside[0].place.error(
+                f"its videos are not both under {sources}. Choose a root that holds them."
             )
-        self.footage = self._describe(copies)
-        check_within(copies.pairs, {path: video.duration_s for path, video in self.footage.items()})
-        self.pairs = [pair for pair in copies.pairs if pair.a.video != pair.b.video]
-        self.videos = Splits(
-            *([v for topic in part for v in copies.topics[topic]] for part in vars(topics).values())
-        )
-        self.galleries = {"val": self._gallery(self.videos.val), "test": self._gallery(self.videos.test)}
+        topics = all_members(parts)
+        self.topics, self.footage = [topic.name for topic in topics], self._describe(topics)
+        for topic in topics:
+            topic.item[:] = filter(self.footage.__contains__, topic.item)
+        ranges_of = defaultdict(list)
+        for a, b in ((pair.a, pair.b) for pair in self.pairs):
+            ranges_of[a.video].append((a.start_s, a.end_s, b.video.name, b.start_s, b.end_s))
+        parts = sources.settle(keep(parts, len), identify, content)
+        if sources.roots and min(len(parts[name]) for name in SPLITS) < 2:
+            raise ShotlabError(f"{sources}: has {len(topics)} topics or videos. Two a split are needed.")
+        sources.require(parts, "video")
+        videos = {name: [video for topic in part for video in topic.item] for name, part in parts.items()}
+        unlabelled = [self.footage[video] for video in videos.pop("predict")]
+        self.videos, labelled = Splits(**videos), {video for part in videos.values() for video in part}
+        pairs = [pair for pair in self.pairs if {pair.a.video, pair.b.video} <= labelled]
+        check_within(pairs, {path: video.duration_s for path, video in self.footage.items()})
+        self.pairs = [pair for pair in pairs if pair.a.video != pair.b.video]
+        self.galleries = {name: self._gallery(videos[name]) for name in ("val", "test") if sources.roots}
+        self.galleries["predict"] = Gallery(unlabelled, np.zeros((len(unlabelled), 0), bool), self.topics)
         self.training_pairs = self._training_pairs()
-        width = max(video.maxima.shape[1] for video in self.footage.values())
-        return DataSpec({"maxima": [width]}, extractor=self.extractor.record(), demo=self.demo)
+        shapes = {"maxima": [max(video.maxima.shape[1] for video in self.footage.values())]}
+        return DataSpec(shapes, (), self.extractor.record(), self.demo, **sources.declared())
 
-    def _read_labels(self) -> CopySet:
-        if (self.root / "annotation").is_dir():
-            copies = read_vcdb(self.root)
+    def _split(self, topics: list[Member[list[Path]]], root: Path) -> Splits[Member[list[Path]]]:
+        return split_by_fold(topics, self.fold, self.folds, VAL_SHARE, f"topics in {root}")
+
+    def _list(self, root: Path, labelled: bool) -> list[Member[list[Path]]]:
+        """The topics, each with its videos. Topics that a pair links are joined."""
+        if labelled and (root / "annotation").is_dir():
+            copies = read_vcdb(root)
         else:
-            copies = CopySet({str(video): [video.resolve()] for video in find_videos([self.root])}, [])
-        pairs = copies.pairs + (read_reviews(Path(self.reviews_file)) if self.reviews_file else [])
+            copies = CopySet({v.relative_to(root).as_posix(): [v.resolve()] for v in find_videos([root])}, [])
         topic_of = {video: topic for topic, videos in copies.topics.items() for video in videos}
+        reviewed = [
+            pair for pair in self.reviews if labelled and {pair.a.video, pair.b.video} <= topic_of.keys()
+        ]
         joined = DisjointSet(copies.topics)
-        for pair in pairs:
-            if outside := [side.video for side in (pair.a, pair.b) if side.video not in topic_of]:
-                raise pair.place.error(f"{outside[0]} is not under {self.root}. Choose a root that holds it.")
+        for pair in copies.pairs + reviewed:
+            self.pairs.append(pair)
             joined.merge(topic_of[pair.a.video], topic_of[pair.b.video])
-        topics = {
-            min(names): [v for name in sorted(names) for v in copies.topics[name]]
-            for names in joined.subsets()
-        }
-        return CopySet(dict(sorted(topics.items())), pairs)
+        groups = sorted(sorted(names) for names in joined.subsets())
+        return [
+            Member(names[0], [video for name in names for video in copies.topics[name]]) for names in groups
+        ]
 
-    def _describe(self, copies: CopySet) -> dict[Path, Footage]:
-        topic_of = {video: number for number, videos in enumerate(copies.topics.values()) for video in videos}
+    def _describe(self, topics: list[Member[list[Path]]]) -> dict[Path, Footage]:
+        topic_of = {video: number for number, topic in enumerate(topics) for video in topic.item}
 
         def describe(video: Video) -> Footage:
             sampled = self.extractor.of_video(video)
@@ -175,9 +211,10 @@ class VCDBTriplets(DataModule):
             maxima = pack(
                 ("whole view", video.digest, self.extractor.key), [], lambda: sampled.maxima[:, WHOLE]
             )
-            return Footage(video.path, video.path.name, topic_of[video.path], sampled.info.duration_s, maxima)
+            topic, duration_s = topic_of[video.path], sampled.info.duration_s
+            return Footage(video.path, video.path.name, topic, duration_s, maxima, video.digest)
 
-        return {footage.path: footage for footage in every_video(list(topic_of), describe, "Describing")}
+        return self.sources.read_videos(topic_of, describe, "Describing")
 
     def _unpaired(self, videos: list[Path]) -> list[Path]:
         paired = {self.footage[pair.a.video].topic for pair in self.pairs}
@@ -191,7 +228,7 @@ class VCDBTriplets(DataModule):
         items = [self.footage[video] for video in videos] + [self._edited_copy(video) for video in unpaired]
         relevant = np.zeros((len(items), len(items)), bool)
         relevant[tuple(np.transpose(links))] = True
-        return Gallery(items, relevant | relevant.T)
+        return Gallery(items, relevant | relevant.T, self.topics)
 
     def _edited_copy(self, video: Path) -> Footage:
         source, original = self.footage[video], Video.at(video)
@@ -205,7 +242,7 @@ class VCDBTriplets(DataModule):
         maxima = pack(
             ("edited", proxy.name, synthetic.VERSION, EDITED_SAMPLES, self.extractor.key), [], describe
         )
-        return Footage(video, f"{video.name}, edited", source.topic, source.duration_s, maxima)
+        return replace(source, name=f"{source.name}, edited", maxima=maxima)
 
     def _training_pairs(self) -> Pairs:
         videos = set(self.videos.train)
@@ -214,9 +251,7 @@ class VCDBTriplets(DataModule):
         ranges += [(Range(video, 0, self.footage[video].duration_s), None) for video in unpaired]
         proxies = {}
         if self.augment or unpaired:
-            proxies = dict(
-                zip(self.videos.train, every_video(self.videos.train, proxy_of, "Proxies"), strict=True)
-            )
+            proxies = dict(every_video(self.videos.train, proxy_of, "Proxies"))
         return Pairs(ranges, self.footage, proxies, self.frames, view_size(self.backbone.size))
 
     def train_dataloader(self) -> DataLoader[Any]:
@@ -227,3 +262,6 @@ class VCDBTriplets(DataModule):
 
     def test_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(self.galleries["test"], whole=True)
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        return self.evaluation_loader(self.galleries["predict"], whole=True)

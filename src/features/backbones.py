@@ -151,7 +151,7 @@ def _transformer_maps(model: Any, pixels: Tensor) -> list[Tensor]:
 
 def _on_grid(tokens: Tensor, rows: int, columns: int) -> Tensor:
     """(batch, tokens, channels) -> (batch, channels, rows, columns). Class tokens come first, and are dropped."""
-    return tokens[:, -rows * columns :].mT.unflatten(2, (rows, columns))
+    return torch.unflatten(tokens[:, -rows * columns :].mT, 2, (rows, columns))
 
 
 def fold_batch_norms(network: nn.Module) -> Any:

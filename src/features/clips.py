@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,14 @@ from ..video.pictures import resize
 from ..video.proxies import RATE, read_proxy
 from .extractor import Extractor
 from .runners import embed
+
+SpanS = tuple[float, float]
+
+
+def equal_parts(start_s: float, end_s: float, longest_s: float) -> list[SpanS]:
+    """The fewest that are no longer than `longest_s`."""
+    count = max(ceil((end_s - start_s) / longest_s), 1)
+    return list(pairwise(np.linspace(start_s, end_s, count + 1).tolist()))
 
 
 def spread(start_s: float, end_s: float, count: int, rate: float, phase: float = 0.5) -> NDArray[np.int64]:
@@ -36,7 +46,7 @@ class ClipExtractor(Extractor):
 
     frames: int
 
-    def of_spans(self, proxy: Path, spans_s: Sequence[tuple[float, float]]) -> Packed:
+    def of_spans(self, proxy: Path, spans_s: Sequence[SpanS]) -> Packed:
         """(spans, frames, width)."""
 
         def compute() -> NDArray[np.float16]:

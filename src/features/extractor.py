@@ -12,6 +12,9 @@ from ..core.cache.archives import Arrays, cached
 from ..core.errors import ModelError
 from .weights import BackboneSpec, check_weights, model_key, weights_digest
 
+# Entries of a record that say where models lie, or which parts of a video were taken.
+NO_PART_OF_A_FEATURE = ("backbone", "detector", "weights", "modalities", "clip_s")
+
 
 @dataclass(frozen=True)
 class Extractor:
@@ -83,3 +86,21 @@ class Extractor:
             if expected := record.get("weights", {}).get(role):
                 check_weights(source, expected, source, owner)
         return extractor
+
+
+def same_features(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bool:
+    """Whether two records describe the same features, wherever their models lie. None is "not by shotlab"."""
+    if not one or not other:
+        return not one and not other
+
+    def essence(record: dict[str, Any]) -> dict[str, Any]:
+        backbone = {f"backbone {key}": record.get("backbone", {}).get(key) for key in ("weights", "size")}
+        settings = {key: value for key, value in record.items() if key not in NO_PART_OF_A_FEATURE}
+        return (
+            settings
+            | backbone
+            | {f"{role} weights": each for role, each in record.get("weights", {}).items()}
+        )
+
+    first, second = essence(one), essence(other)
+    return all(first[key] == second[key] for key in first.keys() & second.keys())

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Mapping
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
@@ -64,16 +64,15 @@ def write_demo_copies(root: Path, topics: int = 12, copies: int = 3) -> None:
         _write_topic(root, f"topic{topic:02}", clips, 4)
 
 
-def write_demo_orders(root: Path, videos: int = 20) -> None:
-    """VCDB's layout: every video shows the same three pictures, and its topic is only their order."""
+def write_demo_orders(root: Path, videos: int = 20, pictures: int = 3, topics: int = 4) -> None:
+    """VCDB's layout: every video shows the same pictures, a second each, and its topic is only their order."""
     random = np.random.default_rng(0)
-    pictures = [demo_clip(seed, 1) for seed in range(3)]
-    for order in ((0, 1, 2), (2, 1, 0), (1, 0, 2), (2, 0, 1)):
-        clips = [
-            edit_clip(np.concatenate([pictures[n] for n in order])[:, ::2, ::2][:, :62], random)
-            for _ in range(videos)
-        ]
-        _write_topic(root, "order" + "".join(map(str, order)), clips, 3)
+    seconds = [demo_clip(seed, 1) for seed in range(pictures)]
+    orders = list(permutations(range(pictures)))
+    for number in np.linspace(0, len(orders) - 1, topics).round().astype(int):
+        source = np.concatenate([seconds[n] for n in orders[number]])[:, ::2, ::2][:, :62]
+        clips = [edit_clip(source, random) for _ in range(videos)]
+        _write_topic(root, "order" + "".join(map(str, orders[number])), clips, pictures)
 
 
 def _write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds: int) -> None:

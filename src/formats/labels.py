@@ -138,7 +138,7 @@ def read_table(path: Path, *columns: str) -> list[Row]:
     try:
         for start, line in enumerate(lines[:HEADER_WITHIN_LINES]):
             for separator in ",;\t|":
-                names = [_column_name(cell) for cell in next(_reader([line], separator))]
+                names = [column_name(cell) for cell in next(_reader([line], separator))]
                 if set(columns) <= set(names):
                     return _rows(path, lines, start + 1, separator, names, columns)
     except csv.Error as error:
@@ -152,7 +152,7 @@ def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
     )
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", cell.lower()))
 
 
@@ -164,7 +164,7 @@ def _rows(
     rows, reader = [], _reader(lines[start:], separator, strict=True)
     for cells in reader:
         cells = [unescape_formula(cell.strip()) for cell in cells]
-        if not any(cells) or set(needed) <= set(map(_column_name, cells)):
+        if not any(cells) or set(needed) <= set(map(column_name, cells)):
             continue
         by_name = dict(zip(names, cells + [""] * len(names), strict=False))
         row = Row(path, start + reader.line_num, by_name, separator)

@@ -1,8 +1,8 @@
 """Films' shots, labels and features in MovieNet's layout."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,16 @@ from numpy.typing import NDArray
 from ..core.cache.packing import Packed, pack
 from ..core.errors import ShotlabError
 from ..core.files import read_json, write_text
-from ..core.splits import Splits
-from .arrays import as_numbers, read_npy, read_pickle
+from ..core.splits import SPLITS, Member
+from .arrays import as_numbers, read_pickle
+from .films import Film, ListedFilms, Wanted, no_labels
 from .labels import read_numbers
+from .shot_features import missing_shot_files, pack_features
+from .shot_lists import shot_edges
 
-SPLITS = ("train", "val", "test")
+FPS = 23.976
+PACKED_MODALITIES = ("place", "cast", "action", "audio")
+PACKED_LABELS, PACKED_ENDS = "scene_transition_boundary_ground_truth", "shot_end_frame"
 FOLDERS = {"audio": "aud_feat", "action": "act_feat"}
 
 
@@ -34,7 +39,8 @@ def write_shots(root: Path, film: str, frames: Iterable[Sequence[int]], labels: 
         write_text(root / folder / f"{film}.txt", "".join(f"{line}\n" for line in lines))
 
 
-def read_split(path: Path) -> Splits[str]:
+def read_split(path: Path) -> dict[str, str]:
+    """Each film's split."""
     content = read_json(path)
     seen: dict[str, str] = {}
     for split in SPLITS:
@@ -47,7 +53,7 @@ def read_split(path: Path) -> Splits[str]:
             if name in seen:
                 raise ShotlabError(f"{path}: film {name} is in {seen[name]} and again in {split}. Keep one.")
             seen[name] = split
-    return Splits(*(content[split] for split in SPLITS))
+    return seen
 
 
 def read_labels(path: Path, shots: int) -> NDArray[np.int64]:
@@ -60,62 +66,105 @@ def read_labels(path: Path, shots: int) -> NDArray[np.int64]:
         if shot in labels or not 0 <= shot < shots:
             raise line.error(f"shot {shot} is listed twice or is not among the film's {shots}. Correct it.")
         labels[shot] = abs(label)
+    return in_order(labels, shots, path)
+
+
+def in_order(labels: dict[int, int], shots: int, where: Path | str) -> NDArray[np.int64]:
+    """A label per boundary, from labels by shot."""
     if gaps := set(range(len(labels))) - set(labels):
-        raise ShotlabError(f"{path}: shot {min(gaps)} has no label. Add it.")
-    return one_per_boundary(np.array([labels[shot] for shot in sorted(labels)]), shots, path)
+        raise ShotlabError(f"{where}: shot {min(gaps)} has no label. Add it.")
+    return one_per_boundary(np.array([labels[shot] for shot in sorted(labels)]), shots, where)
 
 
-def one_per_boundary(labels: NDArray[Any], shots: int, path: Path) -> NDArray[np.int64]:
+def one_per_boundary(labels: NDArray[Any], shots: int, where: Path | str) -> NDArray[np.int64]:
     """N - 1 labels for N shots. MovieNet has a film with one label more and a film with one fewer."""
     if abs(len(labels) - (shots - 1)) > 1:
-        raise ShotlabError(f"{path}: has {len(labels)} labels for {shots} shots. Expected {shots - 1}.")
+        raise ShotlabError(f"{where}: has {len(labels)} labels for {shots} shots. Expected {shots - 1}.")
     return np.append(labels, 0)[: shots - 1].astype(np.int64)
 
 
-def pack_features(folder: Path, film: str, shots: int) -> Packed:
-    """One modality of one film, from a file per shot, a pickle by shot id, or one array."""
-    readers = {film: _read_shot_files, f"{film}.pkl": _read_shot_pickle, f"{film}.npy": _read_whole}
-    for name, read in readers.items():
-        if (folder / name).exists():
-            return pack(f"{shots} shots", [folder / name], partial(read, folder / name, shots))
-    raise ShotlabError(
-        f"{folder}: found none of {', '.join(readers)}. Add one, or set datamodule.modalities."
-    )
+def is_movienet(root: Path) -> bool:
+    return (root / "shot_movie318").is_dir() or any(root.glob("*.pkl"))
 
 
-def _read_whole(path: Path, shots: int) -> NDArray[np.float32]:
-    return read_npy(path)
+def frame_rates(root: Path, wanted: Wanted) -> Callable[[str], float]:
+    """Each film's, from `meta/fps.json` if that lists it."""
+    rates = _optional(root, "fps.json") or {}
+
+    def rate_of(film: str) -> float:
+        fps = rates.get(film, FPS if wanted.fps is None else wanted.fps)
+        if not isinstance(fps, int | float) or not 0 < fps < np.inf:
+            raise ShotlabError(f"{root}: the frame rate of {film} is {fps!r}. Give a positive number.")
+        return fps
+
+    return rate_of
 
 
-def _read_shot_files(folder: Path, shots: int) -> NDArray[np.float32]:
-    if (found := len(list(folder.glob("shot_*.npy")))) != shots:
-        raise ShotlabError(f"{folder}: has {found} shot files for {shots} shots. Extract it again.")
-    paths = [folder / f"shot_{shot:04}.npy" for shot in range(shots)]
-    return _stack({str(path): read_npy(path) for path in paths})
+def _optional(root: Path, name: str) -> dict[str, Any] | None:
+    path = root / "meta" / name
+    return read_json(path) if path.exists() else None
 
 
-def _read_shot_pickle(path: Path, shots: int) -> NDArray[np.float32]:
-    """The mean of each shot's vectors. A shot with none, as when nobody is in it, gets zeros."""
-    vectors = {}
-    for key, value in read_pickle(path).items():
-        if not str(key).isdecimal() or int(key) >= shots:
-            raise ShotlabError(f"{path}: {key!r} is not one of the film's {shots} shots. Extract it again.")
-        if value is not None and (array := as_numbers(value, f"{path}, shot {key}")).size:
-            vectors[int(key)] = np.atleast_2d(array).mean(0)
-    if not vectors:
-        return np.zeros((shots, 1), dtype=np.float32)  # `_widen_blanks` gives it the set's width
-    stacked = _stack({f"{path}, shot {shot}": vector for shot, vector in vectors.items()})
-    features = np.zeros((shots, *stacked.shape[1:]), dtype=np.float32)
-    features[list(vectors)] = stacked
-    return features
+def list_movienet(root: Path, wanted: Wanted) -> ListedFilms:
+    """The films of `meta/split318.json` or, without it or without labels, all that the folder has."""
+    packed = not (root / "label318").is_dir() and any(root.glob("*.pkl"))
+    splits: dict[str, str | None]
+    if wanted.labels and (split_file := root / "meta" / "split318.json").exists():
+        splits = dict(read_split(split_file))
+    else:
+        files = root.glob("[!.]*.pkl" if packed else "shot_movie318/[!.]*.txt")
+        splits = dict.fromkeys(sorted(path.stem for path in files))
+    if not splits:
+        raise ShotlabError(
+            f"{root}: found no film. Expected meta/split318.json; docs/scenes.md gives the layouts."
+        )
+    rate_of, extractor = frame_rates(root, wanted), _optional(root, "extractor.json")
+
+    def read(name: str) -> Film:
+        film = (_read_packed if packed else _read_per_shot)(root, name, rate_of(name), wanted)
+        return replace(film, extractor=extractor)
+
+    return [Member(name, partial(read, name), split) for name, split in splits.items()]
 
 
-def _stack(arrays: dict[str, NDArray[np.float32]]) -> NDArray[np.float32]:
-    usual = Counter(array.shape for array in arrays.values()).most_common(1)[0][0]
-    for where, array in arrays.items():
-        if array.shape != usual:
-            raise ShotlabError(
-                f"{where}: the feature width is {list(array.shape)}, but {list(usual)} in the film's other "
-                "shots. Extract it again."
-            )
-    return np.stack(list(arrays.values()))
+def _read_per_shot(root: Path, name: str, fps: float, wanted: Wanted) -> Film:
+    shot_file = root / "shot_movie318" / f"{name}.txt"
+    edges = shot_edges(read_numbers(shot_file), shot_file, further=3)
+    shots = len(edges) - 1
+    renamed = {folder: modality for modality, folder in FOLDERS.items()}
+    found = {
+        renamed.get(path.name, path.name.removesuffix("_feat")): path for path in sorted(root.glob("*_feat"))
+    }
+    folders = {modality: found[modality] for modality in wanted.choose(list(found), root)}
+    features = {modality: pack_features(folder, name, shots) for modality, folder in folders.items()}
+    missing = sum(missing_shot_files(folder / name, shots) for folder in folders.values())
+    labels = read_labels(root / "label318" / f"{name}.txt", shots) if wanted.labels else no_labels(shots)
+    return Film(name, root, edges, labels, fps, features, missing_files=missing)
+
+
+def _read_packed(root: Path, name: str, fps: float, wanted: Wanted) -> Film:
+    path = root / f"{name}.pkl"
+    if not path.is_file():
+        raise ShotlabError(f"{path}: no such file. Add it, or take {name} out of the split.")
+    content = cache(partial(read_pickle, path))
+
+    def entry(key: str) -> Packed:
+        def read() -> NDArray[np.float32]:
+            if key not in content():
+                raise ShotlabError(f"{path}: has no {key}. Add it, or set datamodule.modalities.")
+            return np.atleast_1d(as_numbers(content()[key], f"{path}, {key}"))
+
+        return pack(key, [path], read)
+
+    present = pack("keys", [path], lambda: np.array([key in content() for key in PACKED_MODALITIES]))
+    available = [key for key, there in zip(PACKED_MODALITIES, present.open(), strict=True) if there]
+    features = {key: entry(key) for key in wanted.choose(available, path)}
+    edges = np.concatenate([[0], entry(PACKED_ENDS).open().ravel().astype(np.int64) + 1])
+    if (np.diff(edges) <= 0).any():
+        raise ShotlabError(f"{path}: {PACKED_ENDS} must rise from shot to shot. Correct it.")
+    if not wanted.labels:
+        return Film(name, path, edges, no_labels(len(edges) - 1), fps, features)
+    labels = np.abs(entry(PACKED_LABELS).open().ravel())
+    if not np.isin(labels, (0, 1)).all():
+        raise ShotlabError(f"{path}: {PACKED_LABELS} must hold 0, 1 or -1. Correct it.")
+    return Film(name, path, edges, one_per_boundary(labels, len(edges) - 1, path), fps, features)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import pairwise, permutations
 from pathlib import Path
 
@@ -20,14 +20,52 @@ ENDS_IN_RANGE = re.compile(r"[0-9]\s*[-\u2013]\s*[0-9]+$")
 NAME_AND_RANGE = re.compile(r"(.+?) ([0-9]{1,9})(?: ?[-\u2013] ?([0-9]{1,9}))?")
 
 
+ORIGINAL_NAMES = {
+    "features.txt": "shot_features.txt",
+    "keyframe_annotation.txt": "shot_annotation_all.txt",
+    "video_annotation.txt": "video_annotation_all.txt",
+    "video_to_keyframes.txt": "mapping.txt",
+}
+
+
+@dataclass(frozen=True)
+class FileNames:
+    """Relative to a set's folder."""
+
+    features: str = "features.txt"
+    by_keyframe: str = "keyframe_annotation.txt"
+    by_video: str = "video_annotation.txt"
+    ranges: str = "video_to_keyframes.txt"
+    names: str = "concept_names.txt"
+
+    def as_found_in(self, root: Path) -> "FileNames":
+        """A file that is not there under our name may be there under the original code's."""
+
+        def found(name: str) -> str:
+            original = ORIGINAL_NAMES.get(name, name)
+            return original if (root / original).exists() and not (root / name).exists() else name
+
+        return FileNames(*map(found, astuple(self)))
+
+
 @dataclass(frozen=True)
 class ConceptLabels:
-    """`video_of` is (keyframes,), and `present` is (keyframes, concepts)."""
+    """A video is positive if one of its keyframes is.
+
+    Attributes:
+        concepts: their names.
+        video_of: (keyframes,).
+        present: (keyframes, concepts).
+        stated: (videos, concepts), the labels that the set gives whole videos. They only balance the folds.
+        disagreement: says where those contradict the keyframes, if they do.
+    """
 
     concepts: list[str]
     videos: list[str]
     video_of: NDArray[np.int64]
     present: Flags
+    stated: Flags
+    disagreement: str | None
 
 
 @dataclass(frozen=True)
@@ -41,14 +79,18 @@ class _Annotation:
         return Place(self.path, abs(int(self.lines[concept][item])))
 
 
-def read_concept_labels(ranges: Path, by_keyframe: Path, by_video: Path, keyframes: int) -> ConceptLabels:
-    """Read the three label files, and check them against each other and the number of keyframes."""
-    spans = read_ranges(ranges, keyframes)
-    video_of = np.zeros(keyframes, np.int64)
-    for number, span in enumerate(spans.values()):
-        video_of[span.start : span.stop] = number
-    keyframe_labels = _read_annotation(by_keyframe, range(1, keyframes + 1), "keyframe")
-    video_labels = _read_annotation(by_video, list(spans), "video")
+def read_concept_labels(root: Path, names: FileNames, keyframes: int, labelled: bool) -> ConceptLabels:
+    """Read the three label files, and check them against each other and the number of keyframes.
+
+    Of a set that is not labelled, only the ranges are read.
+    """
+    spans = read_ranges(root / names.ranges, keyframes)
+    video_of = np.arange(len(spans)).repeat([len(span) for span in spans.values()])
+    if not labelled:
+        nothing = np.zeros((keyframes, 0), bool)
+        return ConceptLabels([], list(spans), video_of, nothing, nothing[: len(spans)], None)
+    keyframe_labels = _read_annotation(root / names.by_keyframe, range(1, keyframes + 1), "keyframe")
+    video_labels = _read_annotation(root / names.by_video, list(spans), "video")
     for one, other in permutations((keyframe_labels, video_labels)):
         if missing := sorted(one.lines.keys() - other.lines.keys()):
             raise one.place(missing[0]).error(
@@ -56,17 +98,19 @@ def read_concept_labels(ranges: Path, by_keyframe: Path, by_video: Path, keyfram
             )
     concepts = sorted(keyframe_labels.lines)
     present = np.column_stack([keyframe_labels.lines[concept] > 0 for concept in concepts])
-    for column, concept in enumerate(concepts):
-        for number, (video, span) in enumerate(spans.items()):
-            shown, place = present[span.start : span.stop, column], video_labels.place(concept, number)
-            if (positive := video_labels.lines[concept][number] > 0) and not shown.any():
-                raise place.error(
-                    f"{video} is positive for {concept}, but none of its keyframes is. Correct one."
-                )
-            if shown.any() and not positive:
-                cause = f"its keyframe {span.start + shown.argmax() + 1} is positive"
-                raise place.error(f"{video} is negative for {concept}, but {cause}. Correct one.")
-    return ConceptLabels(concepts, list(spans), video_of, present)
+    stated = np.column_stack([video_labels.lines[concept] > 0 for concept in concepts])
+    differing = np.argwhere(
+        stated != np.logical_or.reduceat(present, [span.start for span in spans.values()])
+    )
+    disagreement = None
+    for video, column in differing[:1]:
+        first = video_labels.place(concepts[column], video).error(f"{list(spans)[video]} is one of")
+        disagreement = (
+            f"{first} {len(differing)} video label(s) that the keyframes contradict. The keyframes count."
+        )
+    return ConceptLabels(
+        read_names(root / names.names, concepts), list(spans), video_of, present, stated, disagreement
+    )
 
 
 def read_ranges(path: Path, keyframes: int) -> dict[str, range]:

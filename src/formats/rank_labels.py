@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from ..core.errors import ShotlabError
 from ..core.files import read_json, read_lines
 from ..core.output_folder import MANIFEST
+from ..video.pictures import PICTURE_SUFFIXES
 from .labels import Place, read_table
 
 RANKS = 4
+UNRANKED = -1
 RANK_FILE = "ranks.csv"
 OVERVIEW_FILE = "summaries.csv"  # `summarize` lists all videos' keyframes there; it holds no labels
 
@@ -64,6 +67,23 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
         for name in sorted(videos)
         if videos[name]
     }
+
+
+def list_keyframes(root: Path) -> dict[str, list[RankedKeyframe]]:
+    """Pictures with no ranks. Each folder is a video, and the last number in a name gives its position."""
+    videos = defaultdict(list)
+    for path in sorted(root.rglob("[!.]*")):
+        if path.suffix.lower() in PICTURE_SUFFIXES:
+            if not (numbers := re.findall("[0-9]+", path.stem)):
+                raise ShotlabError(f"{path}: its name has no frame number. Rename it, as in 17.jpg.")
+            name = path.parent.relative_to(root).as_posix() if path.parent != root else root.resolve().name
+            videos[name].append(RankedKeyframe(int(numbers[-1]), path, UNRANKED, Place(path, 0)))
+    for keyframes in videos.values():
+        keyframes.sort(key=lambda keyframe: keyframe.position)
+        for one, other in pairwise(keyframes):
+            if one.position == other.position:
+                raise ShotlabError(f"{other.path}: has the same number as {one.path.name}. Keep one.")
+    return videos
 
 
 def _is_overview(path: Path) -> bool:

@@ -1,150 +1,180 @@
 """Scene boundary classification."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
-from ..datamodules.base import DataSpec
-from ..datamodules.films import Film, FilmDataModule
-from ..metrics.ranking import Scores, best_threshold, defined_mean
-from ..metrics.scenes import SceneMetrics, ScoredFilm, scene_scores
+from ..core.errors import ShotlabError
+from ..core.vectors import Floats
+from ..datamodules.spec import DataSpec
+from ..formats.films import UNLABELLED
+from ..metrics.keyed import Rows
+from ..metrics.ranking import best_threshold
+from ..metrics.scenes import SceneMetrics
 from ..nets.boundary_net import BoundaryNet
-from ..scenes.affinity import shot_affinity
-from ..scenes.cues import cosine_score, partition_score
-from ..scenes.partitions import CANDIDATE_SHARE, group
-from . import figures
-from .base import MakeOptimizer, MakeScheduler, Report, Task
+from ..nets.registry import Maker
+from ..scenes.cues import CUE_WIDTH
+from ..scenes.net_input import cached_cues, durations_of, rows_around
+from .base import Batch, Loss, NetSource, Task
+from .losses import boundary_loss
 
-CHANCE_DRAWS = 10
+
+@dataclass(frozen=True)
+class WholeFilm:
+    """A batch that is one film, with defaults for what it leaves out. It stays on the CPU."""
+
+    number: int
+    name: str
+    shots: dict[str, Floats]
+    labels: NDArray[np.int64]
+    edges: Floats
+    fps: float
+    given_cues: Floats | None
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        shots = {name: np.asarray(rows, np.float32) for name, rows in batch["shots"].items()}
+        count = len(next(iter(shots.values())))
+        labels = np.asarray(batch.get("labels", np.full(count - 1, UNLABELLED)), np.int64)
+        edges = np.asarray(batch.get("edges", np.arange(count + 1)), np.float64)
+        if (labels.shape, edges.shape) != ((count - 1,), (count + 1,)):
+            raise ShotlabError(
+                f"A film of {count} shots needs {count - 1} labels and {count + 1} edges, but their shapes are "
+                f"{list(labels.shape)} and {list(edges.shape)}. Give its DataLoader batch_size=None."
+            )
+        number = int(batch["film"])
+        fps = float(batch.get("fps", np.nan)) if "edges" in batch else np.nan
+        return cls(number, str(batch.get("name", number)), shots, labels, edges, fps, batch.get("cues"))
+
+    def cues(self) -> Floats:
+        if self.given_cues is not None:
+            return np.asarray(self.given_cues)
+        return cached_cues(self.shots, durations_of(self.edges, self.fps))
+
+
+def best_scene_threshold(rows: Rows) -> float:
+    return best_threshold(rows["scores"], rows["labels"]) if rows["labels"].any() else 0.5
 
 
 class SceneTask(Task):
     """Class-weighted cross-entropy on boundaries.
 
     Args:
-        class_weights: of "no boundary" and of "boundary".
+        class_weights: of "no boundary" and of "boundary", in the task's own loss.
         threshold: the score from which a boundary is found; None takes the best F1 on validation films.
     """
 
     task = "scenes"
+    net_base = BoundaryNet
     net: BoundaryNet
+    metric: SceneMetrics
 
     def __init__(
         self,
-        spec: DataSpec,
-        net: Mapping[str, Any],
-        optimizer: MakeOptimizer,
-        scheduler: MakeScheduler | None = None,
+        spec: DataSpec | None,
+        net: NetSource,
         class_weights: tuple[float, float] = (1.0, 1.0),
         threshold: float | None = None,
+        **shared: Any,
     ) -> None:
-        super().__init__(spec, net, optimizer, scheduler)
-        self.class_weights, self.fixed_threshold = class_weights, threshold
-        self.boundaries = SceneMetrics()
-        self.tested: list[ScoredFilm] = []
+        settings = {"class_weights": list(class_weights), "threshold": threshold}
+        super().__init__(spec, net, settings=settings, **shared)
+        if threshold is not None:
+            self.net.threshold.fill_(threshold)
 
-    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """The weighted mean over the boundaries whose label is not -1."""
-        weights = (labels == 0) * self.class_weights[0] + (labels == 1) * self.class_weights[1]
-        losses = functional.binary_cross_entropy_with_logits(logits.float(), labels.float(), reduction="none")
-        return (losses * weights).sum() / weights.sum()
+    def net_arguments(self, spec: DataSpec, kind: Maker) -> dict[str, Any]:
+        if getattr(kind, "reads", None) == "cues":
+            return {"shapes": {"cues": [CUE_WIDTH]}}
+        if not spec.shapes:
+            raise ShotlabError("The sets share no features of one width. Use model=scenes, which needs none.")
+        return {"shapes": spec.shapes}
 
-    def training_step(self, batch: dict[str, Any]) -> Tensor:
-        return self.log_loss(self.loss(self.net(batch["rows"]), batch["labels"]), len(batch["labels"]))
+    def configure_losses(self) -> Loss:
+        return partial(boundary_loss, class_weights=self.hparams["class_weights"])
 
-    def validation_step(self, film: dict[str, Any]) -> None:
-        labels = film["labels"]
-        self.boundaries.update(
-            film=torch.full_like(labels, film["film"]),
+    def configure_metrics(self) -> SceneMetrics:
+        length = self.net.sequence + self.net.margin
+        example = {name: torch.ones(2, length, *shape) for name, shape in self.card.net["shapes"].items()}
+        self.check_output(self.net(example), (2, self.net.sequence), "a logit for each boundary")
+        return SceneMetrics()
+
+    def forward(self, rows: dict[str, Tensor]) -> Tensor:
+        logits: Tensor = self.net(rows)
+        return logits
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        """A whole film may be large, so it moves a few windows at a time."""
+        if isinstance(batch, dict) and "shots" in batch:
+            return batch
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
+
+    def _film(self, batch: Batch, *further: str) -> tuple[WholeFilm, dict[str, Tensor]]:
+        """The film, and the net's input for all of its boundaries."""
+        self.entries(batch, "film", "shots", *further)
+        film, shapes = WholeFilm.of(batch), self.card.net["shapes"]
+        rows = {"cues": film.cues()} if self.net.reads == "cues" else dict(film.shots)
+        if self.net.needs_every_modality:
+            for name in shapes.keys() - rows.keys():
+                rows[name] = np.zeros((len(film.labels) + 1, *shapes[name]), np.float32)
+        wanted = {name: rows[name] for name in shapes if name in rows}
+        padded = rows_around(wanted, self.net.margin, 0, len(film.labels))
+        return film, {name: torch.from_numpy(values) for name, values in padded.items()}
+
+    def training_step(self, batch: Batch) -> Tensor:
+        if "rows" in batch:
+            rows, labels = self.entries(batch, "rows", "labels")
+        else:
+            film, whole = self._film(batch, "labels")
+            windows, boundaries = self.net.windows(len(film.labels))
+            rows = {name: values[windows].to(self.device) for name, values in whole.items()}
+            labels = torch.tensor(film.labels)[boundaries].to(self.device)
+        known = labels != UNLABELLED
+        return self.log_loss(self.loss(self(rows)[known].float(), labels[known].float()), len(labels))
+
+    def validation_step(self, batch: Batch) -> None:
+        film, rows = self._film(batch, "labels")
+        labels, edges = torch.tensor(film.labels), torch.tensor(film.edges)
+        if (labels == UNLABELLED).any():
+            raise ShotlabError(
+                f"Film {film.name} has a label of -1. Every boundary is scored, so give 0 or 1."
+            )
+        self.metric.update(
+            film=torch.full_like(labels, film.number),
             boundary=torch.arange(len(labels)),
-            scores=self.net.score_film(film["rows"]),
+            scores=self.net.score_film(rows),
             labels=labels,
-            frames=film["edges"].unfold(0, 3, 1),
-            fps=torch.full_like(labels, film["fps"], dtype=torch.float64),
+            frames=torch.column_stack([edges[:-2], edges[1:-1], edges[2:]]),
+            fps=torch.full_like(labels, film.fps, dtype=torch.float64),
         )
 
-    test_step = validation_step
-
-    def on_validation_epoch_end(self) -> None:
-        films = self._collect()
-        scores, labels = _pooled(films)
-        if self.fixed_threshold is not None:
-            self.net.threshold.fill_(self.fixed_threshold)
-        elif self.trainer.state.fn == "fit":
-            self.net.threshold.fill_(_threshold(films))
-        loss = self.loss(torch.from_numpy(scores).logit(1e-7), torch.from_numpy(labels).long())
-        self.log_scores("val", {"loss": loss.item(), **scene_scores(films, float(self.net.threshold))})
-
-    def on_test_epoch_end(self) -> None:
-        if self.fixed_threshold is not None:
-            self.net.threshold.fill_(self.fixed_threshold)
-        self.tested = self._collect()
-        self.log_scores("test", scene_scores(self.tested, float(self.net.threshold)))
-
-    def _collect(self) -> list[ScoredFilm]:
-        films = list(self.boundaries.films().values())
-        self.boundaries.reset()
-        return films
-
-    def report(self, datamodule: FilmDataModule) -> Report:
-        threshold = float(self.net.threshold)
-        tested = list(zip(datamodule.films.test, self.tested, strict=False))
-        grouped = [
-            replace(scored, scores=_grouped(film, scored.scores, threshold)) for film, scored in tested
-        ]
-        random = np.random.default_rng(0)
-        draws = [
-            _baseline(datamodule, lambda film: random.random(len(film.labels))) for _ in range(CHANCE_DRAWS)
-        ]
-        baselines = {
-            # Grouping gives a partition and no ranking, so it has no AP.
-            "with global grouping": {k: v for k, v in scene_scores(grouped, 0.5).items() if "AP" not in k},
-            "training-free: partitions": _baseline(
-                datamodule, lambda film: partition_score(film.cues().open())
-            ),
-            "training-free: cosine": _baseline(datamodule, lambda film: cosine_score(film.shots())),
-            "chance": {name: defined_mean([draw[name] for draw in draws]) for name in draws[0]},
+    def predict_step(self, batch: Batch) -> dict[str, Any]:
+        film, rows = self._film(batch)
+        scores = self.net.score_film(rows).cpu()
+        return {
+            "film": [film.name] * len(scores),
+            "shot": torch.arange(len(scores)),
+            "frame": torch.tensor(film.edges[1:-1]).long(),
+            "score": scores,
+            "found": scores >= self.threshold(),
         }
-        predictions = [
-            {
-                "film": film.name,
-                "shot": shot,
-                "frame": int(film.edges[shot + 1]),
-                "label": int(film.labels[shot]),
-            }
-            | {"score": score, "found": int(score >= threshold), "grouped": int(groups.scores[shot])}
-            for (film, scored), groups in zip(tested, grouped, strict=True)
-            for shot, score in enumerate(scored.scores.tolist())
-        ]
-        per_film = [{"film": film.name, **scene_scores([scored], threshold)} for film, scored in tested]
-        pictures = {f"timelines/{film.name}": figures.timeline(film.name, s, threshold) for film, s in tested}
-        pictures["precision_recall"] = figures.precision_recall_curves({"boundaries": _pooled(self.tested)})
-        return Report(baselines, {"predictions": predictions, "films": per_film}, pictures)
 
+    def threshold(self) -> float:
+        fixed = self.hparams["threshold"]
+        return float(self.net.threshold if fixed is None else fixed)
 
-def _pooled(films: list[ScoredFilm]) -> tuple[Scores, Any]:
-    return np.concatenate([film.scores for film in films]), np.concatenate([film.labels for film in films])
+    def collect(self) -> Rows:
+        rows = self.metric.take()
+        if self.trainer.state.fn == "fit":
+            fixed = self.hparams["threshold"]
+            self.net.threshold.fill_(best_scene_threshold(rows) if fixed is None else fixed)
+        self.metric.threshold = self.threshold()
+        return rows
 
-
-def _threshold(films: list[ScoredFilm]) -> float:
-    scores, labels = _pooled(films)
-    return best_threshold(scores, labels) if labels.any() else 0.5
-
-
-def _grouped(film: Film, scores: Scores, threshold: float) -> Scores:
-    starts = group(shot_affinity(film.shots()), np.flatnonzero(scores >= CANDIDATE_SHARE * threshold) + 1)
-    return np.isin(np.arange(1, len(scores) + 1), starts).astype(np.float64)
-
-
-def _baseline(datamodule: FilmDataModule, score: Callable[[Film], Scores]) -> dict[str, float]:
-    """Test scores of a method, at the threshold that suits it on the validation films."""
-    val, test = (
-        [ScoredFilm(score(film), film.labels == 1, film.edges.astype(np.float64), film.fps) for film in films]
-        for films in (datamodule.films.val, datamodule.films.test)
-    )
-    return scene_scores(test, _threshold(val))
+    def validation_loss(self, rows: Rows) -> Tensor:
+        logits = torch.from_numpy(rows["scores"].copy()).logit(1e-7).float().to(self.device)
+        return self.loss(logits, self.tensor(rows["labels"]).float())

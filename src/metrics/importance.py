@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .keyed import KeyedMetric
+from .keyed import KeyedMetric, Rows
 from .ranking import Scores, defined_mean
 
 
@@ -33,10 +33,15 @@ class RankMetrics(KeyedMetric):
     """`rank_scores` over keyframes that arrive in any batches and order, on any ranks."""
 
     def __init__(self) -> None:
-        super().__init__(key_columns=1, columns=5)
+        values = [("video", int), ("true", int), ("predicted", int), ("order", float)]
+        super().__init__([("keyframe", int)], values)
 
     def update(self, keyframe: Tensor, video: Tensor, true: Tensor, predicted: Tensor, order: Tensor) -> None:
-        self.add(keyframe, video, true, predicted, order)
+        """All five are (keyframes,)."""
+        self.add(keyframe=keyframe, video=video, true=true, predicted=predicted, order=order)
 
-    def compute(self) -> dict[str, float]:
-        return rank_scores(*self.unique_rows().T[1:])
+    def score(self, rows: Rows) -> dict[str, float]:
+        return rank_scores(rows["video"], rows["true"], rows["predicted"], rows["order"])
+
+    def preds_and_target(self, rows: Rows) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+        return rows["predicted"], rows["true"]

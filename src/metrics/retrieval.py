@@ -1,10 +1,11 @@
 """Retrieval scores. Unlike torchmetrics' own, they count relevant items whose score is zero or less."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .keyed import KeyedMetric
+from .keyed import KeyedMetric, Rows
 from .ranking import Flags, Scores, average_precision, defined_mean
 
 
@@ -16,22 +17,23 @@ def retrieval_scores(query: NDArray[np.number], scores: Scores, relevant: Flags)
     return {"mAP": defined_mean(per_query), "micro_AP": average_precision(scores, relevant)}
 
 
-def all_against_all(similarities: Scores, relevant: Flags) -> dict[str, float]:
-    """`retrieval_scores` with each item as a query for all the others. Both arguments are (n, n)."""
-    others = ~np.eye(len(relevant), dtype=bool)
-    return retrieval_scores(others.nonzero()[0], similarities[others], relevant[others])
-
-
 class RetrievalMetrics(KeyedMetric):
     """`retrieval_scores` over pairs that arrive in any batches and order, on any ranks."""
 
     def __init__(self) -> None:
-        super().__init__(key_columns=2, columns=4)
+        super().__init__([("query", int), ("item", int)], [("scores", float), ("relevant", bool)])
 
     def update(self, query: Tensor, item: Tensor, scores: Tensor, relevant: Tensor) -> None:
         """All four are (pairs,)."""
-        self.add(query, item, scores, relevant)
+        self.add(query=query, item=item, scores=scores, relevant=relevant)
 
-    def compute(self) -> dict[str, float]:
-        query, _, scores, relevant = self.unique_rows().T
-        return retrieval_scores(query, scores, relevant > 0)
+    def update_all(self, items: Tensor, similarities: Tensor, relevant: Tensor) -> None:
+        """Add each of `items` (n,) as a query for all the others. The other arguments are (n, n)."""
+        query, item = (~torch.eye(len(items), dtype=torch.bool)).nonzero().T
+        self.update(items[query], items[item], similarities[query, item], relevant[query, item])
+
+    def score(self, rows: Rows) -> dict[str, float]:
+        return retrieval_scores(rows["query"], rows["scores"], rows["relevant"])
+
+    def preds_and_target(self, rows: Rows) -> tuple[Scores, NDArray[np.integer]]:
+        return rows["scores"], rows["relevant"].astype(np.int64)

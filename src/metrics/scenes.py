@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from .keyed import KeyedMetric
+from .keyed import Field, KeyedMetric, Rows, runs_of
 from .ranking import Flags, Scores, average_precision, defined_mean, f1_score, ratio
 
 
@@ -19,6 +19,7 @@ class ScoredFilm:
         scores: (N - 1,), for the boundary after each shot but the last.
         labels: (N - 1,), whether a scene truly ends there.
         edges: (N + 1,), each shot's first frame, then the frame after the film's last.
+        fps: NaN if the shots' times are not known. `edges` then counts shots.
     """
 
     scores: Scores
@@ -45,8 +46,10 @@ def mean_iou(true_edges: Scores, found_edges: Scores) -> float:
     return float((best[0].mean() + best[1].mean()) / 2)
 
 
-def hits_within(film: ScoredFilm, found: Flags, tolerance_s: float) -> int:
-    """How many true boundaries have a found one at most `tolerance_s` away."""
+def hits_within(film: ScoredFilm, found: Flags, tolerance_s: float) -> float:
+    """How many true boundaries have a found one at most `tolerance_s` away. NaN if the film has no times."""
+    if np.isnan(film.fps):
+        return np.nan
     frames, reach = film.edges[1:-1], tolerance_s * film.fps
     first = np.searchsorted(frames[found], frames[film.labels] - reach, "left")
     return int((np.searchsorted(frames[found], frames[film.labels] + reach, "right") > first).sum())
@@ -73,7 +76,8 @@ class SceneMetrics(KeyedMetric):
     """`scene_scores` over boundaries that arrive in any batches and order, on any ranks."""
 
     def __init__(self, threshold: float = 0.5) -> None:
-        super().__init__(key_columns=2, columns=8)
+        values: list[Field] = [("scores", float), ("labels", bool), ("frames", float, (3,)), ("fps", float)]
+        super().__init__([("film", int), ("boundary", int)], values)
         self.threshold = threshold
 
     def update(
@@ -89,17 +93,20 @@ class SceneMetrics(KeyedMetric):
             frames: (n, 3): where the shot before starts, the boundary, and where the shot after ends.
             fps: (n,) the film's frame rate.
         """
-        self.add(film, boundary, scores, labels, frames, fps)
+        self.add(film=film, boundary=boundary, scores=scores, labels=labels, frames=frames, fps=fps)
 
-    def films(self) -> dict[int, ScoredFilm]:
-        """What was collected on all ranks, by film number."""
-        rows, films = self.unique_rows(), {}
-        for part in np.split(rows, np.flatnonzero(np.diff(rows[:, 0], prepend=-np.inf)))[1:]:
-            film, _, scores, labels, starts, cuts, ends, fps = part.T
-            edges = np.concatenate([starts[:1], cuts, ends[-1:]])
-            films[int(film[0])] = ScoredFilm(scores, labels > 0, edges, float(fps[0]))
-        return films
+    def score(self, rows: Rows) -> dict[str, float]:
+        return scene_scores(scored_films(rows), self.threshold)
 
-    def compute(self) -> dict[str, Tensor]:
-        scores = scene_scores(list(self.films().values()), self.threshold)
-        return {name: torch.tensor(value, dtype=torch.float64) for name, value in scores.items()}
+    def preds_and_target(self, rows: Rows) -> tuple[Scores, NDArray[np.integer]]:
+        return rows["scores"], rows["labels"].astype(np.int64)
+
+
+def scored_films(rows: Rows) -> list[ScoredFilm]:
+    """From the rows of `SceneMetrics`, in the order of the films' numbers."""
+    films = []
+    for film in runs_of(rows, "film"):
+        starts, cuts, ends = film["frames"].T
+        edges = np.concatenate([starts[:1], cuts, ends[-1:]])
+        films.append(ScoredFilm(film["scores"], film["labels"], edges, float(film["fps"][0])))
+    return films

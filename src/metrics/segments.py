@@ -7,10 +7,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .keyed import KeyedMetric
+from .keyed import KeyedMetric, Rows, runs_of
 from .ranking import defined_mean, ratio
 
 Boxes = NDArray[np.float64]  # (count, 4)
+BOX = ("a_start_s", "a_end_s", "b_start_s", "b_end_s")
 
 
 def segment_scores(pairs: Iterable[tuple[Boxes, Boxes]]) -> dict[str, float]:
@@ -55,13 +56,15 @@ class SegmentMetrics(KeyedMetric):
     """`segment_scores` over boxes that arrive in any batches, on any ranks. A repeated box counts once."""
 
     def __init__(self) -> None:
-        super().__init__(key_columns=6, columns=6)
+        super().__init__([("pair", int), ("true", bool), *((side, float) for side in BOX)])
 
     def update(self, pair: Tensor, boxes: Tensor, true: bool) -> None:
         """`pair` is (n,), the number of each box's pair of videos, and `boxes` is (n, 4)."""
-        self.add(pair, torch.full_like(pair, true), boxes)
+        self.add(pair=pair, true=torch.full_like(pair, true), **dict(zip(BOX, boxes.T, strict=True)))
 
-    def compute(self) -> dict[str, float]:
-        rows = self.unique_rows()
-        parts = np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
-        return segment_scores((part[part[:, 1] > 0, 2:], part[part[:, 1] == 0, 2:]) for part in parts)
+    def score(self, rows: Rows) -> dict[str, float]:
+        def boxes(chosen: Rows) -> Boxes:
+            return np.column_stack([chosen[side] for side in BOX])
+
+        pairs = runs_of(rows, "pair")
+        return segment_scores((boxes(pair[pair["true"]]), boxes(pair[~pair["true"]])) for pair in pairs)

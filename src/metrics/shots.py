@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .keyed import KeyedMetric
+from .keyed import KeyedMetric, Rows, runs_of
 from .ranking import ratio
 
 SLACK_FRAMES = 2
@@ -40,14 +41,21 @@ def shot_scores(counts: Counts) -> dict[str, float]:
 
 
 class ShotMetrics(KeyedMetric):
-    """`shot_scores` over reels."""
+    """`shot_scores` over reels that arrive in any order, on any ranks."""
 
     def __init__(self) -> None:
-        super().__init__(key_columns=1, columns=6)
+        super().__init__([("reel", int), ("frame", int)], [("starts", bool), ("labels", int)])
 
-    def update(self, reel: Tensor, counts: Tensor) -> None:
-        """`reel` is (n,), and `counts` is (n, 5) from `count_hits`."""
-        self.add(reel, counts)
+    def update(self, reel: int, starts: Tensor, labels: Tensor) -> None:
+        """Add a reel. `starts` (frames,) is true where a shot was found to start. See `count_hits`."""
+        self.add(
+            reel=torch.full_like(labels, reel), frame=torch.arange(len(labels)), starts=starts, labels=labels
+        )
 
-    def compute(self) -> dict[str, float]:
-        return shot_scores(self.unique_rows()[:, 1:].sum(0))
+    def score(self, rows: Rows) -> dict[str, float]:
+        reels = runs_of(rows, "reel")
+        counts = [count_hits(np.flatnonzero(reel["starts"]).tolist(), reel["labels"]) for reel in reels]
+        return shot_scores(np.sum(counts, axis=0))
+
+    def preds_and_target(self, rows: Rows) -> tuple[NDArray[np.integer], NDArray[np.integer]]:
+        return rows["starts"].astype(np.int64), (rows["labels"] > 0).astype(np.int64)

@@ -1,8 +1,8 @@
-"""The one way to load a checkpoint: tensors only, a net from a fixed list, and every weight in place."""
+"""The one way to load a checkpoint: tensors only, a net that is known here, and every weight in place."""
 
 import zipfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +11,11 @@ from torch import Tensor, nn
 
 from ..core.console import messages
 from ..core.errors import ShotlabError, one_line
-from .concept_nets import ConceptHead, ConceptSVMs
-from .cue_net import CueNet
-from .fingerprint_net import FingerprintNet
-from .importance_net import ImportanceNet
-from .lgss import LGSS
-from .transition_net import TransitionNet
-from .trn import TRN
+from ..core.imports import import_path
+from .registry import NETS, build_net
 
-FORMAT = 1
-
-# A checkpoint names its net by key. An import path read from a file could run any code.
-NETS: dict[str, Callable[..., nn.Module]] = {
-    "lgss": LGSS,
-    "scenes": CueNet,
-    "shots": TransitionNet,
-    "siamese": FingerprintNet,
-    "trn": TRN,
-    "importance": ImportanceNet,
-    "concept_svms": ConceptSVMs,
-    "concept_head": ConceptHead,
-}
+FORMAT = 2  # format 1 has no `classes`, `seen` or `centre`
+NET_PREFIX = "net."
 
 
 @dataclass(frozen=True)
@@ -39,16 +23,31 @@ class Card:
     """What a checkpoint says of itself, under the key `shotlab`.
 
     Attributes:
-        net: `name`, a key of `NETS`, and that net's arguments.
+        net: `name`, for `registry.find_net`, and that net's arguments.
         extractor: the settings that made the training features, if shotlab made them.
         demo: whether it was trained on generated demo data.
+        classes: the names of what it predicts, where the task has any.
+        seen: digests of the films or videos that it was trained or validated on.
+        centre: for a net that gives embeddings, their mean on the validation data.
     """
 
     task: str
     net: dict[str, Any]
     extractor: dict[str, Any] | None = None
     demo: bool = False
+    classes: list[str] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list)
+    centre: list[float] | None = None
     format: int = FORMAT
+
+    def class_name(self, number: int) -> str:
+        return self.classes[number] if self.classes else f"class {number}"
+
+    def check_net(self, net: nn.Module, base: type[nn.Module]) -> None:
+        if not isinstance(net, base):
+            raise ShotlabError(
+                f"A net for {self.task} must subclass {import_path(base)}. {self.net['name']} does not."
+            )
 
     def video_extractor(self, path: Path, remedy: str) -> dict[str, Any]:
         """`extractor`, without which the net in the checkpoint at `path` cannot be applied to a video."""
@@ -58,38 +57,51 @@ class Card:
         return self.extractor
 
 
-def build_net(settings: Mapping[str, Any]) -> nn.Module:
-    """Make the net that `Card.net` describes, with fresh weights."""
-    arguments = dict(settings)
-    name = arguments.pop("name", None)
-    if name not in NETS:
-        raise ShotlabError(f"There is no net called {name!r}. Choose from {', '.join(NETS)}.")
-    try:
-        return NETS[name](**arguments)
-    except (TypeError, ValueError, KeyError, RuntimeError) as error:
-        raise ShotlabError(
-            f"The net {name} cannot be built: {one_line(error)}. Check its settings."
-        ) from None
+@dataclass(frozen=True)
+class Checkpoint:
+    """`weights` are the net's. `content` is the whole file, with Lightning's entries."""
+
+    path: Path
+    card: Card
+    weights: dict[str, Tensor]
+    content: dict[str, Any]
+
+    def check_task(self, *tasks: str) -> None:
+        if self.card.task not in tasks:
+            raise ShotlabError(
+                f"{self.path}: this checkpoint is for {self.card.task}. Pass one that is for {' or '.join(tasks)}."
+            )
+
+    def build_net(self) -> nn.Module:
+        """The net with its weights, on the CPU."""
+        # On the meta device, settings that ask for a huge net allocate nothing. An outside net may hold
+        # tensors that are not among its weights, and those would stay empty.
+        ours = self.card.net["name"] in NETS
+        try:
+            with torch.device("meta") if ours else nullcontext():
+                net = build_net(self.card.net)
+            net.load_state_dict(self.weights, strict=True, assign=ours)
+        except ShotlabError as error:
+            raise ShotlabError(f"{self.path}: {error}") from None
+        except RuntimeError as error:
+            raise ShotlabError(
+                f"{self.path}: the weights do not fit the net. {one_line(error)[:300]} "
+                "Use the code that it was trained with, or train it again."
+            ) from None
+        return net
 
 
-def load_net(path: Path, task: str, warn_of_demo: bool = True) -> tuple[nn.Module, Card]:
-    """Rebuild a net, in evaluation mode on the CPU, from its checkpoint alone."""
-    card, weights = _read(path)
-    if card.task != task:
-        raise ShotlabError(f"{path}: this checkpoint is for {card.task}. Pass one that is for {task}.")
-    try:
-        with torch.device("meta"):  # settings that ask for a huge net allocate nothing
-            net = build_net(card.net)
-        net.load_state_dict(weights, strict=True, assign=True)
-    except (ShotlabError, RuntimeError) as error:
-        cause = one_line(error)[:300]
-        raise ShotlabError(f"{path}: the weights do not fit the net. {cause} Train it again.") from None
-    if card.demo and warn_of_demo:
+def load_net(path: Path, *tasks: str, warn_of_demo: bool = True) -> tuple[nn.Module, Card]:
+    """Rebuild a net for one of `tasks`, in evaluation mode, from its checkpoint alone."""
+    checkpoint = read_checkpoint(path)
+    checkpoint.check_task(*tasks)
+    net = checkpoint.build_net().eval()
+    if checkpoint.card.demo and warn_of_demo:
         messages.print(f"warning: {path} was trained on demo data. Its results show only that the code runs.")
-    return net.eval(), card
+    return net, checkpoint.card
 
 
-def _read(path: Path) -> tuple[Card, dict[str, Tensor]]:
+def read_checkpoint(path: Path) -> Checkpoint:
     if not path.is_file():
         raise ShotlabError(f"{path}: no such checkpoint. A run keeps one in checkpoints/best.ckpt.")
     try:
@@ -101,8 +113,15 @@ def _read(path: Path) -> tuple[Card, dict[str, Tensor]]:
         content = torch.load(path, map_location="cpu", weights_only=True)
         version = int(content["shotlab"]["format"])
         if version <= FORMAT:
-            weights = {name.removeprefix("net."): value for name, value in content["state_dict"].items()}
-            return Card(**content["shotlab"]), weights
+            card = Card(**content["shotlab"])
+            if not isinstance(card.net["name"], str):
+                raise TypeError
+            weights = {
+                name.removeprefix(NET_PREFIX): value
+                for name, value in content["state_dict"].items()
+                if name.startswith(NET_PREFIX)
+            }
+            return Checkpoint(path, card, weights, content)
     except (PermissionError, MemoryError):
         raise
     except Exception:  # a damaged archive or pickle can raise nearly anything

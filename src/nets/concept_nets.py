@@ -27,7 +27,9 @@ class ConceptNet(nn.Module):
     calibration: Tensor
     threshold: Tensor
 
-    def __init__(self, shapes: Mapping[str, Sequence[int]], concepts: Sequence[str], normalize: bool) -> None:
+    def __init__(
+        self, shapes: Mapping[str, Sequence[int]], concepts: Sequence[str], normalize: bool = False
+    ) -> None:
         super().__init__()
         self.concepts = list(concepts)
         self.normalize = normalize
@@ -53,11 +55,7 @@ class ConceptNet(nn.Module):
 
 
 class ConceptSVMs(ConceptNet):
-    """RBF support vector machines as tensors. All share the training keyframes, so a kernel row serves all.
-
-    Args:
-        data: names the labels and folds. The models per fold mean nothing on others.
-    """
+    """RBF support vector machines as tensors. All share the training keyframes, so a kernel row serves all."""
 
     support: Tensor
     coefficients: Tensor
@@ -65,9 +63,7 @@ class ConceptSVMs(ConceptNet):
     gamma: Tensor
     validation: Tensor
 
-    def __init__(
-        self, shapes: Mapping[str, Sequence[int]], concepts: Sequence[str], data: str, normalize: bool
-    ) -> None:
+    def __init__(self, shapes: Mapping[str, Sequence[int]], concepts: Sequence[str], normalize: bool) -> None:
         super().__init__(shapes, concepts, normalize)
         keyframes, width = shapes["features"]
         self.register_buffer("support", torch.zeros(keyframes, width))
@@ -95,7 +91,6 @@ class ConceptHead(ConceptNet):
         self,
         shapes: Mapping[str, Sequence[int]],
         concepts: Sequence[str],
-        data: str,
         normalize: bool,
         hidden: int = 256,
         dropout: float = 0.5,

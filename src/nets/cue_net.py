@@ -14,6 +14,8 @@ class CueNet(BoundaryNet):
     large one can go beyond it. See `scenes.cues` for the input.
     """
 
+    reads = "cues"
+
     def __init__(
         self, shapes: Mapping[str, Sequence[int]], sequence: int = 64, hidden: int = 32, dropout: float = 0.5
     ) -> None:

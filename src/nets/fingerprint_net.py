@@ -9,6 +9,13 @@ from torch.nn import functional
 from ..core.errors import ShotlabError
 
 
+def pool_frames(maxima: Tensor, pooling: str) -> Tensor:
+    """(..., frames, width) -> (..., width), as long as a frame's vector. Zero frames do not count."""
+    pooled = maxima.amax(-2) if pooling == "max" else maxima.mean(-2)
+    length: Tensor = maxima.norm(dim=-1).amax(-1, keepdim=True)
+    return functional.normalize(pooled, dim=-1) * length
+
+
 class FingerprintNet(nn.Module):
     """Pools a clip's layer maxima, then applies tanh layers and scales to unit length.
 
@@ -37,15 +44,16 @@ class FingerprintNet(nn.Module):
             nn.init.zeros_(linears[-1].weight)
             nn.init.zeros_(linears[-1].bias)
 
-    def pool(self, maxima: Tensor) -> Tensor:
-        """(..., frames, width) -> (..., width), as long as a frame's vector. Zero frames do not count."""
-        pooled = maxima.amax(-2) if self.pooling == "max" else maxima.mean(-2)
-        length: Tensor = maxima.norm(dim=-1).amax(-1, keepdim=True)
-        return functional.normalize(pooled, dim=-1) * length
+    def start_as_projection(self, mean: Tensor, matrix: Tensor) -> None:
+        """Set the shortcut to `(maxima - mean) @ matrix`, keeping the matrix's last columns."""
+        assert self.shortcut is not None
+        kept = matrix.T[-self.width :]
+        weight = functional.pad(kept, (0, 0, 0, self.width - len(kept))) / kept.norm(dim=1).mean()
+        self.shortcut.load_state_dict({"weight": weight, "bias": -weight @ mean})
 
     def forward(self, maxima: Tensor) -> Tensor:
         """(..., frames, width) -> unit vectors (..., layers[-1])."""
-        pooled = self.pool(maxima)
+        pooled = pool_frames(maxima, self.pooling)
         vectors = (
             self.layers(pooled) if self.shortcut is None else self.layers(pooled) + self.shortcut(pooled)
         )

@@ -12,7 +12,7 @@ class ImportanceNet(nn.Module):
     """Features (keyframes, width) -> logits of the ranks (keyframes, 4). Rank 0 is the highest.
 
     Args:
-        shapes: one entry, named after the features in `summary.importance.FEATURES` that it reads.
+        shapes: one entry, with the features' width.
         hidden: 0 makes it linear.
         ordered: give one score, from which all four logits follow, so that the ranks keep their order.
     """
@@ -25,7 +25,7 @@ class ImportanceNet(nn.Module):
         ordered: bool = False,
     ) -> None:
         super().__init__()
-        ((self.features, (width,)),) = shapes.items()
+        ((width,),) = shapes.values()
         first = [nn.Linear(width, hidden), nn.ReLU()] if hidden else []
         last = nn.Linear(hidden or width, 1 if ordered else RANKS)
         self.layers = nn.Sequential(*first, nn.Dropout(dropout), last)

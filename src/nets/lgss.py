@@ -62,6 +62,7 @@ class LGSS(BoundaryNet):
         light: the modalities whose BNet has the difference branch only.
     """
 
+    needs_every_modality = False
     weights: Tensor
 
     def __init__(
@@ -86,10 +87,17 @@ class LGSS(BoundaryNet):
         self.attention = nn.Linear(HEAD_WIDTH * len(shapes), len(shapes)) if fusion == "attention" else None
 
     def forward(self, shots: Mapping[str, Tensor]) -> Tensor:
-        """`{modality: (batch, boundaries + 3, ...)}` -> (batch, boundaries)."""
-        outputs = [branch(shots[name]) for name, branch in zip(self.modalities, self.branches, strict=True)]
-        logits, states = zip(*outputs, strict=True)
-        weights = (
-            self.weights if self.attention is None else self.attention(torch.cat(states, -1)).softmax(-1)
-        )
-        return (torch.stack(logits, dim=-1) * weights).sum(-1)
+        """`{modality: (batch, boundaries + 3, ...)}` -> (batch, boundaries).
+
+        The weight of a modality that is left out goes to the others, in proportion.
+        """
+        branches = zip(self.modalities, self.branches, strict=True)
+        outputs = {name: branch(shots[name]) for name, branch in branches if name in shots}
+        given = [self.modalities.index(name) for name in outputs]
+        if self.attention is None:
+            weights = self.weights[given] * (self.weights.sum() / self.weights[given].sum())
+        else:
+            no_state = torch.zeros_like(next(iter(outputs.values()))[1])
+            states = [outputs[name][1] if name in outputs else no_state for name in self.modalities]
+            weights = self.attention(torch.cat(states, -1))[..., given].softmax(-1)
+        return (torch.stack([logits for logits, _ in outputs.values()], dim=-1) * weights).sum(-1)

@@ -16,6 +16,12 @@ def draw_tuples(frames: int, size: int, count: int, generator: torch.Generator |
     return torch.rand(count, frames, generator=generator, device="cpu").topk(size).indices.sort().values
 
 
+def embed_frames(backbone: nn.Module, frames: Tensor) -> Tensor:
+    """(clips, frames, height, width, 3) in 0..255 -> (clips, frames, width): the mean of the deepest map."""
+    deepest: Tensor = backbone(frames.flatten(0, 1).permute(0, 3, 1, 2))[-1]
+    return torch.unflatten(deepest.mean((2, 3)), 0, frames.shape[:2])
+
+
 class TRN(nn.Module):
     """An MLP per scale reads tuples of frames in time order, and all their outputs are summed.
 

@@ -20,6 +20,7 @@ from ..video.source import Video
 from .affinity import Shots, shot_affinity
 from .cues import boundary_cues, partition_score
 from .extractor import ShotExtractor
+from .net_input import rows_around
 from .partitions import group
 
 DEFAULT_MODALITIES = ("place", "colour")
@@ -77,7 +78,7 @@ def detect_scenes(
     Args:
         video: a file. A folder, or a list of files and folders, gives `Results`, and a bad file is passed over.
         count: the number of scenes; by default it is chosen. A video with fewer shots gives one per shot.
-        checkpoint: of `experiment=scenes` or `lgss`. By default, shots are grouped with no training.
+        checkpoint: of a scene model. By default, shots are grouped with no training.
         backbone: an option of the `backbone` group, a hub name or a folder. The default is MobileNetV3,
             or the backbone that the checkpoint names.
     """
@@ -137,8 +138,9 @@ def _trained(checkpoint: Path, default: ShotExtractor, backbone: str | None) -> 
     from ..nets.checkpoint import load_net
 
     net, card = load_net(checkpoint, "scenes")
+    card.check_net(net, BoundaryNet)
     assert isinstance(net, BoundaryNet)
-    reads_cues = card.net["name"] == "scenes"
+    reads_cues = net.reads == "cues"
     if reads_cues and (backbone or not card.extractor):  # it carries over to any backbone
         modalities = card.extractor["modalities"] if card.extractor else default.modalities
         extractor = ShotExtractor(default.backbone, tuple(modalities))
@@ -147,12 +149,11 @@ def _trained(checkpoint: Path, default: ShotExtractor, backbone: str | None) -> 
         extractor = ShotExtractor.from_record(card.video_extractor(checkpoint, remedy), checkpoint, backbone)
 
     def score(features: Shots, durations_s: Floats) -> Floats:
-        if reads_cues:
-            rows: Shots = {"cues": boundary_cues(features, durations_s)}
-        else:
-            around = np.arange(-1, len(durations_s) + 1)
-            rows = {name: values.take(around, axis=0, mode="clip") for name, values in features.items()}
-        tensors = {name: torch.tensor(values).float() for name, values in rows.items()}
+        if len(durations_s) == 1:
+            return np.zeros(0, np.float32)
+        given = {"cues": boundary_cues(features, durations_s)} if reads_cues else features
+        rows = rows_around(given, net.margin, 0, len(durations_s) - 1)
+        tensors = {name: torch.from_numpy(values).float() for name, values in rows.items()}
         with torch.inference_mode():
             return net.score_film(tensors).numpy()
 

@@ -14,11 +14,11 @@ from ..core.cache.folder import cache_dir
 from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths, atomic, folded, new_folder, write_json
-from ..core.splits import hold_out
+from ..core.splits import SPLITS, hold_out
 from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..formats.labelled_videos import rows_by_video
 from ..formats.labels import Row, read_table
-from ..formats.movienet import SPLITS, feature_folder, write_shots
+from ..formats.movienet import feature_folder, write_shots
 from ..shots.detect import ShotList, list_key_frames, list_shots
 from ..video.batch import every_video
 from ..video.folders import in_shard
@@ -54,6 +54,7 @@ def extract_scenes(
     modalities: Sequence[str] = MODALITIES,
     detector: str = DEFAULT_DETECTOR,
     shard: tuple[int, int] | None = None,
+    skip_bad: bool = False,
 ) -> SceneSet:
     """Make a data set that `datamodule=movienet` trains on.
 
@@ -62,32 +63,36 @@ def extract_scenes(
         labels: CSV files with a row per scene: `video`, `start_s` and, if you choose the splits, `split`.
         out: a new or empty folder.
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
+        skip_bad: go on without the videos that cannot be read.
     """
     extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
     table = [row for path in as_paths(labels) for row in _scene_rows(path)]
     films = rows_by_video(videos, table)
     starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
-    split = _split({name: rows for name, (_, rows) in films.items()}, as_paths(labels)[0])
-    files = [video for video, _ in films.values()]
+    _split({name: rows for name, (_, rows) in films.items()}, as_paths(labels)[0])  # refuses before the work
+    name_of = {video: name for name, (video, _) in films.items()}
 
     def describe(video: Video) -> _Film:
         features = extractor.of_video(video)
         return _Film(list_shots(video), list_key_frames(video), features)
 
     if shard:
-        part = in_shard(files, shard)
-        counts = [len(film.key_frames) for film in every_video(part, describe, "Extracting")]
-        return SceneSet(cache_dir(), len(part), sum(counts), 0)
+        part = every_video(in_shard(list(name_of), shard), describe, "Extracting", skip_bad)
+        counts = [len(film.key_frames) for _, film in part]
+        return SceneSet(cache_dir(), len(counts), sum(counts), 0)
     rates, shots, scenes = {}, 0, 0
-    with new_folder(Path(out)) as folder, closing(every_video(files, describe, "Extracting")) as described:
-        for name, film in zip(films, described, strict=True):
+    described = every_video(list(name_of), describe, "Extracting", skip_bad)
+    with new_folder(Path(out)) as folder, closing(described):
+        for path, film in described:
+            name = name_of[path]
             first_shots = _snap(starts[name], film)
             _write_film(folder, name, film, first_shots)
             rates[name] = film.shots.fps
             shots, scenes = shots + len(film.key_frames), scenes + len(first_shots)
+        split = _split({name: films[name][1] for name in rates}, as_paths(labels)[0])
         for name, content in {"split318": split, "fps": rates, "extractor": extractor.record()}.items():
             write_json(folder / "meta" / f"{name}.json", content)
-    return SceneSet(Path(out), len(films), shots, scenes)
+    return SceneSet(Path(out), len(rates), shots, scenes)
 
 
 def _scene_rows(path: Path) -> list[Row]:

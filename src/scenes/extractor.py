@@ -1,6 +1,6 @@
 """What describes a shot: place, colour, cast, action and audio."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,12 +21,13 @@ from ..video.frames import Frame, Picture
 from ..video.pictures import colour_histogram, fit_within, resize, to_jpeg
 from ..video.scan import scan
 from ..video.source import Video
-from ..video.stills import Picker, Still, pick, squares, stills_at
+from ..video.stills import Picker, pick, squares, stills_at
 
 MODALITIES = ("place", "colour", "cast", "action", "audio")
+FROM_PICTURES = ("place", "colour")  # these need only a shot's key frames
 DETECTION_SIDE = 480
 PERSON_SCORE, MOST_PEOPLE = 0.8, 5
-COLOUR_SIDE = 80
+COLOUR_SIZE = (160, 160)
 DIFFERENCE_GAIN, MID_GREY = 2, 128
 SHOTS_PER_BATCH = 32
 
@@ -63,6 +64,18 @@ class ShotExtractor(Extractor):
             features |= replace(self, modalities=(modality,)).cached(video.digest, partial(compute, modality))
         return features
 
+    def of_key_pictures(self, shots: Iterable[list[Picture]]) -> Arrays:
+        """`FROM_PICTURES`, for shots that come as three pictures each."""
+        side, colours = self.backbone.size, []
+
+        def squared() -> Iterator[Picture]:
+            for pictures in shots:
+                colours.append(_histogram([resize(picture, *COLOUR_SIZE) for picture in pictures]))
+                yield from (resize(picture, side, side) for picture in pictures)
+
+        place = self._mean_per_shot(squared())
+        return {"place": place, "colour": np.stack(colours)}
+
     def _mean_per_shot(self, key_pictures: Iterable[Picture]) -> Values:
         vectors = embed(self.backbone.source, key_pictures)
         means: Values = vectors.reshape(-1, KEY_FRAMES, vectors.shape[1]).mean(1)
@@ -72,14 +85,8 @@ class ShotExtractor(Extractor):
         return self._mean_per_shot(squares(video, shots.stills(shots.key_frames()), self.backbone.size))
 
     def _colour(self, video: Video, shots: FoundShots) -> Values:
-        def histogram(stills: list[Still]) -> Values:
-            # Every other pixel of a larger picture, since averaging would mix colours that are not there.
-            pictures = [still.picture((2 * COLOUR_SIDE, 2 * COLOUR_SIDE)) for still in stills]
-            return colour_histogram(np.concatenate(pictures)[::2, ::2])
-
-        return np.stack(
-            [histogram(stills) for stills in batched(shots.stills(shots.key_frames()), KEY_FRAMES)]
-        )
+        stills = batched(shots.stills(shots.key_frames()), KEY_FRAMES)
+        return np.stack([_histogram([still.picture(COLOUR_SIZE) for still in shot]) for shot in stills])
 
     def _action(self, video: Video, shots: FoundShots) -> Values:
         """TSN's two streams: the key frames, and their differences from the frames before."""
@@ -118,6 +125,11 @@ class ShotExtractor(Extractor):
     def _audio(self, video: Video, shots: FoundShots) -> Values:
         sound = scan(video, Spectrogram())
         return np.stack([spectrum_between(sound.arrays["spectrum"], *span_s) for span_s in shots.spans_s()])
+
+
+def _histogram(pictures: list[Picture]) -> Values:
+    """Of every other pixel, since averaging would mix colours that are not there."""
+    return colour_histogram(np.concatenate(pictures)[::2, ::2])
 
 
 class _Differences(Picker):

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays, cached
 from ..core.files import Location, Locations, as_paths
 from ..core.threads import map_in_threads
-from ..nets.transition_numpy import Weights
 from ..video.batch import Results, over_videos
 from ..video.folders import single_file
 from ..video.frames import fitted_size
 from ..video.pictures import to_jpeg
 from ..video.reader import VideoInfo
 from ..video.source import Video
+from .detector import ShotNet
 from .finder import KEY_FRAMES, find_shots, shots_key
 
 THUMBNAIL_SIDE = 192
@@ -62,20 +62,14 @@ def detect_shots(video: Locations, checkpoint: Location | None = None) -> ShotLi
         video: a file. A folder, or a list of files and folders, gives `Results`, and a bad file is passed over.
         checkpoint: of `experiment=shots`; by default, the detector that ships with shotlab.
     """
-    weights = _trained_weights(Path(checkpoint)) if checkpoint else None
+    net = ShotNet.trained(Path(checkpoint)) if checkpoint else None
     if path := single_file(video):
-        return list_shots(Video.at(path), weights)
-    return over_videos(as_paths(video), lambda each: list_shots(each, weights), "Finding shots")
+        return list_shots(Video.at(path), net)
+    return over_videos(as_paths(video), lambda each: list_shots(each, net), "Finding shots")
 
 
-def _trained_weights(checkpoint: Path) -> Weights:
-    from ..nets.checkpoint import load_net
-
-    return {name: value.numpy() for name, value in load_net(checkpoint, "shots")[0].state_dict().items()}
-
-
-def list_shots(video: Video, weights: Weights | None = None) -> ShotList:
-    arrays = _listed(video, weights)
+def list_shots(video: Video, net: ShotNet | None = None) -> ShotList:
+    arrays = _listed(video, net)
     info = VideoInfo.from_arrays(arrays)
     times_s = pairwise([*arrays["start_s"].tolist(), info.duration_s])
     frames = pairwise([*arrays["start_frame"].tolist(), info.frames])
@@ -89,14 +83,14 @@ def list_key_frames(video: Video) -> NDArray[np.int64]:
     return _listed(video, None)["key_frames"]
 
 
-def _listed(video: Video, weights: Weights | None) -> Arrays:
+def _listed(video: Video, net: ShotNet | None) -> Arrays:
     """The list is cached apart from the stills, and outlasts them."""
-    key = "shot list", video.digest, shots_key(weights), THUMBNAIL_SIDE
-    return cached(key, lambda: _list_as_arrays(video, weights))
+    key = "shot list", video.digest, shots_key(net), THUMBNAIL_SIDE
+    return cached(key, lambda: _list_as_arrays(video, net))
 
 
-def _list_as_arrays(video: Video, weights: Weights | None) -> Arrays:
-    found = find_shots(video, weights)
+def _list_as_arrays(video: Video, net: ShotNet | None) -> Arrays:
+    found = find_shots(video, net)
     size = fitted_size(found.info.width, found.info.height, THUMBNAIL_SIDE)
     middles = found.stills(found.key_frames()[:, KEY_FRAMES // 2])
     jpegs = map_in_threads(lambda still: to_jpeg(still.picture(size)), middles)

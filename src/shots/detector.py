@@ -1,17 +1,21 @@
 """Scoring a stream of thumbnails with the shot detector's net, a block at a time."""
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache, partial
 from importlib.resources import files
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.files import content_digest, file_digest
 from ..core.vectors import Values
 from ..nets.transition_numpy import NET_REACH, Weights, run_net
 from ..video.frames import Picture
 from .boundaries import Score
-from .cues import REACH, transition_cues
+from .cues import CUE_WIDTH, REACH, transition_cues
 
 BLOCK = 96  # frames scored at a time
 BLANK_SPREAD = 2.5  # of 255: a thumbnail that varies less shows nothing
@@ -24,6 +28,37 @@ def shipped_weights() -> Weights:
     """The weights in the package. docs/shots.md gives the command that remakes them."""
     with (files(__package__) / "shot_detector.npz").open("rb") as file, np.load(file) as arrays:
         return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+
+@dataclass(frozen=True)
+class ShotNet:
+    """`run` has the arguments and results of `run_net`. `key` is all that those results depend on."""
+
+    key: object
+    run: Callable[[Values], Values]
+
+    @classmethod
+    def shipped(cls) -> Self:
+        weights = shipped_weights()
+        digests = {name: content_digest(array.tobytes()) for name, array in weights.items()}
+        return cls(digests, partial(run_net, weights))
+
+    @classmethod
+    def trained(cls, checkpoint: Path) -> Self:
+        import torch
+
+        from ..nets.checkpoint import load_net
+
+        net, _ = load_net(checkpoint, "shots")
+
+        @torch.inference_mode()
+        def run(cues: Values) -> Values:
+            probabilities: Values = net(torch.from_numpy(cues).float()[None])[0].sigmoid().numpy()
+            return probabilities
+
+        # The net's code may change while its weights do not, so its answer to fixed cues is part of the key.
+        probe = np.random.default_rng(0).random((3 * NET_REACH, CUE_WIDTH), np.float32)
+        return cls((file_digest(checkpoint), content_digest(run(probe).tobytes())), run)
 
 
 class CueStream:
@@ -56,8 +91,8 @@ def all_cues(thumbnails: Iterable[Picture]) -> Block:
 class FrameScorer:
     """Thumbnails in, a score for each out. The net looks ahead, so scores come late, and in blocks."""
 
-    def __init__(self, weights: Weights) -> None:
-        self._weights, self._stream = weights, CueStream()
+    def __init__(self, net: ShotNet) -> None:
+        self._net, self._stream = net, CueStream()
         self._earlier: Block | None = None
 
     def add(self, thumbnail: Picture) -> list[Score]:
@@ -73,5 +108,5 @@ class FrameScorer:
         self._earlier = cues[-2 * NET_REACH :], blank[-2 * NET_REACH :]
         if len(cues) <= 2 * NET_REACH:
             return []
-        cut, gradual = run_net(self._weights, cues).T.tolist()
+        cut, gradual = self._net.run(cues).T.tolist()
         return list(zip(cut, gradual, blank[NET_REACH:-NET_REACH].tolist(), strict=True))

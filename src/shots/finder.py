@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.cache.archives import Archive, Arrays
-from ..core.files import content_digest
-from ..nets.transition_numpy import Weights
 from ..video.frames import Frame
 from ..video.reader import VideoInfo
 from ..video.scan import Recorder, scan
@@ -17,7 +15,7 @@ from ..video.source import Video
 from ..video.stills import SampleRecorder, Still, StillRecorder, stills_at
 from . import cues
 from .boundaries import SHORTEST_SHOT, FrameLabel, FrameLabeller, Score
-from .detector import FrameScorer, shipped_weights
+from .detector import FrameScorer, ShotNet
 
 VERSION = 1  # of the steps from cues to shots and their stills
 KEY_FRAMES = 3
@@ -55,11 +53,10 @@ class ShotFinder(StillRecorder):
 
     with_thumbnails = True
 
-    def __init__(self, weights: Weights | None = None) -> None:
-        weights = weights or shipped_weights()
-        digests = {name: content_digest(array.tobytes()) for name, array in weights.items()}
-        super().__init__("shots", VERSION, cues.VERSION, digests, KEY_FRAMES, LONGEST_STRETCH_S)
-        self.scorer, self.labeller = FrameScorer(weights), FrameLabeller()
+    def __init__(self, net: ShotNet | None = None) -> None:
+        net = net or ShotNet.shipped()
+        super().__init__("shots", VERSION, cues.VERSION, net.key, KEY_FRAMES, LONGEST_STRETCH_S)
+        self.scorer, self.labeller = FrameScorer(net), FrameLabeller()
         self.times_s, self.clean, self.starts = list[float](), list[bool](), [0]
         self.stretch_starts, self.key_frames = list[int](), list[list[int]]()
         self.waiting: deque[Frame] = deque()
@@ -151,19 +148,19 @@ class FoundShots:
         return stills_at(self.archive, self.times_s[key_frames.ravel()].tolist())
 
 
-def shots_key(weights: Weights | None = None) -> object:
+def shots_key(net: ShotNet | None = None) -> object:
     """All that `find_shots` depends on, besides the video."""
-    return ShotFinder(weights).key
+    return ShotFinder(net).key
 
 
-def find_shots(video: Video, weights: Weights | None = None, *others: Recorder) -> FoundShots:
+def find_shots(video: Video, net: ShotNet | None = None, *others: Recorder) -> FoundShots:
     """Find the shots, unless that has been done.
 
     Args:
         others: recorders that share the decode, if there is one. Samples are always recorded, so that
             summarizing the video later needs none.
     """
-    found = scan(video, ShotFinder(weights), also=[SampleRecorder(), *others])
+    found = scan(video, ShotFinder(net), also=[SampleRecorder(), *others])
     columns = (found.arrays[name] for name in ("times_s", "clean", "starts", "stretch_starts", "key_frames"))
     times_s, clean, starts, stretch_starts, key_frames = columns
     return FoundShots(

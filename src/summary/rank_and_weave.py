@@ -140,14 +140,15 @@ def _trained(checkpoint: Path, backbone: str | None) -> Ranker:
     import torch
 
     from ..nets.checkpoint import load_net
-    from ..nets.importance_net import ImportanceNet, expected_rank
+    from ..nets.importance_net import expected_rank
 
     net, card = load_net(checkpoint, "importance")
-    assert isinstance(net, ImportanceNet)
+    if (features := next(iter(card.net["shapes"]))) not in FEATURES:
+        raise ShotlabError(f"{checkpoint}: reads {features} features. A video gives {' or '.join(FEATURES)}.")
     record = card.video_extractor(checkpoint, "Train it again with experiment=importance.")
 
     def score_importance(described: Arrays, positions: NDArray[np.number]) -> NDArray[np.floating]:
         with torch.inference_mode():
-            return -expected_rank(net(torch.from_numpy(FEATURES[net.features](described, positions)))).numpy()
+            return -expected_rank(net(torch.from_numpy(FEATURES[features](described, positions)))).numpy()
 
     return Ranker(ImportanceExtractor.from_record(record, checkpoint, backbone), score_importance)

@@ -1,29 +1,92 @@
 """From a config to a datamodule and a model that fit each other."""
 
+import inspect
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
-from hydra.utils import get_class, instantiate
-from lightning import seed_everything
-from omegaconf import DictConfig, OmegaConf
+from hydra.utils import instantiate
+from lightning import LightningDataModule, seed_everything
+from omegaconf import DictConfig, OmegaConf, open_dict
 
+from ..core.console import messages
 from ..core.errors import ShotlabError
-from ..datamodules.base import DataModule
+from ..core.imports import import_named
+from ..datamodules.spec import DataSpec
 from ..lightning_modules.base import Task
+from ..nets.checkpoint import read_checkpoint
+from .settings import flat
+from .starting_weights import check_continuation, check_evaluation, start_from, with_history
+
+CALLED_LATER = ("optimizer", "scheduler")  # with the weights, and with the optimiser
+SET_BY_US = {
+    "logger": "logger",
+    "callbacks": "callbacks",
+    "plugins": None,
+    "default_root_dir": "hydra.run.dir",
+}
 
 
-def check_pairing(config: DictConfig) -> None:
-    """Refuse a model and a datamodule of different tasks, and list those that would fit."""
-    model, data = (_task(config[group]._target_) for group in ("model", "datamodule"))
+@dataclass(frozen=True)
+class Assembled:
+    datamodule: LightningDataModule
+    spec: DataSpec
+    model: Task
+
+
+def only_predicts(config: DictConfig) -> bool:
+    """A checkpoint is given unlabelled data, and no labelled set."""
+    data = config.datamodule
+    has_labels = data.get("root") not in (None, "demo") or data.get("test_root")
+    return bool(not config.train and data.get("predict_root") and not has_labels)
+
+
+def check_config(config: DictConfig) -> None:
+    """Refuse, before any work, settings that contradict each other or would have no effect."""
+    for key, value in flat(OmegaConf.to_container(config)).items():
+        if key.endswith("._target_"):
+            import_named(value)
+    model, data = (_task(config[group].get("_target_")) for group in ("model", "datamodule"))
     if model != data:
         raise ShotlabError(
-            f"The model is for {model}, but the datamodule is for {data}. Use datamodule="
+            f"The model is for {model}, but the datamodule's `task` is {data}. Use datamodule="
             f"{'|'.join(_options('datamodule', model))}, or model={'|'.join(_options('model', data))}."
         )
+    if not config.train and not config.ckpt_path:
+        raise ShotlabError("train=false needs weights to evaluate. Add ckpt_path=FILE.")
+    if config.init_from and config.ckpt_path:
+        raise ShotlabError("ckpt_path continues a run, and init_from starts a new one. Give one of them.")
+    if config.datamodule.get("split_file") and config.datamodule.get("fold"):
+        raise ShotlabError(
+            "datamodule.split_file gives the split, so datamodule.fold would do nothing. Give one."
+        )
+    if config.datamodule.get("test_root") and config.datamodule.get("root") == "demo":
+        raise ShotlabError(
+            "test_root needs a datamodule.root too, on which the baselines are tuned. Give one."
+        )
+    for key, instead in SET_BY_US.items():
+        if key in config.trainer:
+            raise ShotlabError(f"trainer.{key} is set by shotlab." + (f" Use {instead}." if instead else ""))
+    for name, callback in (config.get("callbacks") or {}).items():
+        if callback is not None and not (isinstance(callback, DictConfig) and "_target_" in callback):
+            raise ShotlabError(
+                f"callbacks.{name} has no _target_. Give each callback a name, with its class under it."
+            )
 
 
-def _task(target: str) -> str | None:
-    return getattr(get_class(target), "task", None)
+def drop_unwanted_batch_size(config: DictConfig, overrides: Collection[str]) -> None:
+    """Our experiments set one. A datamodule that has no use for it still runs with them."""
+    parameters = inspect.signature(import_named(config.datamodule._target_)).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    if not (takes_any or "batch_size" in parameters or "datamodule.batch_size" in overrides):
+        with open_dict(config):
+            config.datamodule.pop("batch_size", None)
+
+
+def _task(target: str | None) -> str | None:
+    return getattr(import_named(target), "task", None) if target else None
 
 
 def _options(group: str, task: str | None) -> list[str]:
@@ -35,15 +98,54 @@ def _options(group: str, task: str | None) -> list[str]:
     return sorted(name for name, target in targets.items() if target and _task(target) == task)
 
 
-def assemble(config: DictConfig) -> tuple[DataModule, Task]:
+def assemble(config: DictConfig) -> Assembled:
     """Read and check the data, then size the model from it."""
-    if not config.train and not config.ckpt_path:
-        raise ShotlabError("train=false needs weights to evaluate. Add ckpt_path=FILE.")
+    plain: Any = OmegaConf.to_container(config)
+    start = config.ckpt_path or config.init_from
+    checkpoint = read_checkpoint(Path(str(start))) if start else None
     seed_everything(config.seed, verbose=False)
-    datamodule: DataModule = instantiate(config.datamodule, _convert_="all")
-    spec = datamodule.load()
+    no_labelled_set: dict[str, Any] = (
+        {"root": []} if only_predicts(config) and "root" in config.datamodule else {}
+    )
+    datamodule = instantiate(plain["datamodule"] | no_labelled_set, _convert_="all")
+    spec = _spec_of(datamodule)
+
     seed_everything(config.seed, verbose=False)  # the same weights, whether or not a cache was filled
-    model: Task = instantiate(config.model, _convert_="all", _partial_=True)(spec=spec)
-    if config.ckpt_path:
-        model.check_fits(Path(config.ckpt_path))
-    return datamodule, model
+    arguments = dict(plain["model"])
+    net = arguments.pop("net")
+    arguments |= {key: arguments[key] | {"_partial_": True} for key in CALLED_LATER if arguments.get(key)}
+    make = instantiate(arguments, _convert_="all", _partial_=True)
+    try:
+        model: Task = make(spec=spec, net=checkpoint if config.ckpt_path else net)
+    except TypeError as error:
+        if "unexpected keyword argument" not in str(error):
+            raise
+        raise ShotlabError(f"The model has no such setting: {error}. Leave it out.") from None
+
+    notes = []
+    if checkpoint and config.init_from:
+        notes = start_from(checkpoint, model, spec)
+    elif checkpoint and config.train:
+        wanted = model.card_for(spec, net)
+        notes = check_continuation(checkpoint, model, wanted, spec, flat(plain))
+        model.card = with_history(wanted, checkpoint.card)
+    elif checkpoint:
+        notes = check_evaluation(
+            checkpoint, model, model.card_for(spec, net), spec, not only_predicts(config)
+        )
+    for note in notes:
+        messages.print(f"warning: {note}")
+    return Assembled(datamodule, replace(spec, notes=(*spec.notes, *notes)), model)
+
+
+def _spec_of(datamodule: Any) -> DataSpec:
+    if not isinstance(datamodule, LightningDataModule):
+        raise ShotlabError(f"{type(datamodule).__name__} is no LightningDataModule. Subclass that.")
+    datamodule.prepare_data()
+    datamodule.setup("fit")
+    if not isinstance(spec := getattr(datamodule, "spec", None), DataSpec):
+        raise ShotlabError(
+            f"{type(datamodule).__name__} declares no shapes. In its setup, set self.spec to a "
+            "shotlab.datamodules.spec.DataSpec."
+        )
+    return spec

@@ -1,34 +1,35 @@
-"""Callbacks and plugins that every run has."""
+"""Callbacks that every run has."""
 
-import io
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
+from hydra.utils import instantiate
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
-from lightning.pytorch.plugins import TorchCheckpointIO
-from lightning.pytorch.utilities.data import extract_batch_size
+from omegaconf import DictConfig
 
 from ..core.console import messages, progress
 from ..core.errors import ShotlabError
-from ..core.files import write_bytes
-from ..datamodules.base import TimedLoader
+from ..datamodules.loaders import TimedLoader
+from .checkpointing import checkpoint_callbacks
+
+
+def check_monitored(metric: str, logged: Iterable[str]) -> None:
+    """Name the scores that exist when the monitored one does not."""
+    if metric not in (names := [name for name in logged if name.startswith("val/")]):
+        raise ShotlabError(f"monitor.metric is {metric}. Choose from {', '.join(names)}.")
 
 
 class CheckMonitor(Callback):
-    """Name the scores that exist when the monitored one does not."""
-
     def __init__(self, metric: str) -> None:
         self.metric = metric
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        logged = [name for name in trainer.callback_metrics if name.startswith("val/")]
-        if self.metric not in logged:
-            raise ShotlabError(f"monitor.metric is {self.metric}. Choose from {', '.join(logged)}.")
+        check_monitored(self.metric, trainer.callback_metrics)
 
 
 class EpochProgress(ProgressBar):
@@ -66,20 +67,19 @@ class EpochProgress(ProgressBar):
 
 
 class Throughput(Callback):
-    """Logs each epoch's training samples per second, and the share of its time spent waiting for data."""
+    """Logs each epoch's training samples per second and, for our loaders, the share spent waiting for data."""
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.started = self.last_step_ended = time.perf_counter()
-        assert isinstance(trainer.train_dataloader, TimedLoader)
-        self.loader = trainer.train_dataloader
-        self.loader.waited_s, self.samples = 0.0, 0
+        self.loader, self.samples = trainer.train_dataloader, 0
+        if isinstance(self.loader, TimedLoader):
+            self.loader.waited_s = 0.0
 
     def on_train_batch_start(
         self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int
     ) -> None:
-        self.samples += extract_batch_size(
-            {key: value for key, value in batch.items() if torch.is_tensor(value)}
-        )
+        values = batch.values() if isinstance(batch, Mapping) else []
+        self.samples += next((len(each) for each in values if torch.is_tensor(each) and each.ndim), 1)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
@@ -88,16 +88,26 @@ class Throughput(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if seconds := self.last_step_ended - self.started:
-            speed = {
-                "speed/samples_per_s": self.samples * trainer.world_size / seconds,
-                "speed/data_wait": self.loader.waited_s / seconds,
-            }
+            speed = {"speed/samples_per_s": self.samples * trainer.world_size / seconds}
+            if isinstance(self.loader, TimedLoader):
+                speed["speed/data_wait"] = self.loader.waited_s / seconds
             pl_module.log_dict(speed, sync_dist=True)
 
 
-class AtomicCheckpoints(TorchCheckpointIO):
-    """Lightning writes through the system's temporary folder, so a kill can leave half a checkpoint."""
-
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        torch.save(checkpoint, buffer := io.BytesIO())  # torch reports a full disk as a RuntimeError
-        write_bytes(Path(path), buffer.getbuffer())
+def build_callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
+    """The config's, and those that every run has. A progress bar of the user's own replaces ours."""
+    chosen = [instantiate(each, _convert_="all") for each in (config.get("callbacks") or {}).values() if each]
+    if other := [each for each in chosen if not isinstance(each, Callback)]:
+        raise ShotlabError(
+            f"{type(other[0]).__name__} is no Lightning callback. Give a subclass of its Callback."
+        )
+    wants_bar = config.trainer.get("enable_progress_bar") is not False
+    bar = [EpochProgress()] if wants_bar and not any(isinstance(each, ProgressBar) for each in chosen) else []
+    # Ours come first among the checkpoint callbacks, since schedulers follow the first one's monitor.
+    return [
+        CheckMonitor(config.monitor.metric),
+        *bar,
+        Throughput(),
+        *checkpoint_callbacks(config, checkpoints),
+        *chosen,
+    ]

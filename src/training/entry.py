@@ -1,14 +1,12 @@
 """The Hydra entry point behind `python train.py` and `shotlab train`."""
 
 import math
-import os
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, InstantiationException
 from hydra.types import RunMode
@@ -17,7 +15,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from ..core.console import messages
 from ..core.errors import ShotlabError, describe, exit_on_error, one_line
-from .overrides import job_folder_name, quote_path, value_of
+from .command_line import CONFIG_NAME, CommandLine
+from .layout import check_job_folder
+from .overrides import job_folder_name, settings_of
 from .ranks import is_first_rank, watch_for_requeue
 from .sweeps.jobs import join_sweep, record_failure
 from .sweeps.run import run_sweep
@@ -26,8 +26,6 @@ OmegaConf.register_new_resolver("job_folder", job_folder_name, replace=True)
 OmegaConf.register_new_resolver(
     "gpus", lambda kind, count: count if kind in ("gpu", "cuda") else None, replace=True
 )
-
-ONLY_ASKING = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", "--version", "-sc"}
 
 
 class _Refusal(BaseException):
@@ -43,17 +41,20 @@ def run(config: DictConfig) -> float:
 
     settings = HydraConfig.get()
     folder = Path(settings.runtime.output_dir)
+    own_config = [] if settings.job.config_name == CONFIG_NAME else [f"config={settings.job.config_name}"]
+    overrides = settings_of([*settings.overrides.task, *own_config])
     if settings.mode != RunMode.MULTIRUN:
         try:
             with _as_user_errors():
-                return run_job(config, folder)
+                return run_job(config, folder, overrides, in_sweep=False)
         except (ShotlabError, OSError) as error:
             raise _Refusal(error) from None
+    check_job_folder(folder)
     requeued = watch_for_requeue()
     try:
         with _as_user_errors():
-            join_sweep(config, folder, Path(settings.sweep.dir), list(settings.overrides.task))
-            return run_job(config, folder)
+            overrides = join_sweep(config, folder, Path(settings.sweep.dir), overrides)
+            return run_job(config, folder, overrides, in_sweep=True)
     except Exception as error:  # the sweep goes on without this job
         if requeued.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
             sys.exit(1)
@@ -80,29 +81,22 @@ def _as_user_errors() -> Iterator[None]:
         raise ShotlabError(f"{message} `--help` lists the groups and settings.") from None
 
 
-def _launch(arguments: list[str]) -> None:
-    """Hydra reads its arguments from `sys.argv`, and reports errors itself unless it is told to raise them."""
-    flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
-    argv = [sys.argv[0], *flags[:1], *(argument for argument in arguments if argument not in flags)]
-    os.environ["HYDRA_FULL_ERROR"] = "1"
-    held, sys.argv = sys.argv, argv
-    try:
-        hydra.main(config_path="pkg://shotlab.conf", config_name="train", version_base="1.3")(run)()
-    finally:
-        sys.argv = held
-
-
 def train(*overrides: str) -> None:
     """Run the job, or with `-m` the sweep, that these command-line arguments describe."""
-    sweeping = {"-m", "--multirun"} & set(overrides)
+    command = CommandLine.of([str(each) for each in overrides])
     with _as_user_errors():
-        sweeping = sweeping or {key for key in ("sweep", "search") if value_of(overrides, key)}
-        arguments = [quote_path(argument, bool(sweeping)) for argument in overrides]
-        if sweeping and not ONLY_ASKING & set(arguments):
-            run_sweep(["-m", *arguments], _launch)
-            return
+        if not command.only_asks:
+            first = command.first_config()
+            sweeps = (
+                first.hydra.mode == RunMode.MULTIRUN
+                or first.hydra.sweeper.get("params")
+                or first.get("search")
+            )
+            if command.options.multirun or sweeps:
+                run_sweep(command.as_sweep(), first, run)
+                return
         try:
-            _launch(arguments)
+            command.launch(run)
         except _Refusal as refusal:
             raise refusal.error from None
 

@@ -1,15 +1,19 @@
 """Command-line overrides: quoting paths in them, and naming folders after them."""
 
+import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import suppress
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
 
 from ..core.files import digest
 
-PATH_OVERRIDE = re.compile(r"(\+{0,2}[\w.]*(?:root|path|dir|file|source))=([^'\"].*)", re.DOTALL)
+PATH_OVERRIDE = re.compile(r"(\+{0,2}[\w.]*(?:root|path|dir|file|source|from))=([^'\"].*)", re.DOTALL)
+NEW_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
+REPEATS = ("seed", "datamodule.fold", "datamodule.split_seed")  # jobs that differ only in these are averaged
 # These say where a job runs and who watches it. The same job keeps its folder when they change.
 NO_PART_OF_A_JOB = ("hydra", "logger", "resume", "datamodule.num_workers", "search.trials", "search.parallel")
 
@@ -19,33 +23,30 @@ def quoted(text: str) -> str:
 
 
 def quote_path(argument: str, multirun: bool) -> str:
-    """Quote the value of an override that names a path, which Hydra's grammar would take apart.
+    """Quote a path that Hydra's grammar would take apart or misread. All else stays as it was typed.
 
-    In a multirun, commas make a sweep only if each part exists and the whole does not.
+    In a multirun, commas make a sweep unless the whole value exists.
     """
     match = PATH_OVERRIDE.fullmatch(argument)
     if not match or match[2] == "null":
         return argument
     key, value = match.groups()
-    parts = value.split(",")
-    swept = multirun and not Path(value).exists() and all(p == "demo" or Path(p).exists() for p in parts)
-    return f"{key}=" + ",".join(map(quoted, parts if swept else [value]))
-
-
-def value_of(arguments: Sequence[str], key: str) -> str | None:
-    """The last value given to `key`, without its quotes."""
-    given = [argument for argument in arguments if argument.startswith(f"{key}=")]
-    if not given:
-        return None
-    override = OverridesParser.create().parse_override(given[-1])
-    if override.is_sweep_override():
-        return given[-1].partition("=")[2]
-    return None if override.value() is None else str(override.value())
+    if key.lstrip("+") in NEW_FOLDERS or os.path.lexists(value):
+        return f"{key}={quoted(value)}"
+    is_list = value[0] + value[-1] == "[]"
+    parts = [part.strip() for part in value[1:-1].split(",")] if is_list else value.split(",")
+    if (is_list or multirun) and all(part == "demo" or os.path.lexists(part) for part in parts):
+        listed = ",".join(map(quoted, parts))
+        return f"{key}=[{listed}]" if is_list else f"{key}={listed}"
+    with suppress(HydraException):
+        if not OverridesParser.create().parse_overrides([argument])[0].is_sweep_override() or multirun:
+            return argument
+    return f"{key}=[{','.join(map(quoted, parts))}]" if is_list else f"{key}={quoted(value)}"
 
 
 def settings_of(arguments: Sequence[str]) -> dict[str, str]:
     """The overrides that decide what a job learns, by key."""
-    pairs = (argument.lstrip("+").partition("=") for argument in arguments if not argument.startswith("-"))
+    pairs = (argument.lstrip("+").partition("=") for argument in arguments)
     return dict(sorted((key, value) for key, _, value in pairs if not key.startswith(NO_PART_OF_A_JOB)))
 
 

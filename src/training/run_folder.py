@@ -1,11 +1,9 @@
-"""What a run keeps on disk."""
+"""Starting a run in a folder that may hold an earlier one, and saving its results there."""
 
 import itertools
 import math
-import platform
-import subprocess
-from collections.abc import Iterator
-from importlib.metadata import version
+import shutil
+from enum import Enum, auto
 from pathlib import Path
 
 import numpy as np
@@ -14,104 +12,148 @@ from omegaconf import DictConfig, OmegaConf
 from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import atomic, read_json, write_csv, write_json, write_text
-from ..lightning_modules.base import Report
-
-CONFIG, METRICS, PROVENANCE = "config.yaml", "metrics.json", "provenance.json"
-CHECKPOINTS, LOGS, RESULTS = "checkpoints", "logs", "test"
-LIBRARIES = ("shotlab", "torch", "lightning", "torchmetrics", "hydra-core", "numpy")
-# Settings that change how a run is carried out or watched, and not what it learns.
-FREE_ON_RESUME = (
-    "resume",
-    "ckpt_path",
-    "train",
-    "logger",
-    "trainer",
-    "callbacks",
-    "search",
-    "datamodule.num_workers",
+from ..nets.checkpoint import read_checkpoint
+from .evaluators.outcome import Outcome
+from .layout import (
+    CHECKPOINTS,
+    CONFIG,
+    LOGS,
+    METRICS,
+    PREDICTIONS,
+    PROVENANCE,
+    RESULTS,
+    RUN_NAMES,
+    SHARES,
+    read_provenance,
 )
+from .provenance import Provenance, now
+from .settings import LENGTH, SURROUNDINGS, Settings, first_difference, flat, from_format_1, within, without
+from .starting_weights import epochs_done
+
+CHANGES = {
+    "data": "Its data or labels have",
+    "code": "Its code has",
+    "weights": "The checkpoint that it started from has",
+}
+OF_A_START = ("train", "ckpt_path")  # a run that began from a checkpoint is resumed without naming it again
 
 
-def begin(folder: Path, config: DictConfig) -> None:
+class Start(Enum):
+    FRESH = auto()
+    CONTINUE = auto()
+    FINISHED = auto()
+
+
+def last_checkpoint(folder: Path) -> Path:
+    return folder / CHECKPOINTS / "last.ckpt"
+
+
+def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sweep: bool) -> Start:
+    """With `resume`, an earlier run goes on only if it had the same settings, data and code."""
+    if config.init_from and _is_inside(config.init_from, folder):
+        raise ShotlabError(
+            f"{config.init_from}: would be moved aside by a run in its own folder. Choose a new one."
+        )
+    recorded = read_provenance(folder)
+    if not config.resume or recorded is None or not (folder / CONFIG).exists():
+        return Start.FRESH
+    earlier, current = (
+        flat(OmegaConf.to_container(each)) for each in (OmegaConf.load(folder / CONFIG), config)
+    )
+    if "format" not in recorded:
+        earlier = from_format_1(earlier, current)
+        messages.print(
+            f"warning: {folder} has no record of its data and code. They are taken to be the same."
+        )
+    if key := _changed_setting(folder, earlier, current):
+        if not in_sweep:
+            raise ShotlabError(
+                f"{folder}: holds a run with {key}={earlier.get(key)}. Give that, or a new folder."
+            )
+        messages.print(f"{folder} was run with {key}={earlier.get(key)}, so it starts afresh.")
+        return Start.FRESH
+    own_weights = (
+        f"weights {config.ckpt_path}" if config.ckpt_path and _is_inside(config.ckpt_path, folder) else None
+    )
+    for key, value in provenance.digests.items():
+        kind = key.split()[0]
+        if kind in CHANGES and key != own_weights and recorded.get("digests", {}).get(key, value) != value:
+            messages.print(f"{CHANGES[kind]} changed, so {folder} starts afresh.")
+            return Start.FRESH
+    as_long = within(earlier, *LENGTH) == within(current, *LENGTH)
+    return Start.FINISHED if as_long and (folder / METRICS).exists() else Start.CONTINUE
+
+
+def _changed_setting(folder: Path, earlier: Settings, current: Settings) -> str | None:
+    named_again = "ckpt_path" in current and not _is_inside(current["ckpt_path"], folder)
+    free = *SURROUNDINGS, *LENGTH, *(() if named_again else OF_A_START)
+    if key := first_difference(without(earlier, *free), without(current, *free)):
+        return key
+    epochs, last = current.get("trainer.max_epochs", -1), last_checkpoint(folder)
+    is_shortened = 0 <= epochs < earlier.get("trainer.max_epochs", math.inf)
+    is_past_it = is_shortened and last.exists() and epochs_done(read_checkpoint(last)) > epochs
+    return "trainer.max_epochs" if is_past_it else None
+
+
+def _is_inside(path: str, folder: Path) -> bool:
+    return Path(path).resolve().parent == folder.resolve() / CHECKPOINTS
+
+
+def note_still_valid(folder: Path) -> None:
+    """A leaderboard takes the data and code that were checked last to be the current ones."""
+    recorded = read_provenance(folder)
+    if recorded and "checked" in recorded:
+        write_json(folder / PROVENANCE, recorded | {"checked": now()})
+
+
+def begin(folder: Path, config: DictConfig, provenance: Provenance, start: Start) -> None:
     """Record a run's settings. What an earlier run left here is set aside, unless this continues it."""
-    if (folder / CONFIG).exists():
-        if config.resume:
-            _check_same(folder, config)
-            if (folder / METRICS).exists():
-                _set_aside(folder, (METRICS, RESULTS))
-        elif config.ckpt_path and Path(config.ckpt_path).resolve().parent == folder.resolve() / CHECKPOINTS:
-            _set_aside(folder, (CONFIG, METRICS, PROVENANCE, RESULTS))
-        else:
-            _set_aside(folder, (CONFIG, METRICS, PROVENANCE, RESULTS, CHECKPOINTS, LOGS))
-    write_text(folder / CONFIG, OmegaConf.to_yaml(config))
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-    write_json(folder / PROVENANCE, {"commit": _commit(), "versions": versions})
-
-
-def _check_same(folder: Path, config: DictConfig) -> None:
-    earlier, now = (
-        dict(_leaves(OmegaConf.to_container(each))) for each in (OmegaConf.load(folder / CONFIG), config)
-    )
-    for key in earlier | now:
-        if not key.startswith(FREE_ON_RESUME) and earlier.get(key) != now.get(key):
-            raise ShotlabError(f"{folder}: holds a run with {key}={earlier.get(key)}. Choose a new folder.")
-
-
-def _leaves(node: object, key: str = "") -> Iterator[tuple[str, object]]:
-    if isinstance(node, dict):
-        for name, child in node.items():
-            yield from _leaves(child, f"{key}.{name}".lstrip("."))
+    if start is not Start.FRESH:
+        _set_aside(folder, [METRICS, RESULTS, PREDICTIONS])
+    elif config.ckpt_path and _is_inside(config.ckpt_path, folder):
+        _set_aside(
+            folder, [name for name in RUN_NAMES if name not in (CHECKPOINTS, LOGS)], copied=CHECKPOINTS
+        )
     else:
-        yield key, node
+        _set_aside(folder, list(RUN_NAMES))
+    provenance.write(folder)  # first, since it marks the other files as ours
+    write_text(folder / CONFIG, OmegaConf.to_yaml(config))
 
 
-def is_finished(folder: Path, config: DictConfig) -> bool:
-    """Whether the folder holds the results of just this run, with as many epochs."""
-    if not (folder / METRICS).exists():
-        return False
-    _check_same(folder, config)
-    return bool(
-        OmegaConf.select(OmegaConf.load(folder / CONFIG), "trainer.max_epochs") == config.trainer.max_epochs
-    )
-
-
-def _set_aside(folder: Path, names: tuple[str, ...]) -> None:
+def _set_aside(folder: Path, names: list[str], copied: str | None = None) -> None:
+    if not (present := [name for name in names if (folder / name).exists()]):
+        return
     aside = next(path for n in itertools.count(1) if not (path := folder / f"earlier-{n}").exists())
     aside.mkdir()
-    for name in names:
-        if (folder / name).exists():
-            (folder / name).rename(aside / name)
+    if copied:
+        shutil.copytree(folder / copied, aside / copied)
+    for name in present:
+        (folder / name).rename(aside / name)
     messages.print(f"The earlier run in this folder is now in {aside}.")
 
 
-def _commit() -> str | None:
-    """The commit of shotlab's own checkout, marked if it has changes. An installed copy has none."""
-    checkout = Path(__file__).parents[2]
-    if not (checkout / ".git").exists():
-        return None
-    command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or None
-    except FileNotFoundError:
-        return None
-
-
-def finish(folder: Path, scores: dict[str, float], report: Report, demo: bool) -> None:
+def finish(
+    folder: Path, scores: dict[str, float], outcome: Outcome, demo: bool, about: dict[str, object]
+) -> None:
     """Save the results. `metrics.json` comes last, and marks the run as finished."""
-    for name, rows in report.tables.items():
-        write_csv(folder / RESULTS / f"{name}.csv", rows)
-    for name, figure in report.figures.items():
-        with atomic(folder / RESULTS / f"{name}.png") as scratch:
-            figure.savefig(scratch, dpi=110)
-    for name, arrays in report.arrays.items():
-        with atomic(folder / RESULTS / f"{name}.npz") as scratch:
-            np.savez(scratch, **arrays)
-    baselines = {method: _for_json(values) for method, values in report.baselines.items()}
-    write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": baselines})
+    if evaluation := outcome.evaluation:
+        for name, rows in evaluation.tables.items():
+            write_csv(folder / RESULTS / f"{name}.csv", rows)
+        for name, figure in evaluation.figures.items():
+            with atomic(folder / RESULTS / f"{name}.png") as scratch:
+                figure.savefig(scratch, dpi=110)
+        for name, arrays in evaluation.arrays.items():
+            with atomic(folder / RESULTS / f"{name}.npz") as scratch:
+                np.savez(scratch, **arrays)
+    if outcome.shares:
+        write_csv(folder / SHARES, outcome.shares)
+    beside = {method: _for_json(values) for method, values in outcome.beside.items()}
+    about = about | {"unit": outcome.unit, "test_set": outcome.test_set}
+    write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": beside, "about": about})
 
 
 def _for_json(scores: dict[str, float]) -> dict[str, object]:
-    return {name: None if math.isnan(value) else value for name, value in scores.items()}
+    return {name: value if math.isfinite(value) else None for name, value in scores.items()}
 
 
 def monitored_score(folder: Path, metric: str) -> float:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-from ..core.console import progress
-from ..core.errors import SetupError, ShotlabError, describe
+from ..core.console import messages, progress
+from ..core.errors import SetupError, ShotlabError, describe, leave_out
 from ..core.threads import map_ahead
 from .folders import output_names, videos_in
 from .source import Video
@@ -49,17 +50,15 @@ def each_video(
     locks: WeakValueDictionary[str, AbstractContextManager[object]] = WeakValueDictionary()
     finding_lock = Lock()
 
+    def work_on(path: Path) -> Result:
+        video = Video.at(path)
+        with finding_lock:
+            lock = locks.setdefault(video.digest, Lock())
+        with lock:  # of two files with one content, the second then finds its results in the cache
+            return work(video)
+
     def attempt(path: Path) -> tuple[Path, Result | Failure]:
-        try:
-            video = Video.at(path)
-            with finding_lock:
-                lock = locks.setdefault(video.digest, Lock())
-            with lock:  # of two files with one content, the second then finds its results in the cache
-                return path, work(video)
-        except SetupError:
-            raise
-        except (ShotlabError, OSError) as error:
-            return path, error.with_traceback(None)  # its frames would keep decoded pictures in memory
+        return path, _attempt(partial(work_on, path))
 
     def counted() -> Iterator[tuple[Path, Result | Failure]]:
         for done, outcome in enumerate(outcomes, 1):
@@ -74,14 +73,42 @@ def each_video(
 
 
 def every_video(
-    files: Sequence[Path], work: Callable[[Video], Result], description: str
-) -> Generator[Result]:
-    """`work` on each file, where all are needed. The first bad one ends it."""
+    files: Sequence[Path], work: Callable[[Video], Result], description: str, skip_bad: bool = False
+) -> Generator[tuple[Path, Result]]:
+    """Each good file with the result of `work`, for making a data set. The bad ones are all named at the end."""
+    faults = []
     with each_video(files, work, description) as outcomes:
-        for _, outcome in outcomes:
-            if isinstance(outcome, ShotlabError | OSError):
-                raise outcome
-            yield outcome
+        for path, outcome in outcomes:
+            if isinstance(outcome, Failure):
+                faults.append(describe(outcome))
+            else:
+                yield path, outcome
+    if faults:
+        messages.print(f"warning: {leave_out(faults, skip_bad, '--skip-bad')}")
+
+
+def attempt_each(
+    jobs: Sequence[Callable[[], Result]], description: str, threads: int = 1
+) -> tuple[dict[int, Result], list[str]]:
+    """The results of the jobs that succeed, by position, and the different faults of the others."""
+    results, faults = {}, []
+    with progress(description, len(jobs)) as report, map_ahead(_attempt, jobs, threads) as outcomes:
+        for number, outcome in enumerate(outcomes):
+            if isinstance(outcome, Failure):
+                faults.append(describe(outcome))
+            else:
+                results[number] = outcome
+            report(number + 1)
+    return results, list(dict.fromkeys(faults))
+
+
+def _attempt(job: Callable[[], Result]) -> Result | Failure:
+    try:
+        return job()
+    except SetupError:
+        raise
+    except (ShotlabError, OSError) as error:
+        return error.with_traceback(None)  # its frames would keep decoded pictures in memory
 
 
 def over_videos(paths: Sequence[Path], work: Callable[[Video], Result], description: str) -> Results[Result]:
@@ -90,7 +117,7 @@ def over_videos(paths: Sequence[Path], work: Callable[[Video], Result], descript
     results: Results[Result] = Results([], [], output_names(files, paths))
     with each_video(files, work, description) as outcomes:
         for path, outcome in outcomes:
-            if isinstance(outcome, ShotlabError | OSError):
+            if isinstance(outcome, Failure):
                 results.failed.append(Problem.of(path, outcome))
             else:
                 results.videos.append(outcome)

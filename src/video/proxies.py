@@ -1,18 +1,21 @@
 """Proxies: small constant-rate H.264 copies, which decord reads exactly and every browser plays."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.cache.entries import Entry
+from ..core.files import stamp_of
 from .frames import Frame, Picture
 from .opening import VideoFile
+from .pictures import read_picture, resize
 from .reader import Fidelity
 from .sampling import SampleStream
 from .scan import VERSION
 from .source import Video
-from .writer import write_video
+from .writer import DEFAULT_OPTIONS, write_video
 
 RATE = 10
 SHORT_SIDE = 128
@@ -25,14 +28,34 @@ def proxy_of(video: Video, short_side: int = SHORT_SIDE) -> Path:
     """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
 
     def scaled(frame: Frame) -> Picture:
-        sides = frame.display.width, frame.display.height
-        even = (round(side * short_side / min(sides) / 2) * 2 for side in sides)
-        return frame.picture(*(min(side, LONGEST_SHAPE * short_side) for side in even))
+        return frame.picture(*_proxy_size((frame.display.width, frame.display.height), short_side))
 
     def write(path: Path) -> None:
         write_video(path, SampleStream(video, scaled, Fidelity.EXACT, RATE), RATE, **ENCODING)
 
-    return Entry("proxies", (video.digest, VERSION, RATE, short_side, ENCODING), ".mp4").leased(write)
+    key = video.digest, VERSION, RATE, short_side, DEFAULT_OPTIONS | ENCODING
+    return Entry("proxies", key, ".mp4").leased(write)
+
+
+def proxy_of_pictures(paths: Sequence[Path]) -> Path:
+    """The proxy of a clip that comes as a file per frame. Frame n is picture n."""
+
+    def write(path: Path) -> None:
+        height, width = read_picture(paths[0], LONGEST_SHAPE * SHORT_SIDE).shape[:2]
+        size = _proxy_size((width, height), SHORT_SIDE)
+        write_video(
+            path, (resize(read_picture(each, 2 * max(size)), *size) for each in paths), RATE, **ENCODING
+        )
+
+    stamps = [(path.resolve(), stamp_of(path)) for path in paths]
+    return Entry("proxies", (stamps, SHORT_SIDE, DEFAULT_OPTIONS | ENCODING), ".mp4").leased(write)
+
+
+def _proxy_size(sides: tuple[int, int], short_side: int) -> tuple[int, int]:
+    width, height = (
+        min(round(side * short_side / min(sides) / 2) * 2, LONGEST_SHAPE * short_side) for side in sides
+    )
+    return width, height
 
 
 def proxy_duration_s(proxy: Path) -> float:

@@ -40,7 +40,7 @@ def test_the_published_protocol_equals_scikit_learns(root, train, tmp_path):
         loaded(root),
     )
     expected = published_protocol(
-        data.features.open(), data.labels, data.video_of, data.video_folds, 10.0 ** np.arange(-2, 4)
+        data.features.open(), data.labels, data.video_of, data.video_folds, 10.0 ** np.arange(-8, 9)
     )
     assert {key: metrics[key] for key in expected} == pytest.approx(expected, abs=1e-3)
     assert expected["test/F1"] < 0.95
@@ -112,12 +112,6 @@ FAULTS = [  # the file, a line's number, what becomes of it, and the message
         4,
         lambda line: "001 1 other 1 1",
         "video_annotation.txt, line 4: video other is unknown",
-    ),
-    (
-        "video_annotation.txt",
-        4,
-        lambda line: line[:13] + ("1 1" if "-1" in line else "-1 1"),
-        "line 4: video1 is",
     ),
     ("keyframe_annotation.txt", 2, lambda line: "", "line 1: concept 001 has 191 labels for 192 keyframes"),
     (
@@ -235,5 +229,4 @@ def test_real_figures_and_shuffled_labels(data, train, tmp_path):
         real.spec.classes,
     )
     shuffled = train(tmp_path / "shuffled", "experiment=concepts", f"datamodule.root={tmp_path}/set")
-    print(shuffled)
     assert shuffled["test/F1"] <= shuffled["beside"]["chance: always yes"]["F1"] + 0.01

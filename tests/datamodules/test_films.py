@@ -12,7 +12,7 @@ from shotlab.core.errors import ShotlabError
 from shotlab.datamodules.bbc import BBC
 from shotlab.datamodules.films import Windows
 from shotlab.datamodules.movienet import MovieNet
-from shotlab.formats import movienet
+from shotlab.formats import shot_features
 from shotlab.formats.bbc import read_scene_starts
 from shotlab.formats.demo_sets import write_bbc, write_movienet
 from shotlab.formats.labels import read_numbers
@@ -81,8 +81,8 @@ def test_a_film_with_nobody_takes_the_other_films_width(root):
 def test_shot_files_are_read_again_only_after_a_change(root, monkeypatch):
     loaded(MovieNet, root)
     with monkeypatch.context() as patch:
-        patch.setattr(movienet, "read_npy", pytest.fail)
-        patch.setattr(movienet, "read_pickle", pytest.fail)
+        patch.setattr(shot_features, "read_npy", pytest.fail)
+        patch.setattr(shot_features, "read_pickle", pytest.fail)
         loaded(MovieNet, root)
     np.save(root / "place_feat/demo000/shot_0003.npy", np.full(6, 7, np.float32))
     assert loaded(MovieNet, root).films.train[0].shots()["place"][3, 0] == 7
@@ -103,7 +103,7 @@ def test_uncertain_labels_and_films_with_one_label_more_or_fewer(tmp_path, lines
 
 def test_windows_pair_each_label_with_its_four_shots(root):
     film = loaded(MovieNet, root).films.train[0]
-    place, windows, seen = film.shots()["place"], Windows([film], [None], 10), set()
+    place, windows, seen = film.shots()["place"], Windows([(film.labels, film.features)], 10, 3), set()
     for draw in [(index, seed) for index in range(len(windows)) for seed in range(20)]:
         window = windows[draw]
         start = int(np.flatnonzero((place == window["rows"]["place"][1]).all(1))[0])
@@ -144,7 +144,14 @@ FAULTS = {
     "shot width": (lambda root: np.save(root / SHOT, np.ones(9)), "shot_0004.npy: the feature width is [9]"),
     "film width": (lambda root: dump(root / CAST, {"0000": np.ones(9)}), "width of film demo001 is [9]"),
     "nan": (lambda root: np.save(root / SHOT, np.full(6, np.nan)), "shot_0004.npy: holds a NaN"),
-    "missing shot": (lambda root: (root / SHOT).unlink(), "19 shot files for 20 shots"),
+    "most shots missing": (
+        lambda root: [path.unlink() for path in root.glob("place_feat/demo001/shot_00[01][1-9].npy")],
+        "has files for 2 of 20 shots",
+    ),
+    "extra shot": (
+        lambda root: np.save(root / SHOT.replace("04", "20"), np.ones(6)),
+        "other shots than the film's 20",
+    ),
     "few labels": (lambda root: (root / "label318/demo001.txt").write_text("0 1"), "1 labels for 20 shots"),
     "two splits": (overlap_splits, "demo000 is in train and again in test"),
     "code": (lambda root: dump(root / CAST, {"0000": RunsCode(root / "ran")}), "only arrays are admitted"),

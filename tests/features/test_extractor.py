@@ -15,7 +15,7 @@ from shotlab.features.clips import ClipExtractor
 from shotlab.features.layer_maxima import LayerMaxima
 from shotlab.features.weights import BackboneSpec, model_folder
 from shotlab.scenes.extractor import ShotExtractor
-from shotlab.shots import cues, finder
+from shotlab.shots import cues, detector
 from shotlab.summary.importance import ImportanceExtractor
 from shotlab.summary.samples import SampleExtractor
 from shotlab.video import scan
@@ -48,10 +48,10 @@ def test_kinds_and_settings_have_their_own_keys():
 
 @pytest.mark.parametrize("change", ["weights", "cues", "decoding"])
 def test_what_follows_from_shots_depends_on_the_detector(monkeypatch, change):
-    before, weights = keys(FROM_SHOTS), finder.shipped_weights()
+    before, weights = keys(FROM_SHOTS), detector.shipped_weights()
     if change == "weights":
         monkeypatch.setattr(
-            finder, "shipped_weights", lambda: weights | {"last.bias": weights["last.bias"] + 1}
+            detector, "shipped_weights", lambda: weights | {"last.bias": weights["last.bias"] + 1}
         )
     else:
         monkeypatch.setattr(cues if change == "cues" else scan, "VERSION", 999)
@@ -60,9 +60,9 @@ def test_what_follows_from_shots_depends_on_the_detector(monkeypatch, change):
 
 def test_a_films_cues_depend_on_their_version(monkeypatch):
     (datamodule := BBC("demo")).load()
-    before = datamodule.films.test[0].cues().path
+    before = films.cues_of(datamodule.films.test[0]).path
     monkeypatch.setattr(films, "CUES_VERSION", 999)
-    assert datamodule.films.test[0].cues().path != before
+    assert films.cues_of(datamodule.films.test[0]).path != before
 
 
 def test_a_key_follows_a_models_settings_and_not_its_place(tmp_path):

@@ -13,9 +13,10 @@ from shotlab.core.files import write_text
 from shotlab.formats.bbc import read_scene_starts
 from shotlab.formats.labels import read_numbers, read_table, read_vectors
 from shotlab.formats.movienet import read_labels, read_split
-from shotlab.formats.multisensor import read_concept_labels, read_names
+from shotlab.formats.multisensor import FileNames, read_concept_labels, read_names
 from shotlab.formats.rank_labels import read_rank_labels
 from shotlab.formats.shot_lists import shot_edges
+from shotlab.formats.split_files import read_split_file
 from shotlab.formats.vcdb import read_reviews, read_vcdb
 
 CLEAN = "video,start_s\na.mp4,0\nb b.mp4,75.5\n"
@@ -54,7 +55,7 @@ def test_an_unclear_table_names_the_cause(tmp_path, content, expected):
 
 
 def concept_labels(root):
-    return read_concept_labels(root / "ranges", root / "keyframes", root / "videos", 2)
+    return read_concept_labels(root, FileNames("", "keyframes", "videos", "ranges"), 2, labelled=True)
 
 
 READERS = {  # a file, its clean content, and what reads it
@@ -64,6 +65,10 @@ READERS = {  # a file, its clean content, and what reads it
     "split.json": (
         '{"train": ["a"], "val": ["b"], "test": ["c"]}',
         lambda root: read_split(root / "split.json"),
+    ),
+    "split.csv": (
+        "video,split\na,train\nb,test\n",
+        lambda root: read_split_file(root / "split.csv", ["a", "b"]),
     ),
     "ranges": ("a 1-1\nb 2-2\n", concept_labels),
     "keyframes": ("001 1 1 1 1\n001 1 2 -1 1\n", concept_labels),

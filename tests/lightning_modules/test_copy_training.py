@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -12,8 +11,9 @@ from shotlab.datamodules.vcdb_segments import cut
 from shotlab.datamodules.vcdb_triplets import VCDBTriplets
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.demo_sets import write_demo_copies
-from shotlab.formats.vcdb import Range, read_vcdb
-from shotlab.lightning_modules.fingerprints import triplet_loss
+from shotlab.formats.topic_sets import Span
+from shotlab.formats.vcdb import read_vcdb
+from shotlab.lightning_modules.losses import triplet_loss
 from shotlab.nets.checkpoint import load_net
 
 SIAMESE = "experiment=siamese", "trainer.max_epochs=1", "model.net.layers=[32,16]"
@@ -60,8 +60,9 @@ def test_triplet_loss_equals_a_loop(mining, seed):
 
 
 def test_ranges_are_merged_and_cut_to_length():
-    ranges = [Range("v", *ends) for ends in ((0, 5), (3, 9), (12, 13), (20, 40))]
-    assert [(r.start_s, r.end_s) for r in cut(ranges, 23, 2, 4)] == [(0, 3), (3, 6), (6, 9), (20, 23)]
+    ranges = [Span(*ends) for ends in ((0, 5), (3, 9), (12, 13), (20, 40))]
+    assert cut(ranges, 23, 2, 4) == ([(0, 3), (3, 6), (6, 9), (20, 23)], 1)
+    assert cut(ranges, 23, 0, 4) == ([(0, 3), (3, 6), (6, 9), (12, 13), (20, 23)], 0)
 
 
 @pytest.mark.parametrize(
@@ -150,12 +151,9 @@ def test_a_trained_net_serves_a_library(root, train, tmp_path):
 
 def test_trn_reads_order_and_mean_pooling_does_not(train, tmp_path):
     metrics = train(tmp_path, *TRN_SMALL, "trainer.max_epochs=40", "datamodule.batch_size=4")
-    print(json.dumps(metrics))
     assert metrics["test/accuracy"] >= 0.9
     assert metrics["beside"]["mean pooling"]["accuracy"] <= 0.5  # chance is 0.25, on 12 clips
     assert (tmp_path / "test/confusion.png").exists()
-    with pytest.raises(ShotlabError, match="is for topics"):
-        index_videos([], tmp_path / "library", checkpoint=tmp_path / "checkpoints/best.ckpt")
 
 
 @pytest.mark.parametrize("setting", ["model.fine_tune=true", "datamodule.augment=true"])

@@ -15,7 +15,7 @@ from shotlab.nets.transition_numpy import NET_REACH, run_net
 from shotlab.shots import detector as shot_detector
 from shotlab.shots.boundaries import label_frames
 from shotlab.shots.cues import _CORRELATOR, CUE_WIDTH, REACH, transition_cues
-from shotlab.shots.detector import FrameScorer, shipped_weights
+from shotlab.shots.detector import FrameScorer, ShotNet, shipped_weights
 from shotlab.synthetic.clips import demo_shot
 from shotlab.video.reader import VideoReader
 from tests.support.videos import blend, encode, reel
@@ -87,7 +87,7 @@ def test_streaming_equals_scoring_the_whole_video(monkeypatch, block):
     monkeypatch.setattr(shot_detector, "BLOCK", block)
     thumbnails = reel(1, 2, 3, frames=50)[:, ::5, ::5]
     padded = np.pad(thumbnails, [(REACH + NET_REACH,) * 2, (0, 0), (0, 0), (0, 0)], mode="edge")
-    scorer = FrameScorer(shipped_weights())
+    scorer = FrameScorer(ShotNet.shipped())
     streamed = np.array([score for each in thumbnails for score in scorer.add(each)] + scorer.finish())[:, :2]
     np.testing.assert_allclose(streamed, run_net(shipped_weights(), transition_cues(padded)), atol=5e-3)
 

@@ -7,7 +7,7 @@ import torch
 
 from shotlab.formats.demo_sets import write_demo_ranks
 from shotlab.formats.rank_labels import read_rank_labels
-from shotlab.lightning_modules.importance import ordinal_loss
+from shotlab.lightning_modules.losses import ordinal_loss
 from shotlab.nets.importance_net import ImportanceNet
 from shotlab.summary.importance import context_features, published_features
 

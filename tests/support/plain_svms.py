@@ -12,7 +12,7 @@ def published_protocol(features, labels, video_of, video_folds, costs):
     for truth, folds in zip(labels.T, video_folds.T, strict=True):
         for fold in np.unique(folds):
             tested = folds[video_of] == fold
-            search = GridSearchCV(SVC(class_weight="balanced"), {"C": costs}, cv=3)
+            search = GridSearchCV(SVC(class_weight="balanced"), {"C": costs}, cv=3, scoring="f1")
             margins = search.fit(features[~tested], truth[~tested]).decision_function(features[tested])
             videos = [video_of[tested] == video for video in np.flatnonzero(folds == fold)]
             scores, positive = (

@@ -13,6 +13,7 @@ from shotlab.formats.demo_sets import write_bbc, write_movienet
 from shotlab.nets.checkpoint import load_net
 from shotlab.training.overrides import quote_path
 from tests.support.pickles import RunsCode
+from tests.support.runs import weights_of
 
 SCENES = ("experiment=scenes", "datamodule=bbc", "trainer.max_epochs=4")
 SMALL_LGSS = ("model.net.hidden=8", "model.net.channels=8", "trainer.max_epochs=2")
@@ -21,10 +22,6 @@ KEYS = {"test/AP", "test/mAP", "test/mIoU", "test/recall", "test/recall_3s", "te
 
 def scores_of(metrics):
     return {key: metrics[key] for key in KEYS}
-
-
-def weights_of(folder):
-    return torch.load(folder / "checkpoints/last.ckpt", weights_only=True)["state_dict"]
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +141,7 @@ def test_a_checkpoint_of_another_net_is_refused(run, refusal):
     [
         (lambda content, _: content["state_dict"].pop("net.linear.bias"), "do not fit"),
         (lambda content, _: content["shotlab"]["net"].update(name="os.system"), "no net called"),
-        (lambda content, _: content["shotlab"].update(format=2), "Upgrade shotlab"),
+        (lambda content, _: content["shotlab"].update(format=99), "Upgrade shotlab"),
         (lambda content, marker: content.update(extra=RunsCode(marker)), "not a shotlab checkpoint"),
     ],
 )

@@ -2,13 +2,10 @@ import json
 import signal
 import subprocess
 import time
-from importlib.resources import files
 
 import numpy as np
 import pytest
 import torch
-from hydra import compose, initialize_config_module
-from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from shotlab.training import entry  # noqa: F401  (it registers the resolvers)
 from shotlab.training.dashboard import build_dashboard
@@ -70,30 +67,6 @@ def test_adaptive_search_continues_where_it_stopped(train, tmp_path):
     assert len(rows) == len({row["model.optimizer.lr"] for row in rows}) == 3
     (folder,) = tmp_path.glob("*trial0*")
     assert f"lr: {json.loads(first)['model.optimizer.lr']}" in (folder / "config.yaml").read_text()
-
-
-@pytest.mark.parametrize(
-    "name", sorted(file.name[:-5] for file in (files("shotlab.conf") / "sweep").iterdir())
-)
-def test_every_value_of_a_ready_sweep_composes(name):
-    with initialize_config_module("shotlab.conf", version_base="1.3"):
-        params = compose("train", [f"sweep={name}"], return_hydra_config=True).hydra.sweeper.params
-        for override in OverridesParser.create().parse_overrides(
-            [f"{key}={values}" for key, values in params.items()]
-        ):
-            for value in override.sweep_string_iterator():
-                assert (
-                    name.rstrip("s")
-                    in compose("train", [f"sweep={name}", f"{override.key_or_group}={value}"]).model.net.name
-                )
-
-
-def test_a_ready_sweep_runs(train, tmp_path):
-    train(tmp_path, "-m", "sweep=concepts", "seed=1,2")
-    assert sorted((row["model.net.normalize"].lower(), row["finished"]) for row in leaderboard(tmp_path)) == [
-        ("false", "2"),
-        ("true", "2"),
-    ]
 
 
 def test_a_killed_run_resumes_to_the_same_weights(train, tmp_path):

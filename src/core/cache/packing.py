@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..files import Stamp, stamp_of
-from .entries import Entry
+from .entries import SEAL, Entry
 
 OPEN_MAPS = 128
 
@@ -34,6 +34,12 @@ class Packed:
     @lru_cache(maxsize=OPEN_MAPS)  # noqa: B019  (the cache is bounded)
     def open(self) -> NDArray[Any]:
         return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
+
+    def checksum(self) -> str:
+        """Of its content, and so the same wherever and whenever the sources were read."""
+        with self.path.open("rb") as file:
+            file.seek(-SEAL.size, os.SEEK_END)
+            return file.read().hex()
 
 
 def pack(key: object, sources: Iterable[Path], make: Callable[[], NDArray[Any]]) -> Packed:

@@ -1,68 +1,23 @@
 """A sweep's results, ranked on validation, with the mean and spread over seeds and folds."""
 
 import io
-import math
-import statistics
-from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.console import messages, print_table
 from ...core.files import write_csv
 from ...core.pages import data_url, write_page
-from .jobs import Job, ranking_metric
+from ..layout import LEADERBOARD
+from ..results.jobs import Entry, Job, entries_of, ranked, tested_metrics
 
-REPEATS = ("seed", "datamodule.fold", "datamodule.split_seed")
 PLOTTED = 30
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Jobs that differ only in seed or fold. `settings` has what tells it from the other entries."""
-
-    settings: dict[str, str]
-    jobs: list[Job]
-
-    @property
-    def name(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.settings.items()) or "all jobs"
-
-    def values(self, metric: str) -> list[float]:
-        return [value for job in self.jobs if math.isfinite(value := job.value(metric))]
-
-    def summary(self, metric: str) -> tuple[float | None, float | None]:
-        """The mean, and the sample standard deviation."""
-        values = self.values(metric)
-        spread = statistics.stdev(values) if len(values) > 1 else None
-        return statistics.fmean(values) if values else None, spread
-
-
-def rank(jobs: list[Job]) -> tuple[list[Entry], list[str]]:
-    """The entries, best first, and the metrics to show: the one that ranks, then the test scores.
-
-    An entry with unfinished jobs comes after the whole ones, since its mean is over other folds.
-    """
-    finished = [job.scores for job in jobs if job.scores]
-    metric, mode = ranking_metric(jobs)
-    keys = dict.fromkeys(key for job in jobs for key in job.settings if key not in REPEATS)
-    varied = [key for key in keys if len({job.settings.get(key) for job in jobs}) > 1]
-    groups = defaultdict(list)
-    for job in jobs:
-        groups[tuple((key, job.settings[key]) for key in varied if key in job.settings)].append(job)
-
-    def order(entry: Entry) -> tuple[bool, float]:
-        values, sign = entry.values(metric), -1 if mode == "max" else 1
-        return len(values) < len(entry.jobs), sign * statistics.fmean(values) if values else math.inf
-
-    tests = dict.fromkeys(key for scores in finished for key in scores if key.startswith("test/"))
-    return sorted((Entry(dict(key), group) for key, group in groups.items()), key=order), [metric, *tests]
 
 
 def write_leaderboard(jobs: list[Job], sweep: Path) -> None:
     """Print it, and save it as leaderboard.csv and leaderboard.html."""
     if not any(job.scores for job in jobs):
         return
-    entries, metrics = rank(jobs)
+    entries, ranked_on = ranked(entries_of(jobs))
+    metrics = [ranked_on, *tested_metrics(jobs)]
     shown, saved = [], []
     for place, entry in enumerate(entries, 1):
         done = sum(job.scores is not None for job in entry.jobs)
@@ -76,14 +31,17 @@ def write_leaderboard(jobs: list[Job], sweep: Path) -> None:
             for m, pair in summaries.items()
             for name, value in zip((m, f"{m} std"), pair, strict=True)
         }
-        saved.append({"rank": place, **entry.settings, "finished": done, "jobs": len(entry.jobs), **numbers})
+        outdated = {"older": " and ".join(entry.outdated)} if entry.outdated else {}
+        counts = {"finished": done, "jobs": len(entry.jobs)}
+        saved.append({"rank": place, **entry.settings, **counts, **numbers, **outdated})
     demo = any(job.scores["demo"] for job in jobs if job.scores)
     title = f"Ranked on {metrics[0]}, with mean ± standard deviation" + (". DEMO data" if demo else "")
     print_table(shown, title)
-    write_csv(sweep / "leaderboard.csv", saved)
+    write_csv(sweep / f"{LEADERBOARD}.csv", saved)
+    page = sweep / f"{LEADERBOARD}.html"
     plots = [data_url(_plot(entries[:PLOTTED], metric), "image/png") for metric in metrics]
     write_page(
-        sweep / "leaderboard.html",
+        page,
         "training/sweeps/templates/leaderboard.html",
         name=sweep.resolve().name,
         title=title,
@@ -91,7 +49,7 @@ def write_leaderboard(jobs: list[Job], sweep: Path) -> None:
         plots=plots,
         jobs=jobs,
     )
-    messages.print(f"The leaderboard is in {sweep / 'leaderboard.html'}")
+    messages.print(f"The leaderboard is in {page}. `shotlab report` on its folder makes a table to publish.")
 
 
 def _cell(mean: float | None, spread: float | None) -> str:

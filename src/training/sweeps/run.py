@@ -1,36 +1,43 @@
 """A multirun: jobs that keep their folders, fail alone, and end in a leaderboard."""
 
+from collections.abc import Callable
 from pathlib import Path
+
+from omegaconf import DictConfig
 
 from ...core.console import messages
 from ...core.errors import ShotlabError, one_line
-from ..overrides import job_folder_name, quoted, value_of
-from .jobs import Launch, read_jobs
+from ..command_line import CommandLine
+from ..layout import check_sweep_folder
+from ..overrides import job_folder_name, quoted
+from ..results.jobs import read_jobs
 from .leaderboard import write_leaderboard
 from .search import run_search
 
 
-def run_sweep(arguments: list[str], launch: Launch) -> None:
+def run_sweep(command: CommandLine, first: DictConfig, job: Callable[[DictConfig], float]) -> None:
+    """`first` is the config of the first job."""
     from submitit.core.utils import FailedJobError, UncompletedJobError
 
-    folder = Path(value_of(arguments, "hydra.sweep.dir") or f"runs/sweeps/{job_folder_name(arguments)}")
-    arguments = [
-        *(a for a in arguments if not a.startswith("hydra.sweep.dir=")),
-        f"hydra.sweep.dir={quoted(str(folder))}",
-    ]
+    config_name = [f"config={name}"] if (name := command.options.config_name) else []
+    folder = Path(
+        str(first.hydra.sweep.dir or f"runs/sweeps/{job_folder_name(command.overrides + config_name)}")
+    )
+    check_sweep_folder(folder)
+    command = command.adding(f"hydra.sweep.dir={quoted(str(folder))}")
 
-    def launch_jobs(arguments: list[str]) -> None:
+    def launch(*overrides: str) -> None:
         try:
-            launch(arguments)
+            command.adding(*overrides).launch(job)
         except (FailedJobError, UncompletedJobError) as error:  # SLURM ended a job, or took none
             if not read_jobs(folder):
                 raise ShotlabError(f"SLURM ran no job: {one_line(error)[:400]}") from None
             messages.print(f"error: {one_line(error)[:400]}")
 
-    if value_of(arguments, "search"):
-        run_search(arguments, folder, launch_jobs)
+    if first.get("search"):
+        run_search(first, folder, launch)
     else:
-        launch_jobs(arguments)
+        launch()
     jobs = read_jobs(folder)
     write_leaderboard(jobs, folder)
     if unfinished := [job for job in jobs if job.scores is None]:

@@ -4,22 +4,21 @@ Hydra's own Optuna sweeper pins Optuna below version 3.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import hydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf
 
 from ...core.errors import ShotlabError
 from ...core.files import read_json, write_json
-from .jobs import TRIALS, Launch, ranking_metric, read_jobs
+from ..layout import TRIALS
+from ..results.jobs import ranking_metric, read_jobs
 
 
-def run_search(arguments: list[str], folder: Path, launch: Launch) -> None:
+def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) -> None:
     """A trial's value is its mean over whatever else is swept, such as seeds and folds.
 
     The study is rebuilt from the sweep's folder before each round, so the folder is all its state.
@@ -29,7 +28,6 @@ def run_search(arguments: list[str], folder: Path, launch: Launch) -> None:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    config = _compose(arguments)
     space = dict(_distributions(OmegaConf.to_container(config.search.space)))  # type: ignore[arg-type]
     for first in range(0, config.search.trials, config.search.parallel):
         sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=first, constant_liar=True)
@@ -45,20 +43,7 @@ def run_search(arguments: list[str], folder: Path, launch: Launch) -> None:
         for number in numbers:
             if not (path := folder / TRIALS / f"{number}.json").exists():
                 write_json(path, study.ask(space).params)
-        launch([*arguments, f"search.trial={','.join(map(str, numbers))}"])
-
-
-def _compose(arguments: list[str]) -> DictConfig:
-    """The config of the sweep's first job."""
-    overrides = OverridesParser.create().parse_overrides([a for a in arguments if not a.startswith("-")])
-    firsts = [
-        f"{override.get_key_element()}={next(override.sweep_string_iterator())}"
-        if override.is_sweep_override()
-        else str(override.input_line)
-        for override in overrides
-    ]
-    with hydra.initialize_config_module("shotlab.conf", version_base="1.3"):
-        return hydra.compose("train", firsts)
+        launch(f"search.trial={','.join(map(str, numbers))}")
 
 
 def _distributions(space: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

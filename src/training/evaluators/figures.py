@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ..metrics.ranking import Flags, Scores, average_precision, precision_recall
-from ..metrics.scenes import ScoredFilm
+from ...metrics.ranking import Flags, Scores, average_precision, precision_recall
+from ...metrics.scenes import ScoredFilm
 
 TRUE_COLOURS, FOUND_COLOURS = ("#1b7f5c", "#9ad6bf"), ("#2458a6", "#a9c4ee")
 
@@ -21,7 +21,8 @@ def timeline(name: str, film: ScoredFilm, threshold: float) -> Figure:
     """Boundary scores above the true and the found scenes, along the film's time."""
     figure = Figure(figsize=(14, 3.4), layout="constrained")
     scores, scenes = figure.subplots(2, sharex=True, height_ratios=(3, 1.3))
-    per_minute = 60 * film.fps
+    timed = not np.isnan(film.fps)
+    per_minute = 60 * film.fps if timed else 1
     minutes = film.edges[1:-1] / per_minute
     scores.vlines(minutes, 0, film.scores, color="#8a94a3", linewidth=0.8, label="score")
     scores.plot(
@@ -37,7 +38,7 @@ def timeline(name: str, film: ScoredFilm, threshold: float) -> Figure:
         spans = list(zip(edges[:-1], np.diff(edges), strict=True))
         scenes.broken_barh(spans, (row - 0.4, 0.8), facecolors=colours)
     scenes.set_yticks([0, 1], ["found scenes", "true scenes"])
-    scenes.set(xlabel="minutes", xlim=film.edges[[0, -1]] / per_minute)
+    scenes.set(xlabel="minutes" if timed else "shots", xlim=film.edges[[0, -1]] / per_minute)
     return figure
 
 

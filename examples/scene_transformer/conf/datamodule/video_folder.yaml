@@ -1,0 +1,3 @@
+_target_: scene_transformer.VideoFolder
+root: ???
+backbone: ${backbone}

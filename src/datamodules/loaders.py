@@ -1,0 +1,79 @@
+"""Samplers, data sets and loaders that make a run's batches depend on its seed alone."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
+
+Key = TypeVar("Key", contravariant=True)
+
+
+class Items(Protocol[Key]):
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: Key, /) -> Any: ...
+
+
+class DrawSampler(DistributedSampler[tuple[int, int]]):
+    """Yields `(index, seed)` in an order that depends only on the run's seed and the step reached.
+
+    Items take their randomness from that seed, so workers and resumed runs draw the same batches.
+    """
+
+    def __init__(self, items: Any, step: Callable[[], int], ranks: int, rank: int) -> None:
+        super().__init__(items, ranks, rank, seed=torch.initial_seed() % 2**31)
+        self.step = step
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        self.set_epoch(self.step())  # on resuming, workers start before Lightning restores the epoch
+        indices: list[Any] = list(super().__iter__())
+        seeds = np.random.default_rng([self.seed, self.epoch, self.rank]).integers(2**62, size=len(indices))
+        return zip(indices, seeds.tolist(), strict=True)
+
+
+class Drawn(Dataset[Any]):
+    """Items that take `(index, seed)`, for any sampler. A plain index, as in overfitting, is its own seed."""
+
+    def __init__(self, items: Items[tuple[int, int]]) -> None:
+        self.items = items
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, key: int | tuple[int, int]) -> Any:
+        return self.items[(key, key) if isinstance(key, int) else key]
+
+
+class Columns:
+    """Items that are rows of arrays in memory. A batch is taken in one step, and not row by row."""
+
+    def __init__(self, **columns: NDArray[Any]) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, key: Any) -> dict[str, Any]:
+        return {name: column[key] for name, column in self.columns.items()}
+
+    def __getitems__(self, keys: list[Any]) -> dict[str, Any]:
+        return self[np.array([key if isinstance(key, int) else key[0] for key in keys])]
+
+
+class TimedLoader(DataLoader[Any]):
+    """`waited_s` adds up the time that its consumer has spent waiting for batches."""
+
+    waited_s = 0.0
+
+    def __iter__(self) -> Any:
+        return self._timed(super().__iter__())
+
+    def _timed(self, batches: Iterator[Any]) -> Iterator[Any]:
+        asked = time.perf_counter()
+        for batch in batches:
+            self.waited_s += time.perf_counter() - asked
+            yield batch
+            asked = time.perf_counter()

@@ -1,0 +1,136 @@
+"""Clips that are labelled by topic: VCDB's layout, a folder for each class, or the lists of TRN's reference code."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path, PureWindowsPath
+
+from ..core.errors import ShotlabError
+from ..core.files import folded, read_lines
+from ..core.splits import SPLITS, Member
+from ..video.folders import find_videos
+from ..video.pictures import PICTURE_SUFFIXES
+from .labels import Line, Place, read_fields, whole_number
+from .split_files import SPELLINGS
+from .vcdb import read_vcdb
+
+LIST_NAME = re.compile(r"(?:.*[_.-])?(train|val|test)(?:ing|idation|list)?(?:[_.-].*)?\.(?:txt|csv)")
+CLASS_FILES = ("category.txt", "categories.txt", "classes.txt")
+
+
+@dataclass(frozen=True)
+class Span:
+    """`place` is the line that gave it, if one did."""
+
+    start_s: float = 0
+    end_s: float = inf
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class TopicVideo:
+    """`path` is a video or, where `frames` is given, a folder whose first pictures are one clip."""
+
+    path: Path
+    topic: str
+    spans: tuple[Span, ...] = (Span(),)
+    frames: int | None = None
+
+    def pictures(self) -> list[Path]:
+        """In the order of the numbers in their names."""
+        if not self.path.is_dir():
+            raise ShotlabError(f"{self.path}: no such folder. Add it, or remove its line.")
+        found = [path for path in self.path.glob("[!.]*") if path.suffix.lower() in PICTURE_SUFFIXES]
+        if len(found) < (self.frames or 1):
+            raise ShotlabError(
+                f"{self.path}: has {len(found)} of its {self.frames} frames. Extract it again."
+            )
+        found.sort(key=lambda path: ([int(n) for n in re.findall("[0-9]+", path.stem)], path.name))
+        return found[: self.frames]
+
+
+@dataclass(frozen=True)
+class TopicSet:
+    """`topics` are in the order of their class numbers."""
+
+    topics: list[str]
+    videos: list[Member[TopicVideo]]
+
+
+def read_topic_set(root: Path) -> TopicSet:
+    if (root / "annotation").is_dir():
+        return _read_vcdb(root)
+    lists: dict[str, Path] = {}
+    for path in sorted(root.glob("[!.]*")):
+        match = LIST_NAME.fullmatch(path.name.lower())
+        if match and (other := lists.setdefault(match[1], path)) != path:
+            raise ShotlabError(
+                f"{root}: has two lists for {match[1]}, {other.name} and {path.name}. Keep one."
+            )
+    return _read_lists(root, lists) if "train" in lists or "test" in lists else _read_class_folders(root)
+
+
+def _read_vcdb(root: Path) -> TopicSet:
+    copies, spans = read_vcdb(root), defaultdict(list)
+    for pair in copies.pairs:
+        for side in (pair.a, pair.b):
+            spans[side.video].append(Span(side.start_s, side.end_s, pair.place))
+    videos = [
+        Member(f"{topic}/{video.name}", TopicVideo(video, topic, tuple(spans[video])))
+        for topic, videos in copies.topics.items()
+        for video in videos
+    ]
+    return TopicSet(list(copies.topics), videos)
+
+
+def _read_class_folders(root: Path) -> TopicSet:
+    """`<class>/<video>`, or `<split>/<class>/<video>`."""
+    videos = []
+    for video in find_videos([root]):
+        folders = video.relative_to(root).parts[:-1]
+        first = folded(folders[0]) if len(folders) > 1 else ""
+        split = SPELLINGS.get(first, first if first in SPLITS else None)
+        if not folders:
+            raise ShotlabError(f"{video}: is in no class's folder. Move it into one.")
+        name = video.relative_to(root).as_posix()
+        videos.append(Member(name, TopicVideo(video.resolve(), folders[bool(split)]), split))
+    if not videos:
+        raise ShotlabError(
+            f"{root}: found no clips. Expected a folder of videos for each class, VCDB's layout, or train.txt."
+        )
+    return TopicSet(sorted({video.item.topic for video in videos}), videos)
+
+
+def _read_lists(root: Path, lists: dict[str, Path]) -> TopicSet:
+    """Lines of `folder_of_frames frame_count class_number`. The folders lie in the root, or one level down."""
+
+    def is_clip(fields: list[str]) -> bool:
+        return len(fields) > 2 and all(whole_number(field) is not None for field in fields[-2:])
+
+    class_file = next((path for path in sorted(root.iterdir()) if path.name.lower() in CLASS_FILES), None)
+    names = [name for line in read_lines(class_file) if (name := line.strip())] if class_file else None
+    lines = [(split, line) for split, path in lists.items() for line in read_fields(path, is_clip)]
+    if not lines:
+        raise ShotlabError(f"{root}: its lists name no clip. Expected lines such as `clip_1 30 0`.")
+    first = PureWindowsPath(" ".join(lines[0][1].fields[:-2])).as_posix()
+    homes = root, *sorted(path for path in root.glob("[!.]*") if path.is_dir())
+    home = next((folder for folder in homes if (folder / first).is_dir()), root)
+    videos, topics = dict[str, Member[TopicVideo]](), dict[int, str]()
+    for split, line in lines:
+        name, frames, number = _clip_of(line, names)
+        if name in videos:
+            raise line.error(f"{name} is also listed for {videos[name].split}. Keep one.")
+        topics[number] = names[number] if names else f"class {number}"
+        videos[name] = Member(name, TopicVideo(home / name, topics[number], frames=frames), split)
+    return TopicSet([topics[number] for number in sorted(topics)], list(videos.values()))
+
+
+def _clip_of(line: Line, names: list[str] | None) -> tuple[str, int, int]:
+    if len(line.fields) < 3:
+        raise line.error("expected a folder of frames, their count and a class number, as in `clip_1 30 0`.")
+    frames, number = map(line.integer, line.fields[-2:])
+    if frames < 1 or not 0 <= number < (len(names) if names else inf):
+        limit = f" up to {len(names) - 1}" if names else ""
+        raise line.error(f"expected one frame or more, and a class number from 0{limit}. Correct it.")
+    return " ".join(line.fields[:-2]).replace("\\", "/"), frames, number

@@ -1,0 +1,26 @@
+"""What a boundary net is given of a film, in training and in use alike."""
+
+import numpy as np
+
+from ..core.cache.archives import cached
+from ..core.files import content_digest
+from ..core.vectors import Floats
+from .affinity import Shots
+from .cues import VERSION, boundary_cues
+
+
+def rows_around(rows: Shots, margin: int, start: int, boundaries: int) -> dict[str, Floats]:
+    """The rows for these boundaries, with a net's margin. Past a film's ends, its edge row repeats."""
+    chosen = start - margin // 2 + np.arange(boundaries + margin)
+    return {name: values.take(chosen, axis=0, mode="clip") for name, values in rows.items()}
+
+
+def durations_of(edges: Floats, fps: float) -> Floats:
+    """Each shot's length. Cues read only their proportions, so a film with no times gives its edges' own."""
+    return np.diff(edges) / (1 if np.isnan(fps) else fps)
+
+
+def cached_cues(shots: Shots, durations_s: Floats) -> Floats:
+    """`boundary_cues`, for a film that comes round in every epoch."""
+    content = [(array.shape, content_digest(array.tobytes())) for array in (*shots.values(), durations_s)]
+    return cached(("cues", VERSION, content), lambda: {"cues": boundary_cues(shots, durations_s)})["cues"]

@@ -1,0 +1,74 @@
+"""Writing a run's best and last checkpoints, and continuing from one."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning_utilities.core.apply_func import apply_to_collection
+from omegaconf import DictConfig, OmegaConf
+
+from ..core.files import write_bytes
+from .settings import Settings, flat, within
+from .starting_weights import RECIPE, RECIPE_KEYS
+
+STATES = ("callbacks", "lr_schedulers", "optimizer_states")
+
+
+class RunCheckpoint(ModelCheckpoint):
+    """Lightning keeps a callback's state under its class, so a user's `ModelCheckpoint` cannot clash with these."""
+
+
+class Continuation(Callback):
+    """Saves what `starting_weights` checks, and keeps a restored state from overruling the config."""
+
+    def __init__(self, recipe: Settings) -> None:
+        self.recipe = recipe
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        checkpoint[RECIPE] = self.recipe
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        states = checkpoint.get("callbacks", {})
+        for stopping in trainer.early_stopping_callbacks:
+            if isinstance(stopping, EarlyStopping) and stopping.state_key in states:
+                states[stopping.state_key]["patience"] = stopping.patience
+
+
+def checkpoint_callbacks(config: DictConfig, folder: Path) -> list[Callback]:
+    """Lightning's own `save_last` writes only when the best does, which would lose epochs on resume."""
+    shared: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
+    best = RunCheckpoint(folder, "best", monitor=config.monitor.metric, mode=config.monitor.mode, **shared)
+    recipe = within(flat(OmegaConf.to_container(config)), *RECIPE_KEYS)
+    return [Continuation(recipe), best, RunCheckpoint(folder, "last", **shared)]
+
+
+class AtomicCheckpoints(TorchCheckpointIO):
+    """Lightning writes through the system's temporary folder, so a kill can leave half a checkpoint."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        # One NumPy number, as a schedule may give the learning rate, would keep it from loading as tensors only.
+        states = {
+            key: apply_to_collection(checkpoint[key], np.generic, np.generic.item)
+            for key in STATES
+            if key in checkpoint
+        }
+        torch.save(checkpoint | states, buffer := io.BytesIO())  # torch reports a full disk as a RuntimeError
+        write_bytes(Path(path), buffer.getbuffer())
+
+    def load_checkpoint(self, path: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
+        checkpoint = super().load_checkpoint(path, *arguments, **options)
+        if checkpoint["shotlab"]["format"] == 1:  # it has the states of `RunCheckpoint` under the base class
+            states = checkpoint.get("callbacks", {}).items()
+            checkpoint["callbacks"] = {
+                k.replace(ModelCheckpoint.__name__, RunCheckpoint.__name__): v for k, v in states
+            }
+        return checkpoint

@@ -1,0 +1,1 @@
+"""Finished runs, read back and compared. Nothing here imports torch."""

@@ -1,0 +1,190 @@
+"""Runs as tables to publish: each row's test scores with intervals, the baselines, and a test against the best."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+from ...core.errors import ShotlabError
+from ...formats.labels import column_name, read_table
+from ..layout import OWN_METHOD, SHARES
+from .jobs import Entry, Job, entries_of, ranked, tested_metrics
+from .statistics import Shares, holm, interval, paired_p
+
+FRACTIONS = ("AP", "mAP", "micro_AP", "mAP_other_videos", "mIoU", "F1", "accuracy", "precision")
+RECALLS = ("recall", "recall_3s", "recall_cuts", "recall_gradual")
+BOUNDS = dict.fromkeys(FRACTIONS + RECALLS, (0.0, 1.0)) | {
+    "kendall_tau": (-1.0, 1.0),
+    "rank_MAE": (0.0, math.inf),
+}
+NOT_OF_THE_TEST = ("on its training videos",)
+
+RunShares = dict[tuple[str, str], dict[str, float]]  # by method and metric, then by unit
+
+
+@dataclass(frozen=True)
+class Score:
+    """The mean over a row's runs, and its 95% interval if the runs allow one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """`p_value` is of the difference to the best row, in the table's first metric."""
+
+    name: str
+    baseline: bool
+    runs: int
+    scores: dict[str, Score]
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class ResultsTable:
+    """Rows that were tested on the same items. The first is the best on validation, in `ranked_on`.
+
+    Attributes:
+        unit: what the intervals resample, such as `film`. `units` is their number.
+    """
+
+    metrics: list[str]
+    ranked_on: str
+    unit: str | None
+    units: int
+    rows: list[Row]
+    notes: list[str]
+
+
+def results_tables(jobs: Sequence[Job], metrics: Sequence[str]) -> list[ResultsTable]:
+    """A table for each test set."""
+    finished = [job for job in jobs if tested_metrics([job])]
+    known = [name.removeprefix("test/") for name in tested_metrics(finished)]
+    wanted = [name.removeprefix("test/") for name in metrics]
+    if unknown := [name for name in wanted if name not in known]:
+        raise ShotlabError(f"These runs have no score {unknown[0]!r}. Choose from {', '.join(known)}.")
+    entries, by_test_set = entries_of(finished), defaultdict(list)
+    names = _names(entries)
+    for entry in entries:
+        # A run of format 1 does not say what it tested, so only its scores' names tell its task.
+        tested = frozenset(job.about("test_set") or " ".join(tested_metrics([job])) for job in entry.jobs)
+        by_test_set[tested].append(entry)
+    tables = [_table(group, names, wanted) for group in by_test_set.values()]
+    return [table for table in tables if table.metrics]
+
+
+def _names(entries: Sequence[Entry]) -> dict[int, str]:
+    """By each entry's id. A setting keeps only the last word of its key, unless another shares that."""
+    last_words = Counter(
+        key.rpartition(".")[2] for key in {key for entry in entries for key in entry.settings}
+    )
+
+    def word(key: str, value: str) -> str:
+        short, value = key.rpartition(".")[2], value.replace("'", "")
+        return (
+            value
+            if key in ("experiment", "model", "run")
+            else f"{short if last_words[short] == 1 else key}={value}"
+        )
+
+    names = {}
+    for entry in entries:
+        words = [word(key, value) for key, value in entry.settings.items()]
+        is_named = entry.settings.keys() & {"experiment", "model", "run"}
+        net = [] if is_named else [entry.jobs[0].about("net") or entry.jobs[0].folder.name]
+        names[id(entry)] = entry.marked(" ".join(net + words))
+    return names
+
+
+def _table(entries: Sequence[Entry], names: dict[int, str], wanted: Sequence[str]) -> ResultsTable:
+    entries, ranked_on = ranked(entries)
+    jobs, best = [job for entry in entries for job in entry.jobs], entries[0]
+    available = [name.removeprefix("test/") for name in tested_metrics(jobs)]
+    defined = [name for name in available if any(entry.values(f"test/{name}") for entry in entries)]
+    main = ranked_on.removeprefix("val/")
+    metrics = (
+        [name for name in wanted if name in defined]
+        if wanted
+        else sorted(defined, key=lambda name: name != main)
+    )
+    shares = {job.folder: _read_shares(job) for job in jobs}
+    baselines = dict.fromkeys(name for job in best.jobs for name in (job.scores or {}).get("beside", {}))
+    methods = [(names[id(entry)], entry, OWN_METHOD) for entry in entries]
+    methods += [(name, best, name) for name in baselines if name not in NOT_OF_THE_TEST]
+
+    rows, compared = [], []
+    for name, entry, method in methods:
+        scored = {metric: _score(entry, method, metric, shares) for metric in metrics}
+        scores = {metric: score for metric, (score, _) in scored.items() if score}
+        rows.append(Row(name, method != OWN_METHOD, len(entry.jobs), scores))
+        compared.append(scored[metrics[0]][1] if metrics else None)
+    first = compared[0]
+    p_values = {
+        n: paired_p(first, each)
+        for n, each in enumerate(compared)
+        if n and first and each and each.units == first.units
+    }
+    for number, corrected in zip(p_values, holm(list(p_values.values())), strict=True):
+        rows[number] = replace(rows[number], p_value=corrected)
+    units = len(first.units) if first else 0
+    return ResultsTable(metrics, ranked_on, best.jobs[0].about("unit"), units, rows, _notes(jobs, units))
+
+
+def _read_shares(job: Job) -> RunShares:
+    shares: RunShares = defaultdict(dict)
+    if (path := job.folder / SHARES).exists():
+        metrics = {
+            column_name(name): name for each in tested_metrics([job]) if (name := each.removeprefix("test/"))
+        }
+        for row in read_table(path, "method", "unit"):
+            for column in metrics.keys() & {column for column, cell in row.cells.items() if cell}:
+                try:
+                    shares[row.cells["method"], metrics[column]][row.cells["unit"]] = float(row.cells[column])
+                except ValueError:
+                    raise row.error(
+                        f"{row.cells[column][:40]!r} is not a number. Evaluate the run again."
+                    ) from None
+    return shares
+
+
+def _score(
+    entry: Entry, method: str, metric: str, shares: dict[Path, RunShares]
+) -> tuple[Score | None, Shares | None]:
+    """Over the entry's runs in which the score is defined."""
+    values, runs = [], []
+    for job in entry.jobs:
+        assert job.scores is not None
+        own = method == OWN_METHOD
+        value = job.scores.get(f"test/{metric}") if own else job.scores["beside"].get(method, {}).get(metric)
+        if value is not None:
+            values.append(value)
+            runs.append(shares[job.folder].get((method, metric), {}))
+    if not values:
+        return None, None
+    joined = Shares.of_runs(runs)
+    if not all(runs) or len(joined.units) < 2 or not all(map(math.isfinite, joined.values)):
+        return Score(fmean(values)), None
+    least, most = BOUNDS.get(metric, (-math.inf, math.inf))
+    low, high = interval(joined)
+    return Score(fmean(values), max(low, least), min(high, most)), joined
+
+
+def _notes(jobs: Sequence[Job], units: int) -> list[str]:
+    notes = []
+    if any((job.scores or {}).get("demo") for job in jobs):
+        notes.append("DEMO data: these scores show only that the code runs.")
+    if any(job.about("debug") for job in jobs):
+        notes.append("DEBUG runs: they trained or were scored on only a part of the data.")
+    if not all(job.about("task") for job in jobs):
+        notes.append(
+            "Runs of shotlab 0.1 have no intervals. Evaluate their checkpoints again with train=false."
+        )
+    elif not units:
+        notes.append("The test set is too small for intervals.")
+    return notes + list(
+        dict.fromkeys(note[0].upper() + note[1:] for job in jobs for note in job.about("notes") or [])
+    )
