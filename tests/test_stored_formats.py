@@ -2,10 +2,13 @@
 
 import json
 import shutil
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 import torch
+from hydra.utils import get_class
+from omegaconf import OmegaConf
 
 from shotlab import detect_scenes, export_decisions, find_copies, find_video, index_videos, list_videos
 from shotlab.copies.find import reviewed_hits
@@ -52,3 +55,31 @@ def test_a_library_keeps_its_matches_templates_and_decisions(tmp_path):
     assert (best.video.stem, best.start_s, best.score > 0.99) == ("c", 1, True)
     assert index_videos(new, library).indexed == 1
     assert len(find_copies(library).matches) == 2
+
+
+def test_a_run_folder_resumes_in_place(train, tmp_path, capsys):
+    run = shutil.copytree(STORED / "run", tmp_path / "run")
+    (run / "checkpoints").mkdir()
+    (run / "last.ckpt").rename(run / "checkpoints/last.ckpt")
+    job = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4", "resume=true"
+    then = json.loads((run / "metrics.json").read_text())
+    assert train(run, *job, "trainer.max_epochs=1") == then
+    assert "is finished" in capsys.readouterr().err
+    resumed, unbroken = (
+        train(folder, *job, "trainer.max_epochs=3") for folder in (run, tmp_path / "unbroken")
+    )
+    assert "Continuing from" in capsys.readouterr().err
+    assert resumed["val/loss"] == pytest.approx(unbroken["val/loss"], abs=1e-3)
+
+
+def test_a_new_learning_rate_is_not_ignored(refusal):
+    job = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4", f"ckpt_path={STORED / 'run/last.ckpt'}"
+    assert "its own model.optimizer.lr=0.003" in refusal(*job, "model.optimizer.lr=0.1")
+
+
+@pytest.mark.parametrize("name", NETS)
+def test_a_checkpoint_loads_as_its_task(name):
+    target = OmegaConf.load(files("shotlab.conf") / f"model/{name}.yaml")._target_
+    given, expected = torch.load(STORED / f"{name}.ckpt")["example"]
+    task = get_class(target).load_from_checkpoint(STORED / f"{name}.ckpt").eval()
+    torch.testing.assert_close(task.net(given), expected, atol=1e-4, rtol=1e-4)

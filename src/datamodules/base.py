@@ -112,7 +112,7 @@ class DataModule(LightningDataModule):
         kind = TimedLoader if sampler else DataLoader
         return kind(
             items,
-            batch_size,
+            batch_size=batch_size,
             sampler=sampler,
             num_workers=self.num_workers,
             collate_fn=default_collate if batch_size and not isinstance(items, Columns) else default_convert,

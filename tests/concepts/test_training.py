@@ -12,7 +12,7 @@ from PIL import Image
 
 from shotlab import detect_concepts, extract_concepts
 from shotlab.formats.demo_sets import write_demo_concepts
-from shotlab.formats.multisensor import write_concept_set
+from shotlab.formats.multisensor import ORIGINAL_NAMES, write_concept_set
 from shotlab.synthetic.clips import demo_shot
 from tests.support.plain_svms import published_protocol
 from tests.support.videos import encode
@@ -230,3 +230,41 @@ def test_real_figures_and_shuffled_labels(data, train, tmp_path):
     )
     shuffled = train(tmp_path / "shuffled", "experiment=concepts", f"datamodule.root={tmp_path}/set")
     assert shuffled["test/F1"] <= shuffled["beside"]["chance: always yes"]["F1"] + 0.01
+
+
+def test_the_original_codes_file_names_and_folds(root):
+    before = loaded(root)
+    for ours, theirs in ORIGINAL_NAMES.items():
+        (root / ours).rename(root / theirs)
+    assert loaded(root).spec == before.spec
+    data = loaded(root, "datamodule.split_seed=null")
+    by_name = np.argsort(data.videos)
+    positive = data.labels.reshape(24, 8, 3).any(1)[by_name, 1]
+    assert data.video_folds[by_name, 1][positive].tolist() == [0] * 4 + [1] * 4 + [2] * 3
+
+
+def test_a_video_label_that_its_keyframes_contradict_is_reported(root):
+    before, path = loaded(root), root / "video_annotation.txt"
+    path.write_text(path.read_text().replace(" -1 1", " 1 1", 2))
+    data = loaded(root)
+    np.testing.assert_equal(data.labels, before.labels)
+    assert "is one of 2 video label(s) that the keyframes contradict" in data.spec.notes[0]
+
+
+@pytest.mark.parametrize("model", ["concept_head", "concept_svms"])
+@pytest.mark.parametrize("experiment", ["null", "concepts", "concepts_head", "concepts_published"])
+def test_no_composition_validates_on_a_test_video(experiment, model):
+    with initialize_config_module("shotlab.conf", version_base="1.3"):
+        chosen = [] if experiment == "null" else [f"experiment={experiment}"]
+        config = compose("train", [*chosen, f"model={model}", "datamodule=multisensor"])
+    (data := instantiate(config.datamodule, _convert_="all")).load()
+    val, test = (
+        {int(video) for batch in loader for video in batch["video"]}
+        for loader in (data.val_dataloader(), data.test_dataloader())
+    )
+    assert len(val | test) == 24
+    assert not val & test
+
+
+def test_the_head_refuses_folds_that_leave_it_nothing_to_validate_on(refusal):
+    assert "shared_folds=true" in refusal("experiment=concepts", "model=concept_head")

@@ -29,11 +29,15 @@ LEARNING = {
     "concepts_head": ("mAP", 0.2, ["trainer.max_epochs=20"]),
     "concepts_published": ("F1", 0.2, []),
     "importance": ("kendall_tau", 0.3, ["trainer.max_epochs=10"]),
-    "importance_published": ("kendall_tau", 0.1, ["trainer.max_epochs=60", "callbacks=none"]),
+    "importance_published": (
+        "kendall_tau",
+        0.1,
+        ["trainer.max_epochs=60", "callbacks=none", "monitor.metric=val/kendall_tau", "monitor.mode=max"],
+    ),
     "lgss": ("mAP", 0.2, ["trainer.max_epochs=6", "datamodule.modalities=[place]"]),
     "scenes": ("mAP", 0.5, ["trainer.max_epochs=2"]),
     "shots": ("F1", 0.3, ["trainer.max_epochs=15", "datamodule.batch_size=1"]),
-    "siamese": ("micro_AP", 0.01, ["trainer.max_epochs=10", "model.optimizer.lr=1e-3"]),
+    "siamese": ("micro_AP", 0.01, ["trainer.max_epochs=10"]),
     "siamese_published": ("micro_AP", 0.05, ["trainer.max_epochs=10", "model.optimizer.lr=1e-3"]),
     "trn": ("accuracy", 0.4, ["trainer.max_epochs=4"]),
     "trn_reference": ("accuracy", 0.3, ["trainer.max_epochs=10"]),
@@ -42,9 +46,11 @@ LEARNING = {
 
 
 @pytest.mark.parametrize("name", options("experiment"))
-def test_training_beats_the_untrained_self_and_the_task_loads_back(train, tmp_path, name):
+def test_training_beats_the_untrained_self_and_the_task_loads_back(train, tmp_path, name, request):
     score, gain, further = LEARNING[name]
     settings = *small(name), *further
+    if name == "siamese":  # it starts as the whitening, which makes no mistake on the demo set
+        settings = f"experiment={name}", *further, f"datamodule.root={request.getfixturevalue('data')}/copies"
     trained = train(tmp_path / "trained", *settings)
     config, checkpoint = composed(f"experiment={name}"), tmp_path / "trained/checkpoints/best.ckpt"
     task = get_class(config.model._target_).load_from_checkpoint(checkpoint)
@@ -58,14 +64,6 @@ def test_training_beats_the_untrained_self_and_the_task_loads_back(train, tmp_pa
         untrained = train(
             tmp_path / "untrained", *settings, "train=false", f"ckpt_path={tmp_path}/empty.ckpt"
         )
-    print(
-        "GAIN",
-        name,
-        trained[f"test/{score}"],
-        untrained[f"test/{score}"],
-        trained[f"val/{score}"],
-        untrained[f"val/{score}"],
-    )
     assert trained[f"test/{score}"] >= untrained[f"test/{score}"] + gain
 
 

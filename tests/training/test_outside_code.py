@@ -12,7 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from sklearn.metrics import roc_auc_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from shotlab import ShotlabError, detect_shots, register_net
+from shotlab import ShotlabError, register_net
 from shotlab.nets import registry
 from shotlab.nets.checkpoint import load_net
 from shotlab.synthetic.films import demo_film
@@ -56,9 +56,9 @@ def net(name, settings=""):
 )
 def test_each_task_takes_an_outside_net_loss_and_metric(train, tmp_path, experiment, name):
     settings = [each for each in small(experiment) if not each.startswith("model.net")]
-    loss = "~model.loss", f"+model.loss._target_={OUTSIDE}.Constant"
+    loss = f"+model.loss._target_={OUTSIDE}.Constant"
     metric = f"+model.metrics.items={{_target_:{OUTSIDE}.items,_partial_:true}}"
-    metrics = train(tmp_path, *settings, *net(name), *loss, metric, "trainer.max_epochs=1")
+    metrics = train(tmp_path, *settings, *net(name), loss, metric, "trainer.max_epochs=1")
     assert {row["train/loss"] for row in table(tmp_path / "logs/version_0/metrics.csv")} == {"", "7.0"}
     assert metrics["test/items"] == list(metrics["beside"].values())[-1]["items"] > 1
     assert metrics["about"]["net"] == name
@@ -74,14 +74,12 @@ def test_a_command_applies_an_outside_net_only_once_it_is_named(train, tmp_path,
     settings = *small("shots"), *net("Cuts"), "trainer.max_epochs=30", "model.optimizer.lr=0.1"
     train(tmp_path, *settings, "datamodule.batch_size=1")
     registry._named.clear()
-    video, checkpoint = encode(tmp_path / "v.mp4", reel(3)), tmp_path / "checkpoints/best.ckpt"
+    video, checkpoint = encode(tmp_path / "v.mp4", reel(1, 2, 3)), tmp_path / "checkpoints/best.ckpt"
     assert "--net" in shotlab("shots", video, "--checkpoint", checkpoint, refused=True)
     found = json.loads(
         shotlab("shots", video, "--checkpoint", checkpoint, "--net", f"{OUTSIDE}.Cuts", "--json")
     )
-    assert [shot["start_frame"] for shot in found["shots"]] == [
-        s.start_frame for s in detect_shots(video).shots
-    ]
+    assert [shot["start_frame"] for shot in found["shots"]] == [0, 36, 72]
 
 
 def test_a_checkpoint_imports_nothing_that_it_names(train, tmp_path, monkeypatch):

@@ -185,3 +185,9 @@ def test_bbc_with_moved_labels_falls_to_chance(data, train, tmp_path):
         (copy / "scenes.txt").write_text(",".join(map(str, [0, *moved, shots])))
     score, chance = bbc_map(train, tmp_path, tmp_path / "set")
     assert score == pytest.approx(chance, abs=0.025)
+
+
+def test_grouping_is_shown_with_no_net_beside_it(run, train, tmp_path):
+    untrained = train(tmp_path, *SCENES, "trainer.max_epochs=1", "model.optimizer.lr=0")["beside"]
+    alone = "training-free: global grouping"
+    assert untrained["with global grouping"] == untrained[alone] == run[1]["beside"][alone]

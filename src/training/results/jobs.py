@@ -15,7 +15,7 @@ from ...core.files import read_json, read_lines
 from ..layout import CONFIG, FAILURE, JOB, METRICS, read_provenance
 from ..overrides import REPEATS
 
-MAIN_SCORES = ("val/kendall_tau", "val/micro_AP", "val/mAP", "val/F1")
+MAIN_SCORES = ("val/kendall_tau", "val/micro_AP", "val/mAP", "val/F1", "val/accuracy")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def ranking_metric(jobs: Sequence[Job]) -> tuple[str, str]:
     """
     if len({job.metric for job in jobs}) > 1 or jobs[0].metric == "val/loss":
         for metric in MAIN_SCORES:
-            if all(metric in job.scores for job in jobs if job.scores):
+            if all(job.scores.get(metric) is not None for job in jobs if job.scores):
                 return metric, "max"
     return jobs[0].metric, jobs[0].mode
 
