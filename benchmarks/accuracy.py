@@ -1,43 +1,31 @@
-"""The experiments' test scores on real data, with their baselines, averaged over folds or seeds."""
+"""The experiments' test scores on real data, with their baselines and intervals, over folds or seeds."""
 
-import json
 import sys
 import tempfile
-from pathlib import Path
-
-import numpy as np
 
 from benchmarks.measure import SHOTLAB, measure, real_data
-from shotlab.core.console import print_table
 
-BBC = "bbc", "datamodule=bbc", "datamodule.fold=0,1,2"
-EXPERIMENTS = {
-    "scenes": BBC,
-    "lgss": BBC,
-    "siamese": ("copies", "datamodule.fold=0,1,2"),
-    "siamese_published": ("copies", "datamodule.fold=0,1,2"),
-    "trn": ("copies",),
-    "importance": ("keyframes", "datamodule.fold=0,1,2,3,4"),
-    "importance_published": ("keyframes", "datamodule.fold=0,1,2,3,4"),
-    "concepts": ("concepts", "seed=0,1,2,3"),
-    "concepts_published": ("concepts", "seed=0,1,2,3"),
-    "concepts_head": ("concepts", "seed=0,1,2,3"),
+SCENES = "experiment=scenes datamodule=bbc"
+EXPERIMENTS = {  # in each, {} is the folder of real data
+    "scenes": f"{SCENES} datamodule.root={{}}/bbc datamodule.fold=0,1,2",
+    "bbc_to_ovsd": f"{SCENES} datamodule.root={{}}/bbc datamodule.test_root={{}}/ovsd datamodule.fold=0,1,2",
+    "ovsd_to_bbc": f"{SCENES} datamodule.root={{}}/ovsd datamodule.test_root={{}}/bbc datamodule.fold=0,1,2",
+    "bbc_and_ovsd": f"{SCENES} datamodule.root=[{{}}/bbc,{{}}/ovsd] datamodule.fold=0,1,2",
+    "lgss": "experiment=lgss datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2",
+    "siamese": "experiment=siamese datamodule.root={}/copies datamodule.fold=0,1,2",
+    "siamese_published": "experiment=siamese_published datamodule.root={}/copies datamodule.fold=0,1,2",
+    "trn": "experiment=trn datamodule.root={}/copies",
+    "trn_retrieval": "experiment=trn_retrieval datamodule.root={}/copies datamodule.fold=0,1,2,3",
+    "importance": "experiment=importance datamodule.root={}/keyframes datamodule.fold=0,1,2,3,4",
+    "importance_published": "experiment=importance_published datamodule.root={}/keyframes datamodule.fold=0,1,2,3,4",
+    "concepts": "experiment=concepts datamodule.root={}/concepts seed=0,1,2,3",
+    "concepts_published": "experiment=concepts_published datamodule.root={}/concepts seed=0,1,2,3",
+    "concepts_head": "experiment=concepts_head datamodule.root={}/concepts seed=0,1,2,3",
 }
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or EXPERIMENTS:
-        folder, *overrides = EXPERIMENTS[name]
+        overrides = [each.replace("{}", str(real_data())) for each in EXPERIMENTS[name].split()]
         with tempfile.TemporaryDirectory() as sweep:
-            where = f"datamodule.root={real_data() / folder}", f"hydra.sweep.dir={sweep}"
-            cost = measure(SHOTLAB, "train", "-m", f"experiment={name}", *overrides, *where)
-            runs = [json.loads(path.read_text()) for path in Path(sweep).glob("*/metrics.json")]
-        tables = [
-            {name: {key[5:]: value for key, value in run.items() if key.startswith("test/")}} | run["beside"]
-            for run in runs
-        ]
-        rows = [
-            {"method": method}
-            | {key: float(np.mean([table[method][key] for table in tables])) for key in scores}
-            for method, scores in tables[0].items()
-        ]
-        print_table(rows, f"{name}: {len(runs)} run(s), {cost.seconds / len(runs):.0f} s each")
+            cost = measure(SHOTLAB, "train", "-m", *overrides, f"hydra.sweep.dir={sweep}")
+            print(f"{name}: {cost.seconds:.0f} s\n{measure(SHOTLAB, 'report', sweep).output}", flush=True)

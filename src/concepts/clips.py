@@ -11,7 +11,7 @@ from torch import nn
 from ..core.vectors import Values
 from ..features.clips import ClipExtractor, SpanS, equal_parts, read_clip
 from ..nets.checkpoint import Card
-from ..nets.trn import embed_frames
+from ..nets.trn import class_scores, embed_frames
 from ..video.proxies import proxy_duration_s, proxy_of
 from ..video.source import Video
 
@@ -21,10 +21,10 @@ CLIPS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class DescribedClips:
-    """They tile the video. `probabilities` is (clips, classes), and `embeddings` is (clips, width)."""
+    """They tile the video. `scores` is (clips, classes), and `embeddings` is (clips, width)."""
 
     spans_s: list[SpanS]
-    probabilities: Values
+    scores: Values
     embeddings: Values
 
 
@@ -55,4 +55,4 @@ class ClipReader:
             parts = np.split(features, range(CLIPS_AT_ONCE, len(features), CLIPS_AT_ONCE))
             outputs = [self.net(torch.tensor(part).float()) for part in parts]
         logits, embeddings = map(torch.cat, zip(*outputs, strict=True))
-        return DescribedClips(spans_s, logits.softmax(1).numpy(), embeddings.numpy())
+        return DescribedClips(spans_s, class_scores(logits, self.card.usual_lead).numpy(), embeddings.numpy())

@@ -120,7 +120,7 @@ def _by_clips(reader: "ClipReader") -> Callable[[Video], list[Concept]]:
         parts = {"time_s": (start_s + end_s) / 2, "start_s": start_s, "end_s": end_s}
         return [
             _concept(reader.card.class_name(number), float(each.max()), EVEN, each >= EVEN, each, parts)
-            for number, each in enumerate(clips.probabilities.T)
+            for number, each in enumerate(clips.scores.T)
         ]
 
     return tag

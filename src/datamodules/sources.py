@@ -40,7 +40,7 @@ class Sources:
     identity: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return ", ".join(map(str, self.folders()))
+        return ", ".join(map(str, dict.fromkeys(self.folders())))
 
     def folders(self) -> list[Path]:
         return [*self.roots, *filter(None, (self.test_root, self.predict_root))]

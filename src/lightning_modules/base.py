@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -207,6 +207,8 @@ class Task(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Every weight of the net must be there. The loss may be another, and then keeps its own state."""
+        learned = {key: checkpoint["shotlab"].get(key) for key in ("centre", "usual_lead")}
+        self.card = replace(self.card, **learned)  # they belong to these weights
         saved = checkpoint["state_dict"]
         of_loss = {k: saved.get(k, v) for k, v in self.state_dict().items() if not k.startswith(NET_PREFIX)}
         checkpoint["state_dict"] = {k: v for k, v in saved.items() if k.startswith(NET_PREFIX)} | of_loss

@@ -11,7 +11,7 @@ from ..features.backbones import frozen_backbone
 from ..metrics.keyed import Rows
 from ..metrics.topics import TopicMetrics
 from ..nets.registry import Maker
-from ..nets.trn import embed_frames
+from ..nets.trn import class_scores, embed_frames, leads
 from .base import Batch, NetSource, Task, backbone_of
 
 
@@ -65,7 +65,9 @@ class TopicTask(Task):
     def collect(self) -> Rows:
         rows = self.metric.take()
         if self.trainer.state.fn == "fit":
-            self.card = replace(self.card, centre=rows["embedding"].mean(0).tolist())
+            known, _ = self.metric.preds_and_target(rows)
+            usual_lead = float(leads(self.tensor(known)).median()) if len(known) else None
+            self.card = replace(self.card, centre=rows["embedding"].mean(0).tolist(), usual_lead=usual_lead)
         return rows
 
     def validation_loss(self, rows: Rows) -> Tensor | None:
@@ -74,7 +76,7 @@ class TopicTask(Task):
 
     def predict_step(self, batch: Batch) -> dict[str, Any]:
         logits, embedding = self(self._features(batch))
-        score, topic = logits.float().softmax(1).max(1)
+        score, topic = class_scores(logits, self.card.usual_lead).max(1)
         where = {"video": batch.get("name", batch["video"])} | {
             k: batch[k] for k in ("start_s", "end_s") if k in batch
         }

@@ -14,7 +14,7 @@ from ..core.errors import ShotlabError, one_line
 from ..core.imports import import_path
 from .registry import NETS, build_net
 
-FORMAT = 2  # format 1 has no `classes`, `seen` or `centre`
+FORMAT = 2  # format 1 has no `classes`, `seen`, `centre` or `usual_lead`
 NET_PREFIX = "net."
 
 
@@ -29,6 +29,7 @@ class Card:
         classes: the names of what it predicts, where the task has any.
         seen: digests of the films or videos that it was trained or validated on.
         centre: for a net that gives embeddings, their mean on the validation data.
+        usual_lead: for a net that classifies clips, the median of `trn.leads` on the validation data.
     """
 
     task: str
@@ -38,6 +39,7 @@ class Card:
     classes: list[str] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)
     centre: list[float] | None = None
+    usual_lead: float | None = None
     format: int = FORMAT
 
     def class_name(self, number: int) -> str:

@@ -22,6 +22,22 @@ def embed_frames(backbone: nn.Module, frames: Tensor) -> Tensor:
     return torch.unflatten(deepest.mean((2, 3)), 0, frames.shape[:2])
 
 
+def leads(logits: Tensor) -> Tensor:
+    """(clips,): how far each clip's highest logit stands above its mean one."""
+    return logits.amax(1) - logits.mean(1)
+
+
+def class_scores(logits: Tensor, usual_lead: float | None) -> Tensor:
+    """Probabilities, scaled down for a clip whose lead is below that of a usual validation clip.
+
+    A softmax alone gives footage of no known class to the nearest one, and with confidence.
+    """
+    probabilities = logits.float().softmax(1)
+    if not usual_lead:
+        return probabilities
+    return probabilities * (leads(logits.float()) / usual_lead).clamp(max=1).square()[:, None]
+
+
 class TRN(nn.Module):
     """An MLP per scale reads tuples of frames in time order, and all their outputs are summed.
 

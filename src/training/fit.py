@@ -1,6 +1,7 @@
 """What each rank does: fit, validate and test the best weights, and report."""
 
 import logging
+import math
 import signal
 import sys
 import warnings
@@ -149,7 +150,10 @@ def _report(
         key.removeprefix("test/"): value for key, value in scores.items() if key.startswith("test/")
     }:
         title = "Test scores" + " of a DEBUG run" * debug + " on DEMO data" * demo
-        rows = [{"method": method, **values} for method, values in {name: tested, **outcome.beside}.items()]
+        rows = [
+            {"method": method} | {key: value for key, value in values.items() if not math.isnan(value)}
+            for method, values in {name: tested, **outcome.beside}.items()
+        ]
         print_table(rows, f"{title}: they show only that the code runs" if demo or debug else title)
     messages.print(f"Checkpoints, predictions and pictures are in {folder}")
 

@@ -129,6 +129,20 @@ def test_a_trn_labels_time_ranges(checkpoint, tmp_path, shotlab):
     assert ranges == {"=red, or so": [], "green": [(4, 12)], "blue": [(0, 4), (12, 16)]}
 
 
+def test_footage_of_no_known_class_gets_no_label(data, train, tmp_path):
+    def labelled(videos):
+        tags = detect_concepts(videos, tmp_path / "run/checkpoints/best.ckpt")
+        return np.mean([any(concept.present for concept in video.concepts) for video in tags.videos])
+
+    topics = sorted((data / "copies/core_dataset").iterdir())
+    for topic in topics[:8]:
+        shutil.copytree(topic, tmp_path / "set" / topic.name, copy_function=shutil.copyfile)
+    train(tmp_path / "run", "experiment=trn", "datamodule.frames=9", f"datamodule.root={tmp_path}/set")
+    tested = {tmp_path / "set" / row["video"] for row in table(tmp_path / "run/test/predictions.csv")}
+    assert labelled(sorted(tested)) >= 0.75
+    assert labelled([min(topic.iterdir()) for topic in topics[8:]]) <= 0.25
+
+
 @pytest.mark.parametrize("fine_tune", ["false", "true"])
 def test_the_command_sees_what_the_test_saw(folders, train, tmp_path, fine_tune):
     settings = (

@@ -110,15 +110,16 @@ def _write_latex(path: Path, tables: list[ResultsTable]) -> None:
         return plain.translate(LATEX)
 
     def cell(score: Score) -> str:
-        return f"${score.value:.3f}$" + (
-            "" if score.low is None else f" {{\\scriptsize$[{score.low:.3f}, {score.high:.3f}]$}}"
-        )
+        if score.low is None:
+            return f"${score.value:.3f}$"
+        interval = rf"\scriptsize$[{score.low:.3f}, {score.high:.3f}]$"
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}${score.value:.3f}$\\[-2pt]{interval}\end{{tabular}}"
 
     lines = [r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."]
     for table in tables:
         header, *rows = (" & ".join(line) + r" \\" for line in cells(table, text, cell))
         runs = sum(not row.baseline for row in table.rows)
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{text(caption(table))}}}"]
+        lines += [r"\begin{table}", r"\centering", rf"\caption{{{text(caption(table))}}}", r"\medskip"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [
             rf"\begin{{tabular}}{{l{'r' * (len(table.metrics) + 2)}}}",

@@ -1,6 +1,7 @@
 """Runs as tables to publish: each row's test scores with intervals, the baselines, and a test against the best."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ BOUNDS = dict.fromkeys(FRACTIONS + RECALLS, (0.0, 1.0)) | {
     "kendall_tau": (-1.0, 1.0),
     "rank_MAE": (0.0, math.inf),
 }
+NAMING_KEYS = {"experiment", "model", "run"}
+FOLDERS_AND_QUOTES = r"[^,\[]*/(?=[^,\]'])|'"
 NOT_OF_THE_TEST = ("on its training videos",)
 
 RunShares = dict[tuple[str, str], dict[str, float]]  # by method and metric, then by unit
@@ -78,26 +81,28 @@ def results_tables(jobs: Sequence[Job], metrics: Sequence[str]) -> list[ResultsT
 
 
 def _names(entries: Sequence[Entry]) -> dict[int, str]:
-    """By each entry's id. A setting keeps only the last word of its key, unless another shares that."""
-    last_words = Counter(
-        key.rpartition(".")[2] for key in {key for entry in entries for key in entry.settings}
-    )
+    """By each entry's id. Keys and paths keep only their last word, unless another shares that."""
+    settings = {setting for entry in entries for setting in entry.settings.items()}
+    keys = _shortened({key for key, _ in settings}, r"[^.]*\.")
+    values = {key: _shortened({v for k, v in settings if k == key}, FOLDERS_AND_QUOTES) for key in keys}
 
     def word(key: str, value: str) -> str:
-        short, value = key.rpartition(".")[2], value.replace("'", "")
-        return (
-            value
-            if key in ("experiment", "model", "run")
-            else f"{short if last_words[short] == 1 else key}={value}"
-        )
+        return values[key][value] if key in NAMING_KEYS else f"{keys[key]}={values[key][value]}"
 
     names = {}
     for entry in entries:
-        words = [word(key, value) for key, value in entry.settings.items()]
-        is_named = entry.settings.keys() & {"experiment", "model", "run"}
+        in_order = sorted(entry.settings.items(), key=lambda setting: setting[0] not in NAMING_KEYS)
+        words = [word(key, value) for key, value in in_order]
+        is_named = entry.settings.keys() & NAMING_KEYS
         net = [] if is_named else [entry.jobs[0].about("net") or entry.jobs[0].folder.name]
         names[id(entry)] = entry.marked(" ".join(net + words))
     return names
+
+
+def _shortened(texts: set[str], dropped: str) -> dict[str, str]:
+    short = {text: re.sub(dropped, "", text) for text in texts}
+    counts = Counter(short.values())
+    return {text: each if counts[each] == 1 else text for text, each in short.items()}
 
 
 def _table(entries: Sequence[Entry], names: dict[int, str], wanted: Sequence[str]) -> ResultsTable:
@@ -120,8 +125,9 @@ def _table(entries: Sequence[Entry], names: dict[int, str], wanted: Sequence[str
     for name, entry, method in methods:
         scored = {metric: _score(entry, method, metric, shares) for metric in metrics}
         scores = {metric: score for metric, (score, _) in scored.items() if score}
-        rows.append(Row(name, method != OWN_METHOD, len(entry.jobs), scores))
-        compared.append(scored[metrics[0]][1] if metrics else None)
+        if scores or method == OWN_METHOD:
+            rows.append(Row(name, method != OWN_METHOD, len(entry.jobs), scores))
+            compared.append(scored[metrics[0]][1] if metrics else None)
     first = compared[0]
     p_values = {
         n: paired_p(first, each)
