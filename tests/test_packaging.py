@@ -106,7 +106,6 @@ FURTHER = [
     "index vcdb --library vcdb-library",
     "score --library vcdb-library --vcdb vcdb",
     "dashboard --entity team",
-    "report runs --out results.md",
 ]
 
 
@@ -141,7 +140,7 @@ def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
                 assert arguments[0] != "train" or "DEMO" in printed
         with pytest.raises(BlockingIOError):
             hub.accept()
-    assert len(readme_commands()) == 11
+    assert len(readme_commands()) == 12
     (view,) = views
     assert "test/mAP" in view["spec"]
     page = (empty / "demo/index.html").read_text()

@@ -73,6 +73,8 @@ class Sources:
         else:
             for root, members in zip(self.roots, by_root, strict=True):
                 own = _own_splits(members, root, split)
+                if own.test and own.test[0].split == "val":
+                    self.note(f"{root.resolve().name} has no test part, so its validation part is tested.")
                 parts = {name: parts[name] + getattr(own, name) for name in SPLITS}
         if self.test_root:
             parts["train"] += parts["test"]

@@ -85,6 +85,8 @@ def _read_annotations(path: Path) -> dict[str, Annotation]:
         if shot in films[name].labels or not 0 <= shot < films[name].shots:
             raise place.error(f"shot {shot} is listed twice or is not among the film's {shots}. Correct it.")
         films[name].labels[shot] = abs(label)
+    if not films:
+        raise ShotlabError(f"{path}: lists no shot. Unpack it again, or remove it.")
     return films
 
 

@@ -111,8 +111,10 @@ def _read_lists(root: Path, lists: dict[str, Path]) -> TopicSet:
     class_file = next((path for path in sorted(root.iterdir()) if path.name.lower() in CLASS_FILES), None)
     names = [name for line in read_lines(class_file) if (name := line.strip())] if class_file else None
     lines = [(split, line) for split, path in lists.items() for line in read_fields(path, is_clip)]
-    if not lines:
-        raise ShotlabError(f"{root}: its lists name no clip. Expected lines such as `clip_1 30 0`.")
+    if names == []:
+        raise ShotlabError(f"{class_file}: names no class. Give one a line, or remove the file.")
+    if empty := lists.keys() - {split for split, _ in lines}:
+        raise ShotlabError(f"{lists[empty.pop()]}: lists no clip. Expected lines such as `clip_1 30 0`.")
     first = PureWindowsPath(" ".join(lines[0][1].fields[:-2])).as_posix()
     homes = root, *sorted(path for path in root.glob("[!.]*") if path.is_dir())
     home = next((folder for folder in homes if (folder / first).is_dir()), root)

@@ -94,9 +94,16 @@ def _names(entries: Sequence[Entry]) -> dict[int, str]:
         in_order = sorted(entry.settings.items(), key=lambda setting: setting[0] not in NAMING_KEYS)
         words = [word(key, value) for key, value in in_order]
         is_named = entry.settings.keys() & NAMING_KEYS
-        net = [] if is_named else [entry.jobs[0].about("net") or entry.jobs[0].folder.name]
+        net = [] if is_named else [_subject(entry.jobs[0])]
         names[id(entry)] = entry.marked(" ".join(net + words))
     return names
+
+
+def _subject(job: Job) -> str:
+    """What a run is called if no setting of its own names it."""
+    net = job.about("net") or job.folder.name
+    replaces_net = job.settings.keys() & {"model", "model.net", "model.net._target_"}
+    return str(net if replaces_net else job.settings.get("experiment", net))
 
 
 def _shortened(texts: set[str], dropped: str) -> dict[str, str]:
