@@ -92,7 +92,7 @@ def test_a_checkpoint_imports_nothing_that_it_names(train, tmp_path, monkeypatch
         content = torch.load(tmp_path / "checkpoints/best.ckpt")
         content["shotlab"]["net"] |= change
         torch.save(content, tmp_path / "bad.ckpt")
-        with pytest.raises(ShotlabError, match="no net called 'planted.Net'"):
+        with pytest.raises(ShotlabError, match=r"no net called 'planted\.Net'"):
             load_net(tmp_path / "bad.ckpt", "scenes")
     assert not (tmp_path / "ran").exists()
 
@@ -177,7 +177,8 @@ def project(tmp_path):
     files = {
         "datamodule/npz": f"_target_: {OUTSIDE}.NpzFilms\nroot: {tmp_path}/films",
         "experiment/mine": "# @package _global_\ndefaults: [scenes, _self_]\ntrainer: {max_epochs: 1}",
-        "sweep/mine": "# @package _global_\ndefaults:\n- override /experiment: mine\nhydra: {sweeper: {params: {seed: '1,2'}}}",
+        "sweep/mine": "# @package _global_\ndefaults:\n- override /experiment: mine\n"
+        "hydra: {sweeper: {params: {seed: '1,2'}}}",
     }
     for name, text in files.items():
         (tmp_path / f"my conf/{name}.yaml").parent.mkdir(parents=True)
