@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
-BENCHMARKS ?= $(filter-out measure,$(basename $(notdir $(wildcard benchmarks/*.py))))
+BENCHMARKS ?= $(filter-out measure gpu_check,$(basename $(notdir $(wildcard benchmarks/*.py))))
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench gpu-check
 
 install: $(READY)
 
@@ -27,3 +27,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit 1; done
+
+# It installs nothing. Without .venv, it uses the shotlab that $(PYTHON) has.
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m benchmarks.gpu_check $(WEIGHTS:%=--weights %) $(DEVICE:%=--device %)

@@ -16,8 +16,13 @@ import pytest
 from typer.main import get_command
 
 from shotlab.cli.app import app
-from shotlab.features.siglip import DEFAULT_TEXT_MODEL
-from shotlab.features.weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
+from shotlab.features.weights import (
+    DEFAULT_DETECTOR,
+    DEFAULT_TEXT_MODEL,
+    SALIENCY_MODEL,
+    BackboneSpec,
+    model_folder,
+)
 from shotlab.formats.demo_sets import write_demo_copies
 from tests.support.http import status
 from tests.support.runs import offline_runs

@@ -2,4 +2,4 @@ defaults:
   - cpu
 
 accelerator: gpu
-precision: 16-mixed
+precision: mixed # bf16-mixed where the GPU has bfloat16, else 16-mixed

@@ -1,7 +1,9 @@
 """The `shotlab` command. Subcommands import their work lazily, so that `--help` is quick."""
 
 import io
+import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -36,6 +38,21 @@ for command in (
     review.review, score.score, summarize.summarize, concepts.concepts, report.report, dashboard.dashboard,
 ):  # fmt: skip
     app.command()(command)
+
+
+@app.callback()
+def choose_device(
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Where pretrained models run: auto (the default), cpu, cuda or cuda:N."
+        ),
+    ] = None,
+) -> None:
+    if device:
+        os.environ["SHOTLAB_DEVICE"] = device  # further processes inherit it
+
+
 HYDRA_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=HYDRA_ARGUMENTS, add_help_option=False)(train.train)
 app.add_typer(extract.extract, name="extract")

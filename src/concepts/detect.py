@@ -12,7 +12,8 @@ from ..core.cache.archives import Arrays
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
 from ..core.vectors import Floats
-from ..features.siglip import DEFAULT_TEXT_MODEL, embed_phrases, siglip_spec
+from ..features.siglip import embed_phrases, siglip_spec
+from ..features.weights import DEFAULT_TEXT_MODEL
 from ..video.batch import Problem, each_video
 from ..video.folders import videos_in
 from ..video.source import Video

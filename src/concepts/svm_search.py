@@ -107,12 +107,19 @@ class KernelSearch:
 
 
 def fit_svms(
-    features: Scores, keyframes: keyed.Rows, models: int, protocol: str, costs: Sequence[float], seed: int
+    features: Scores,
+    keyframes: keyed.Rows,
+    models: int,
+    protocol: str,
+    costs: Sequence[float],
+    seed: int,
+    part: slice,
 ) -> Iterator[tuple[tuple[int, ...], Fit]]:
     """Each model and concept, with its fit. Model k learns from the keyframes whose fold is not k.
 
     Args:
         keyframes: the `video`, `labels` and `folds` of each row of `features`.
+        part: of the fits, for a rank that shares them with others.
     """
     search = KernelSearch(features, keyframes["video"], costs)
 
@@ -124,7 +131,7 @@ def fit_svms(
             return search.published(rows, labels)
         return search.grouped(rows, labels, np.random.default_rng([seed, *place]))
 
-    places = list(np.ndindex(models, keyframes["labels"].shape[1]))
+    places = list(np.ndindex(models, keyframes["labels"].shape[1]))[part]
     workers = ThreadPoolExecutor(THREADS)  # libsvm releases the GIL
     try:
         with threadpool_limits(1, "blas"), progress("Fitting SVMs", len(places)) as report:

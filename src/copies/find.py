@@ -12,7 +12,8 @@ from ..concepts.keyframes import SiglipKeyframes
 from ..core.console import messages, track
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
-from ..features.siglip import DEFAULT_TEXT_MODEL, embed_phrases, siglip_spec
+from ..features.siglip import embed_phrases, siglip_spec
+from ..features.weights import DEFAULT_TEXT_MODEL
 from ..video.batch import each_video
 from ..video.source import Video
 from .decisions import Decisions, Subject

@@ -59,6 +59,16 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
                 _bars.stop()
 
 
+@contextmanager
+def silenced(quiet: bool) -> Iterator[None]:
+    """For a process whose messages another one prints too."""
+    held, messages.quiet = messages.quiet, quiet
+    try:
+        yield
+    finally:
+        messages.quiet = held
+
+
 def track(items: Sequence[Item], description: str) -> Iterable[Item]:
     with progress(description, len(items)) as report:
         for done, item in enumerate(items, 1):

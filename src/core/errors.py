@@ -51,10 +51,25 @@ def leave_out(faults: list[str], allowed: bool, option: str) -> str:
 
 
 @contextmanager
+def gpu_memory_errors() -> Iterator[None]:
+    """CUDA and its libraries say that they are out of memory in several kinds of `RuntimeError`."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search(r"(CUDA|HIP).*out of memory|_STATUS_ALLOC_FAILED", str(error)):
+            raise
+        raise SetupError(
+            "The GPU is out of memory. Finished work is kept. Lower datamodule.batch_size, free the GPU, "
+            "or choose another device with --device or SHOTLAB_DEVICE."
+        ) from None
+
+
+@contextmanager
 def exit_on_error() -> Iterator[None]:
     """End the program with one line on stderr where the fault is not shotlab's own."""
     try:
-        yield
+        with gpu_memory_errors():
+            yield
     except (ShotlabError, OSError) as error:
         print(f"error: {printable(describe(error))}", file=sys.stderr)
         sys.exit(1)

@@ -1,20 +1,19 @@
 """What shotlab's own datamodules share: sources, demo data, caches and loaders."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
-from filelock import FileLock
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, default_collate, default_convert
 
 from .. import synthetic
+from ..core.cache.claims import sharing_work
 from ..core.cache.entries import fill_folder
 from ..core.cache.folder import cache_dir
 from ..core.errors import ShotlabError
-from ..core.files import Location, digest
+from ..core.files import Location
 from .loaders import Columns, Drawn, DrawSampler, Items, TimedLoader
 from .sources import Sources
 from .spec import DataSpec
@@ -78,12 +77,8 @@ class DataModule(LightningDataModule):
             self.load()
 
     def load(self) -> DataSpec:
-        """Make the data ready. Of several ranks or jobs, one fills the caches while the others wait."""
-        locks = cache_dir() / "locks"
-        locks.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as held:
-            for name in sorted({digest(folder.resolve()) for folder in self.sources.folders() or [locks]}):
-                held.enter_context(FileLock(locks / name))
+        """Make the data ready. Ranks and jobs that do so at once each make a part of what the cache lacks."""
+        with sharing_work():
             if self.demo:
                 fill_folder(self.demo_root, self.write_demo)
             for folder in self.sources.folders():

@@ -12,7 +12,6 @@ import torch
 from torch.utils.data import DataLoader
 
 from ..core.cache.packing import Packed, pack
-from ..core.console import track
 from ..core.errors import ShotlabError
 from ..core.files import digest
 from ..core.splits import Member, Splits, split_by_fold
@@ -27,6 +26,7 @@ from ..scenes.cues import VERSION as CUES_VERSION
 from ..scenes.cues import boundary_cues
 from ..scenes.net_input import durations_of, rows_around
 from ..scenes.pictured_films import list_pictured_films
+from ..video.batch import attempt_each
 from .base import DataModule, Roots
 from .sources import all_members, keep
 from .spec import DataSpec
@@ -39,6 +39,12 @@ def cues_of(film: Film) -> Packed:
     durations_s = durations_of(film.edges.astype(np.float64), film.fps)
     key = "cues", CUES_VERSION, [array.path.name for array in film.features.values()], durations_s.tolist()
     return pack(key, [], lambda: boundary_cues(film.shots(), durations_s))
+
+
+def _make_cues(films: list[Film]) -> None:
+    _, faults = attempt_each([partial(cues_of, film) for film in films], "Comparing shots")
+    if faults:
+        raise ShotlabError(faults[0])
 
 
 class Windows:
@@ -142,8 +148,7 @@ class FilmDataModule(DataModule):
         self.films = Splits(**named)
         if sources.roots and not any((film.labels == 1).any() for film in self.films.train):
             raise ShotlabError(f"{sources}: no training film has a scene boundary. Add one that has.")
-        for film in track(self.films.val + self.films.test + self.unlabelled, "Comparing shots"):
-            cues_of(film)
+        _make_cues(self.films.val + self.films.test + self.unlabelled)
         extractor = (
             films[0].extractor | {"modalities": list(shapes)} if films[0].extractor and shapes else None
         )
@@ -187,11 +192,10 @@ class FilmDataModule(DataModule):
         assert isinstance(net, BoundaryNet)
         return net
 
-    def prepare_data(self) -> None:
-        """One rank makes the training films' cues, if the net reads them."""
-        if hasattr(self, "films") and self.trainer and self._net().reads == "cues":
-            for film in track(self.films.train, "Comparing shots"):
-                cues_of(film)
+    def prepare_for(self, net: BoundaryNet) -> None:
+        """Make the training films' cues ahead of training, if the net reads them."""
+        if net.reads == "cues":
+            _make_cues(self.films.train)
 
     def train_dataloader(self) -> DataLoader[Any]:
         net = self._net()

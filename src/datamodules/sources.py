@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.console import messages
-from ..core.errors import ShotlabError, describe, leave_out
+from ..core.errors import ShotlabError, leave_out
 from ..core.files import digest
 from ..core.splits import SPLITS, Member, Splits
+from ..core.threads import THREADS
 from ..formats.split_files import read_split_file
-from ..video.batch import Failure, attempt_each, each_video
+from ..video.batch import attempt_each
 from ..video.source import Video
 
 Item = TypeVar("Item")
@@ -116,15 +117,11 @@ class Sources:
         self, files: Iterable[Path], read: Callable[[Video], Result], description: str
     ) -> dict[Path, Result]:
         """The result for each good video. All bad ones are named at once."""
-        results, faults = {}, []
-        with each_video(list(dict.fromkeys(files)), read, description) as outcomes:
-            for path, outcome in outcomes:
-                if isinstance(outcome, Failure):
-                    faults.append(describe(outcome))
-                else:
-                    results[path] = outcome
+        paths = list(dict.fromkeys(files))
+        jobs = [partial(lambda path: read(Video.at(path)), path) for path in paths]
+        results, faults = attempt_each(jobs, description, THREADS)
         self.leave_out(faults)
-        return results
+        return {paths[number]: result for number, result in results.items()}
 
     def leave_out(self, faults: list[str]) -> None:
         if faults:

@@ -22,7 +22,6 @@ from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_copies
 from ..formats.vcdb import CopiedPair, CopySet, Range, check_within, read_reviews, read_vcdb
 from ..synthetic.edits import edit_clip
-from ..video.batch import every_video
 from ..video.folders import find_videos
 from ..video.proxies import proxy_of
 from ..video.sampling import RATE
@@ -251,7 +250,7 @@ class VCDBTriplets(DataModule):
         ranges += [(Range(video, 0, self.footage[video].duration_s), None) for video in unpaired]
         proxies = {}
         if self.augment or unpaired:
-            proxies = dict(every_video(self.videos.train, proxy_of, "Proxies"))
+            proxies = self.sources.read_videos(self.videos.train, proxy_of, "Proxies")
         return Pairs(ranges, self.footage, proxies, self.frames, view_size(self.backbone.size))
 
     def train_dataloader(self) -> DataLoader[Any]:

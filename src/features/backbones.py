@@ -20,13 +20,12 @@ IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.2
 MOST_STAGES = 6  # a model that lists more has blocks of one size, of which four are taken
 
 
-def inference_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 @contextmanager
 def inference(device: torch.device) -> Iterator[None]:
-    """No gradients, and half precision on a GPU."""
+    """No gradients, and half precision on a GPU.
+
+    That is float16 even where there is bfloat16, whose features stray too far from a CPU's to share a library.
+    """
     with torch.inference_mode(), torch.autocast(device.type, torch.float16, enabled=device.type == "cuda"):
         yield
 

@@ -1,5 +1,6 @@
 """Frames of a range of a proxy, as the copy datamodules give them to a backbone."""
 
+import multiprocessing
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +14,7 @@ from ..core.cache.packing import Packed, pack
 from ..video.borders import Frames, content_box
 from ..video.pictures import resize
 from ..video.proxies import RATE, read_proxy
+from .devices import device_name
 from .extractor import Extractor
 from .runners import embed
 
@@ -34,6 +36,8 @@ def read_clip(
     proxy: Path, start_s: float, end_s: float, count: int, size: tuple[int, int], phase: float = 0.5
 ) -> Frames:
     """(count, height, width, 3), without borders."""
+    if not multiprocessing.current_process().daemon:  # a loader's worker never uses CUDA
+        device_name()  # this starts CUDA, which crashes if decord has been imported before
     frames = read_proxy(proxy, spread(start_s, end_s, count, RATE, phase))
     return np.stack([resize(frame, *size) for frame in content_box(frames).cut(frames)])
 

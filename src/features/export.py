@@ -13,21 +13,12 @@ from onnx.external_data_helper import set_external_data
 
 from ..core.files import content_digest, write_bytes
 from .networks import NETWORKS
-from .runners import GRAPHS, WEIGHTS_FILE, Job, graph_path
-from .siglip import DEFAULT_TEXT_MODEL, siglip_spec
-from .weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
+from .runners import GRAPHS, WEIGHTS_FILE, Job, default_models, graph_path
+from .siglip import siglip_spec
+from .weights import model_folder
 
 OPSET = 17
 EXAMPLE_SIZE = (154, 252)
-
-
-def default_models() -> dict[Job, str]:
-    return {
-        "pooling": BackboneSpec.named(None).source,
-        "detection": DEFAULT_DETECTOR,
-        "attention": SALIENCY_MODEL,
-        "siglip": DEFAULT_TEXT_MODEL,
-    }
 
 
 def trace(job: Job, source: str) -> onnx.ModelProto:

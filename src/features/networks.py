@@ -4,8 +4,9 @@ torch runs these modules. For the default models, `export` has also traced them 
 """
 
 from collections.abc import Callable
-from threading import Lock
+from threading import Semaphore
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,10 +16,10 @@ from .backbones import (
     Backbone,
     fold_batch_norms,
     inference,
-    inference_device,
     load_transformer,
     loading,
 )
+from .devices import device_name
 from .runners import Job, Outputs, Pictures, Runner
 from .weights import BackboneSpec
 
@@ -113,15 +114,28 @@ NETWORKS: dict[Job, Callable[[str], nn.Module]] = {
 
 
 class TorchRunner(Runner):
-    """On a GPU if there is one. Batches take turns, since torch spreads each over all cores."""
+    """On a CPU batches take turns, since torch spreads each over all cores.
 
-    def __init__(self, job: Job, source: str) -> None:
-        self.device, self.turn = inference_device(), Lock()
-        self.batch_size = BATCH_SIZES[job][self.device.type == "cuda"]
+    A GPU has two under way, so that one is copied while the other is computed.
+    """
+
+    def __init__(self, job: Job, source: str, device: str | None = None) -> None:
+        self.device = torch.device(device or device_name())
+        on_gpu = self.device.type == "cuda"
+        self.batch_size, self.turns = BATCH_SIZES[job][on_gpu], Semaphore(2 if on_gpu else 1)
         network = fold_batch_norms(NETWORKS[job](source).eval()).requires_grad_(False)
         self.network = network.to(self.device, memory_format=torch.channels_last)
 
     def run_batch(self, pictures: Pictures) -> Outputs:
-        with self.turn, inference(self.device):
-            outputs = self.network(torch.from_numpy(pictures).to(self.device))
-            return [output.float().cpu().numpy() for output in outputs]
+        """A batch that does not fit on the GPU is halved, and so are those after it."""
+        if len(pictures) <= self.batch_size:
+            try:
+                with self.turns, inference(self.device):
+                    outputs = self.network(torch.from_numpy(pictures).to(self.device))
+                    return [output.float().cpu().numpy() for output in outputs]
+            except torch.OutOfMemoryError:
+                if len(pictures) == 1:
+                    raise
+                self.batch_size = len(pictures) // 2
+        halves = map(self.run_batch, np.array_split(pictures, 2))
+        return [np.concatenate(parts) for parts in zip(*halves, strict=True)]

@@ -5,9 +5,7 @@ kernels by what the CPU has. It computes in float32 everywhere, so features agre
 Any other model, and every model on a GPU, runs in torch.
 """
 
-import ctypes
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -22,7 +20,15 @@ from numpy.typing import NDArray
 from ..core.threads import THREADS, batched, map_ahead
 from ..core.vectors import Values
 from ..video.frames import Picture
-from .weights import model_folder, model_key
+from .devices import has_gpu
+from .weights import (
+    DEFAULT_DETECTOR,
+    DEFAULT_TEXT_MODEL,
+    SALIENCY_MODEL,
+    BackboneSpec,
+    model_folder,
+    model_key,
+)
 
 Job = Literal["pooling", "detection", "attention", "siglip"]  # each is a module in `networks`
 Pictures = NDArray[np.uint8]  # (count, height, width, 3)
@@ -36,6 +42,15 @@ GRAPH_BATCHES: dict[Job, tuple[int, int]] = {  # a `Runner`'s batch size, and it
     "attention": (2, 1),
     "siglip": (1, 1),
 }
+
+
+def default_models() -> dict[Job, str]:
+    return {
+        "pooling": BackboneSpec.named(None).source,
+        "detection": DEFAULT_DETECTOR,
+        "attention": SALIENCY_MODEL,
+        "siglip": DEFAULT_TEXT_MODEL,
+    }
 
 
 class Runner:
@@ -96,20 +111,6 @@ class GraphRunner(Runner):
 def graph_path(job: Job, source: str) -> Path:
     """A graph is named after the very weights and settings that it was traced with."""
     return GRAPHS / f"{job}-{model_key(source)}.onnx"
-
-
-def has_gpu() -> bool:
-    """torch takes seconds to import, so it is asked only on a machine that has a GPU's driver."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
-        return False
-    if not Path("/dev/kfd").exists():  # AMD's, which a ROCm build of torch offers as CUDA
-        try:
-            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-        except OSError:
-            return False
-    from .backbones import inference_device
-
-    return inference_device().type == "cuda"
 
 
 _loading = Lock()

@@ -15,7 +15,6 @@ from ..video.frames import Picture
 from .runners import load_runner
 from .weights import DEFAULT_SIZE, BackboneSpec, model_key, model_settings
 
-DEFAULT_TEXT_MODEL = "google/siglip-base-patch16-224"
 # SigLIP's own odds are those of a picture's exact caption among thousands. A phrase that merely fits gets
 # far less, so they are raised by this much.
 PRIOR_LOGIT = 7.0

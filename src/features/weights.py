@@ -1,6 +1,5 @@
 """Finding pretrained weights, by hub name or in a folder. Nothing here imports torch."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -11,15 +10,15 @@ from typing import Any, Self
 import yaml
 
 from ..core.cache.digests import remembered_digest
-from ..core.errors import ModelError, ShotlabError, one_line
+from ..core.errors import ModelError, ShotlabError
 from ..core.files import digest, read_json
+from .hub import HUB_NAME, has_weights, hub_folder
 
 DEFAULT_BACKBONE = "mobilenet"
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 SALIENCY_MODEL = "facebook/dinov2-small"
+DEFAULT_TEXT_MODEL = "google/siglip-base-patch16-224"
 DEFAULT_SIZE = 224
-SETTINGS, WEIGHTS = ["*.json", "*.model"], ["model*.safetensors"]  # never a pickle, which could run code
-
 
 _downloading = Lock()
 
@@ -34,39 +33,13 @@ def model_folder(source: str) -> Path:
 def _find_folder(source: str) -> Path:
     folder = Path(source).expanduser()
     if not folder.is_dir():
-        if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
+        if not HUB_NAME.fullmatch(source):
             known = ", ".join(backbone_names())
             raise ModelError(f"{source}: no such model. Give a folder, a hub name, or one of {known}.")
-        folder = _download(source)
-    if not _complete(folder):
+        folder = hub_folder(source)
+    if not has_weights(folder):
         raise ModelError(f"{source}: has no config.json with safetensors weights. Choose a model that has.")
     return folder
-
-
-def _complete(folder: Path) -> bool:
-    names = [path.name for path in folder.glob("*.safetensors")]
-    shards = [int(match[1]) for name in names if (match := re.search(r"-of-([0-9]+)\.", name))]
-    return (folder / "config.json").is_file() and len(names) >= max(shards, default=1)
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
-
-    config = try_to_load_from_cache(name, "config.json")
-    if isinstance(config, str) and _complete(Path(config).parent):
-        return Path(config).parent
-    try:
-        # All files come from one commit, which a mirror's listing of `main` may not name. The weights
-        # come last, so that an interrupted download never looks complete.
-        folder = Path(hf_hub_download(name, "config.json")).parent
-        for patterns in (SETTINGS, WEIGHTS):
-            snapshot_download(name, revision=folder.name, allow_patterns=patterns)
-        return folder
-    except Exception as error:  # the hub's client passes on the errors of its HTTP library
-        raise ModelError(
-            f"{name}: its weights cannot be downloaded ({one_line(error)[:120]}). "
-            "Check the name and the network, or give a folder that holds the model."
-        ) from None
 
 
 @cache
@@ -126,11 +99,16 @@ class BackboneSpec:
 
     def record(self) -> dict[str, Any]:
         """What a data set, a checkpoint or a library keeps of it."""
-        return {"source": self.source, "size": self.size, "weights": weights_digest(self.source)}
+        record = {"source": self.source, "size": self.size, "weights": weights_digest(self.source)}
+        from_hub = not Path(self.source).expanduser().is_dir()
+        return record | {"revision": model_folder(self.source).name} if from_hub else record
 
     @classmethod
     def from_record(cls, record: dict[str, Any], owner: Path, instead: str | None = None) -> Self:
         """The backbone that `owner` was made with. `instead` says where the same weights are now."""
         spec = cls(cls.named(instead).source if instead else record["source"], record["size"])
+        if not instead and "revision" in record and weights_digest(spec.source) != record["weights"]:
+            name = spec.source.partition("@")[0]  # the model has changed upstream
+            spec = cls(f"{name}@{record['revision']}", spec.size)
         check_weights(spec.source, record["weights"], record["source"], owner)
         return spec

@@ -231,6 +231,15 @@ class Task(LightningModule):
         return task.to(map_location or "cpu")
 
 
+def from_all_ranks(value: Any) -> list[Any]:
+    """Each rank's, in their order. All must call this together."""
+    if not torch.distributed.is_initialized():
+        return [value]
+    values = [None] * torch.distributed.get_world_size()
+    torch.distributed.all_gather_object(values, value)
+    return values
+
+
 def backbone_of(extractor: dict[str, Any] | None) -> BackboneSpec:
     """The backbone in an extractor's record, for batches that hold frames."""
     if not extractor:

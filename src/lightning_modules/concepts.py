@@ -1,6 +1,7 @@
 """Concept detection: trained on keyframes, scored on videos."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..metrics.concepts import ConceptMetrics
 from ..metrics.keyed import Field, Outputs, Rows, runs_of
 from ..nets.concept_nets import ConceptNet, ConceptSVMs
 from ..nets.registry import Maker
-from .base import Batch, Loss, NetSource, Task
+from .base import Batch, Loss, NetSource, Task, from_all_ranks
 
 KEYS: list[Field] = [("video", int), ("item", int)]
 
@@ -131,7 +132,9 @@ class SVMTask(ConceptTask):
         unused = len(self.net.support) - len(support)
         self.net.support[: len(support)] = support
         models, protocol, costs = self.net.grid[0], self.hparams["protocol"], self.hparams["costs"]
-        for place, fit in fit_svms(support.cpu().numpy(), keyframes, models, protocol, costs, self.seed):
+        part = slice(self.global_rank, None, self.trainer.world_size)
+        fits = list(fit_svms(support.cpu().numpy(), keyframes, models, protocol, costs, self.seed, part))
+        for place, fit in chain.from_iterable(from_all_ranks(fits)):
             self.adopt(place, {"coefficients": np.pad(fit.coefficients, (0, unused)), **vars(fit.rule)})
             self.adopt(place, {"intercept": fit.intercept, "gamma": fit.gamma, "validation": fit.validation})
         self.trainer.should_stop = True

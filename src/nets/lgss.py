@@ -47,7 +47,10 @@ class Branch(nn.Module):
 
     def forward(self, shots: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the logit of "boundary" (batch, boundaries) and the state that it was read from."""
-        state = self.state(self.lstm(self.bnet(self.encoder(shots)))[0]).relu()
+        boundaries = self.bnet(self.encoder(shots))
+        with torch.autocast("cpu", enabled=False):  # most CPUs have no LSTM in bfloat16
+            context, _ = self.lstm(boundaries.to(self.state.weight.dtype))
+        state = self.state(context).relu()
         logits = self.classes(state)
         return logits[..., 1] - logits[..., 0], state
 

@@ -16,10 +16,7 @@ from ..video.batch import Problem, over_videos
 from ..video.folders import output_names, single_file, videos_in
 from ..video.pictures import to_jpeg
 from ..video.source import Video
-from .keyframe_pictures import (
-    draw_contact_sheet,
-    draw_heat_map,
-)
+from .keyframe_pictures import draw_contact_sheet, draw_heat_map
 
 MAP_STEP = 4  # pixels per cell of the page's frame maps
 

@@ -122,6 +122,8 @@ def assemble(config: DictConfig) -> Assembled:
             raise
         raise ShotlabError(f"The model has no such setting: {error}. Leave it out.") from None
 
+    if hasattr(datamodule, "prepare_for"):
+        datamodule.prepare_for(model.net)
     notes = []
     if checkpoint and config.init_from:
         notes = start_from(checkpoint, model, spec)

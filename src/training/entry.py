@@ -1,24 +1,22 @@
 """The Hydra entry point behind `python train.py` and `shotlab train`."""
 
 import math
+import os
 import sys
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException, InstantiationException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from ..core.console import messages
 from ..core.errors import ShotlabError, describe, exit_on_error, one_line
 from .command_line import CONFIG_NAME, CommandLine
+from .failures import as_user_errors, lost_ranks_reported
 from .layout import check_job_folder
 from .overrides import job_folder_name, settings_of
-from .ranks import is_first_rank, watch_for_requeue
+from .ranks import RanksLost, is_first_rank, watch_for_requeue
 from .sweeps.jobs import join_sweep, record_failure
 from .sweeps.run import run_sweep
 
@@ -45,46 +43,40 @@ def run(config: DictConfig) -> float:
     overrides = settings_of([*settings.overrides.task, *own_config])
     if settings.mode != RunMode.MULTIRUN:
         try:
-            with _as_user_errors():
+            with as_user_errors():
                 return run_job(config, folder, overrides, in_sweep=False)
         except (ShotlabError, OSError) as error:
             raise _Refusal(error) from None
-    check_job_folder(folder)
+    if is_first_rank():
+        check_job_folder(folder)
     requeued = watch_for_requeue()
     try:
-        with _as_user_errors():
+        with as_user_errors():
             overrides = join_sweep(config, folder, Path(settings.sweep.dir), overrides)
             return run_job(config, folder, overrides, in_sweep=True)
-    except Exception as error:  # the sweep goes on without this job
+    except (Exception, RanksLost) as raised:  # the sweep goes on without this job
+        fault = (raised.__cause__ or raised) if isinstance(raised, RanksLost) else raised
         if requeued.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
             sys.exit(1)
-        if isinstance(error, ShotlabError | OSError):
-            cause = describe(error)
+        if isinstance(fault, ShotlabError | OSError):
+            cause = describe(fault)
             messages.print(f"error: {folder.name}: {cause}")
         else:
-            cause = one_line(repr(error))
+            cause = one_line(repr(fault))
             messages.print(traceback.format_exc())
         if is_first_rank():
             record_failure(folder, cause, traceback.format_exc())
+        if isinstance(raised, RanksLost):  # but not with ranks that are out of step
+            sys.exit(1)
         return math.nan
-
-
-@contextmanager
-def _as_user_errors() -> Iterator[None]:
-    try:
-        yield
-    except InstantiationException as error:
-        cause = error.__cause__
-        raise cause if isinstance(cause, ShotlabError) else ShotlabError(one_line(error)) from None
-    except (HydraException, OmegaConfBaseException) as error:
-        message = one_line(str(error).split("Config search path")[0])
-        raise ShotlabError(f"{message} `--help` lists the groups and settings.") from None
 
 
 def train(*overrides: str) -> None:
     """Run the job, or with `-m` the sweep, that these command-line arguments describe."""
+    # Each rank would advise against `find_unused_parameters`, which `strategy_for` sets on purpose.
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     command = CommandLine.of([str(each) for each in overrides])
-    with _as_user_errors():
+    with lost_ranks_reported(), as_user_errors():
         if not command.only_asks:
             first = command.first_config()
             sweeps = (

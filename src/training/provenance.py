@@ -20,7 +20,7 @@ from ..nets.registry import find_net
 from .code import code_digests, commit_of, project_commit
 from .layout import FORMAT, JOB, PROVENANCE, SWEEP_CONFIG
 from .overrides import REPEATS
-from .settings import SURROUNDINGS, Settings, within, without
+from .settings import SURROUNDINGS, Settings, flat, within, without
 
 LIBRARIES = ("shotlab", "torch", "lightning", "torchmetrics", "hydra-core", "numpy")
 MARKS_OF_OUTPUT = {PROVENANCE, JOB, SWEEP_CONFIG}
@@ -78,7 +78,7 @@ def provenance_of(
         f"data {digest(data)}": spec.digest or _digest_of_files([*data.values(), *vars(datamodule).values()]),
     }
     if spec.extractor:
-        digests[f"data extractor {digest(data)}"] = digest(spec.extractor)
+        digests[f"data extractor {digest(data)}"] = digest(without(flat(spec.extractor), "backbone.revision"))
     for path in within(settings, "ckpt_path", "init_from").values():
         digests[f"weights {path}"] = file_digest(Path(path))
     targets = [import_named(value) for key, value in lasting.items() if key.endswith("._target_")]

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
+from ..core.cache.claims import Busy, without_waiting
 from ..core.console import messages, progress
 from ..core.errors import SetupError, ShotlabError, describe, leave_out
 from ..core.threads import map_ahead
@@ -90,15 +91,31 @@ def every_video(
 def attempt_each(
     jobs: Sequence[Callable[[], Result]], description: str, threads: int = 1
 ) -> tuple[dict[int, Result], list[str]]:
-    """The results of the jobs that succeed, by position, and the different faults of the others."""
-    results, faults = {}, []
-    with progress(description, len(jobs)) as report, map_ahead(_attempt, jobs, threads) as outcomes:
-        for number, outcome in enumerate(outcomes):
-            if isinstance(outcome, Failure):
-                faults.append(describe(outcome))
-            else:
-                results[number] = outcome
-            report(number + 1)
+    """The results of the jobs that succeed, by position, and the different faults of the others.
+
+    A job whose cache entry another process is making is put off to the end, so such processes share the work.
+    """
+
+    def unless_busy(job: Callable[[], Result]) -> Result | Failure | Busy:
+        try:
+            with without_waiting():
+                return _attempt(job)
+        except Busy as busy:
+            return busy.with_traceback(None)
+
+    outcomes: dict[int, Result | Failure] = {}
+    with progress(description, len(jobs)) as report:
+        with map_ahead(unless_busy, jobs, threads) as first_tries:
+            for number, outcome in enumerate(first_tries):
+                if not isinstance(outcome, Busy):
+                    outcomes[number] = outcome
+                    report(len(outcomes))
+        put_off = [number for number in range(len(jobs)) if number not in outcomes]
+        with map_ahead(_attempt, [jobs[number] for number in put_off], threads) as second_tries:
+            outcomes |= zip(put_off, second_tries, strict=True)
+    in_order = sorted(outcomes.items())
+    results = {number: outcome for number, outcome in in_order if not isinstance(outcome, Failure)}
+    faults = [describe(outcome) for _, outcome in in_order if isinstance(outcome, Failure)]
     return results, list(dict.fromkeys(faults))
 
 

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from shotlab.features.export import default_models
+from shotlab.features.devices import has_gpu
 from shotlab.features.networks import TorchRunner
-from shotlab.features.runners import GraphRunner, has_gpu
+from shotlab.features.runners import GraphRunner, default_models
 from shotlab.synthetic.collage import collage
 from tests.support.videos import encode, reel
 

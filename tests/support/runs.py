@@ -4,6 +4,7 @@ import csv
 import json
 import struct
 import sys
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,14 @@ def offline_runs(folder):
 
 
 TRAIN = sys.executable, Path(__file__).parents[2] / "train.py"
+
+
+def options(group):
+    return sorted(file.name.removesuffix(".yaml") for file in (files("shotlab.conf") / group).iterdir())
+
+
+def metrics_of(folder):
+    return json.loads((folder / "metrics.json").read_text())
 
 
 def leaderboard(folder):

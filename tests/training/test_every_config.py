@@ -1,7 +1,6 @@
 """Every experiment, sweep and overlay in conf/ runs, and every model learns."""
 
 import json
-from importlib.resources import files
 
 import pytest
 import timm
@@ -11,11 +10,7 @@ from hydra.utils import get_class
 from safetensors.torch import save_file
 
 from shotlab.formats.demo_sets import write_demo_orders
-from tests.support.runs import SCENES, leaderboard, small, table
-
-
-def options(group):
-    return sorted(file.name.removesuffix(".yaml") for file in (files("shotlab.conf") / group).iterdir())
+from tests.support.runs import SCENES, leaderboard, options, small, table
 
 
 def composed(*overrides):

@@ -1,59 +1,103 @@
-"""Every neural experiment, on two ranks and in mixed precision."""
+"""The GPU trainers' own configs, on CPU ranks."""
 
 import pytest
 import torch
+from omegaconf import OmegaConf
 
-EXPERIMENTS = {
-    "lgss": [
-        "model.net.hidden=8",
-        "model.net.channels=8",
-        "model.net.fusion=attention",
-        "datamodule.batch_size=16",
-    ],
-    "scenes": [],
-    "shots": ["datamodule.root=demo", "datamodule.reels=2"],
-    "siamese": ["model.net.layers=[32,16]", "datamodule.batch_size=8"],
-    "trn": [
-        "datamodule.frames=8",
-        "backbone.size=64",
-        "model.fine_tune=true",
-        "+trainer.limit_train_batches=2",
-    ],
-    "importance": [],
-    "concepts_head": [],
-}
+from tests.support.nodes import kill, run_on_nodes, torchrun, wait_for
+from tests.support.runs import SCENES, metrics_of, options, scores_of, small, weights_of
+
+ON_CPU = "trainer.accelerator=cpu"
+FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer.limit_val_batches=2"
+FURTHER = {"lgss": ["model.net.fusion=attention"], "trn": FINE_TUNED}
 
 
-def scores_of(metrics):
-    return {key: value for key, value in metrics.items() if key.startswith("test/")}
+def quick(name):
+    return *small(name), *FURTHER.get(name, [])
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_two_ranks_write_a_checkpoint_that_scores_the_same_on_one(train, tmp_path, name):
-    settings = f"experiment={name}", *EXPERIMENTS[name], "trainer.max_epochs=2"
-    on_two = train(tmp_path / "two", *settings, "trainer=ddp_cpu")
-    on_one = train(
-        tmp_path / "one", *settings, "train=false", f"ckpt_path={tmp_path}/two/checkpoints/best.ckpt"
-    )
-    assert scores_of(on_one)
-    assert scores_of(on_one) == pytest.approx(scores_of(on_two), abs=1e-5)
+@pytest.fixture(scope="module")
+def every_experiment(tmp_path_factory):
+    """Arguments for one sweep, since starting the ranks takes longer than a job. Each job has its experiment's name."""
+    folder = tmp_path_factory.mktemp("conf")
+    (folder / "experiment").mkdir()
+    for name in options("experiment"):
+        settings = OmegaConf.from_dotlist([each.lstrip("+") for each in quick(name)[1:]])
+        text = OmegaConf.to_yaml({"defaults": [name, "_self_"], **settings})
+        (folder / f"experiment/quick_{name}.yaml").write_text(f"# @package _global_\n{text}")
+    experiments = ",".join(f"quick_{name}" for name in options("experiment"))
+    jobs = f"experiment={experiments}", "hydra.sweep.subdir=${hydra:runtime.choices.experiment}"
+    return "-m", "--config-dir", folder, *jobs, "trainer.max_epochs=1", ON_CPU
 
 
 @pytest.mark.parametrize(
-    "trainer",
-    [pytest.param(["trainer=gpu"], marks=pytest.mark.gpu), ["trainer.precision=bf16-mixed"]],
-    ids=["gpu", "cpu"],
+    ("nodes", "trainer"),
+    [
+        (1, ["trainer=gpu", "trainer.devices=2", "trainer.precision=bf16-mixed"]),  # as on a recent GPU
+        (1, ["trainer=ddp"]),
+        (2, ["trainer=multi_node", "trainer.devices=1"]),
+    ],
+    ids=["gpu", "ddp", "multi_node"],
 )
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_mixed_precision(train, tmp_path, name, trainer, monkeypatch):
-    if name == "lgss" and "trainer=gpu" not in trainer:  # oneDNN has no bfloat16 LSTM for most CPUs
-        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
-    frozen = ["model.fine_tune=false"] if name == "trn" and "trainer=gpu" not in trainer else []
-    train(tmp_path, f"experiment={name}", *EXPERIMENTS[name], *frozen, "trainer.max_epochs=1", *trainer)
-    assert all(
-        weight.isfinite().all()
-        for weight in torch.load(tmp_path / "checkpoints/last.ckpt")["state_dict"].values()
+def test_every_experiment_on_two_ranks(train, tmp_path, every_experiment, nodes, trainer):
+    run_on_nodes(nodes, 2 // nodes, *every_experiment, *trainer, f"hydra.sweep.dir={tmp_path}")
+    for name in options("experiment"):
+        job = tmp_path / f"quick_{name}"
+        assert scores_of(metrics_of(job))
+        assert all(weight.isfinite().all() for weight in weights_of(job).values()), name
+        if "trainer=ddp" in trainer:
+            on_one = train(
+                tmp_path / name, *quick(name), "train=false", f"ckpt_path={job}/checkpoints/best.ckpt"
+            )
+            assert scores_of(on_one) == pytest.approx(scores_of(metrics_of(job)), abs=1e-5), name
+        if name in ("concepts", "concepts_published") and nodes == 2:  # the ranks share out the same fits
+            train(tmp_path / name, *quick(name))
+            torch.testing.assert_close(weights_of(job), weights_of(tmp_path / name))
+
+
+def test_a_backbone_with_an_unused_weight_is_fine_tuned_on_two_ranks(train, tmp_path):
+    """DINOv2's mask token gets no gradient. DDP would refuse the second step."""
+    train(
+        tmp_path,
+        *quick("trn"),
+        "backbone=dinov2",
+        "backbone.size=28",
+        "trainer=ddp",
+        ON_CPU,
+        "trainer.max_epochs=1",
     )
+    assert torch.load(tmp_path / "checkpoints/last.ckpt")["global_step"] == 2
+
+
+def test_two_nodes_of_two_ranks_score_as_one_process_and_survive_the_loss_of_a_node(train, tmp_path):
+    job = (
+        *SCENES[:2],
+        "trainer=multi_node",
+        "trainer.devices=2",
+        ON_CPU,
+        "callbacks=none",
+        "trainer.max_epochs=12",
+    )
+    whole, killed = tmp_path / "whole", tmp_path / "killed"
+    run_on_nodes(2, 2, *job, f"hydra.run.dir={whole}")
+    on_one = train(tmp_path / "one", *SCENES, "train=false", f"ckpt_path={whole}/checkpoints/best.ckpt")
+    assert scores_of(metrics_of(whole)) == pytest.approx(scores_of(on_one), abs=1e-6)
+
+    with torchrun(2, 2, *job, f"hydra.run.dir={killed}", under_srun=True) as (first, second):
+        wait_for((last := killed / "checkpoints/last.ckpt").exists)
+        kill(second)
+        assert first.wait(120) != 0
+    assert torch.load(last)["epoch"] < 11
+    run_on_nodes(2, 2, *job, f"hydra.run.dir={killed}", "resume=true", under_srun=True)
+    torch.testing.assert_close(weights_of(killed), weights_of(whole), rtol=0, atol=0)
+    assert scores_of(metrics_of(killed)) == scores_of(metrics_of(whole))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", options("experiment"))
+def test_mixed_precision(train, tmp_path, name):
+    train(tmp_path, *quick(name), "trainer.max_epochs=1", "trainer=gpu")
+    assert all(weight.isfinite().all() for weight in weights_of(tmp_path).values())
 
 
 @pytest.mark.gpu
@@ -64,6 +108,5 @@ def test_decord_beside_cuda(train, tmp_path, workers):
     assert metrics["test/mAP"] > metrics["beside"]["chance"]["mAP"]
 
 
-def test_what_cannot_run_is_refused(refusal):
-    assert "no gradients to share" in refusal("experiment=concepts", "trainer=ddp_cpu")
-    assert "need a launcher" in refusal("trainer=ddp_cpu", "trainer.num_nodes=2")
+def test_several_nodes_need_a_launcher(refusal):
+    assert "need a launcher" in refusal("trainer=multi_node", ON_CPU)

@@ -1,4 +1,4 @@
-"""Against a real single-node SLURM on loopback, which the fixture starts."""
+"""Against a real two-node SLURM on loopback, which the fixture starts."""
 
 import json
 import os
@@ -7,28 +7,29 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
 from shotlab import find_copies, index_videos
+from tests.support import nodes
 from tests.support.libraries import clip, save
-from tests.support.runs import TRAIN, leaderboard, offline_runs
+from tests.support.nodes import free_port
+from tests.support.runs import SCENES, TRAIN, leaderboard, metrics_of, offline_runs, scores_of
 
 CONFIG = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
 SlurmUser=root
 AuthInfo=socket={folder}/munge.socket,cred_expire=5
 StateSaveLocation={folder}
-SlurmdSpoolDir={folder}
+SlurmdSpoolDir={folder}/%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -38,8 +39,9 @@ SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 KillWait=5
 ReturnToService=2
-NodeName=localhost NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4
-PartitionName=test Nodes=localhost Default=YES State=UP
+NodeName=localhost NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4
+NodeName=other NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4
+PartitionName=test Nodes=localhost,other Default=YES State=UP
 """
 SHOTLAB = Path(sys.executable).with_name("shotlab")
 SWEEP = (
@@ -48,7 +50,7 @@ SWEEP = (
     "datamodule=bbc",
     "hydra/launcher=slurm",
     "hydra.launcher.cpus_per_task=1",
-    "trainer=ddp_cpu",
+    "trainer.accelerator=cpu",
 )
 
 
@@ -56,17 +58,7 @@ def output(*command):
     return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
 
 
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, output("squeue", "--long")
-        time.sleep(0.2)
-    return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+wait_for = partial(nodes.wait_for, explain=partial(output, "squeue", "--long"))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -76,7 +68,7 @@ def slurm():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # a socket's path must be short
         folder.chmod(0o755)
-        host, ports = socket.gethostname().split(".")[0], [free_port(), free_port()]
+        host, ports = socket.gethostname().split(".")[0], [free_port() for _ in range(3)]
         (folder / "slurm.conf").write_text(CONFIG.format(host=host, ports=ports, folder=folder))
         (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (folder / "munge.key").touch(0o600)
@@ -87,6 +79,7 @@ def slurm():
             ["munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *munge],
             ["slurmctld", "-D", "-i"],
             ["slurmd", "-D", "-N", "localhost"],
+            ["slurmd", "-D", "-N", "other"],
         ):
             stack.callback((daemon := stack.enter_context(subprocess.Popen(command))).terminate)
             wait_for((folder / "munge.socket").exists, 10)
@@ -96,18 +89,18 @@ def slurm():
         yield
 
 
-def test_a_sweep_of_two_jobs_with_two_ranks_each(tmp_path):
-    subprocess.run(
-        [*TRAIN, *SWEEP, "seed=1,2", "trainer.max_epochs=2", f"hydra.sweep.dir={tmp_path}"],
-        check=True,
-        timeout=300,
-    )
-    assert [row["finished"] for row in leaderboard(tmp_path)] == ["2"]
-    assert len(list(tmp_path.glob(".submitit/*/*_1_result.pkl"))) == 2  # each job's second rank
+def test_a_sweep_of_two_jobs_on_two_nodes_of_two_ranks(train, tmp_path):
+    settings = "trainer=multi_node", "trainer.devices=2", "trainer.max_epochs=2", "seed=1,2"
+    subprocess.run([*TRAIN, *SWEEP, *settings, f"hydra.sweep.dir={tmp_path}/sweep"], check=True, timeout=400)
+    assert [row["finished"] for row in leaderboard(tmp_path / "sweep")] == ["2"]
+    assert len(list(tmp_path.glob("sweep/.submitit/*/*_3_result.pkl"))) == 2  # each job's fourth rank
+    best = next(tmp_path.glob("sweep/*/checkpoints/best.ckpt"))
+    on_one = train(tmp_path / "one", *SCENES, "train=false", f"ckpt_path='{best}'")
+    assert scores_of(metrics_of(best.parents[1])) == pytest.approx(scores_of(on_one), abs=1e-6)
 
 
 def test_a_signalled_job_is_requeued_and_continues(train, tmp_path):
-    settings = "trainer.max_epochs=150", "callbacks=none"
+    settings = "trainer=ddp", "trainer.max_epochs=150", "callbacks=none"
     with subprocess.Popen(
         [*TRAIN, *SWEEP, *settings, "logger=wandb", f"hydra.sweep.dir={tmp_path}/sweep"]
     ) as sweep:

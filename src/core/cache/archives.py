@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..console import messages
+from .claims import claimed
 from .entries import Entry
 from .folder import cache_dir
 
@@ -75,8 +76,11 @@ def cached(key: object, compute: Callable[[], Arrays]) -> Arrays:
     entry = Entry("features", key, ".npz")
     if archive := Archive.of(entry):
         return archive.arrays
-    arrays = compute()
-    ArchiveWriter().save(entry, arrays)
+    with claimed(entry.path):
+        if archive := Archive.of(entry):
+            return archive.arrays
+        arrays = compute()
+        ArchiveWriter().save(entry, arrays)
     return arrays
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..console import messages
 from ..files import atomic, digest, file_digest, write_text
+from .claims import claimed
 from .folder import Kind, cache_dir, lease, note_new, note_use
 
 FORMAT = 3
@@ -50,8 +51,10 @@ class Entry:
         """The file, which `write` makes if need be. It stays in the cache while this process runs."""
         lease(self.path)
         if not self.exists():
-            with self.writing() as scratch:
-                write(scratch)
+            with claimed(self.path):
+                if not self.exists():
+                    with self.writing() as scratch:
+                        write(scratch)
         return self.path
 
 
@@ -82,14 +85,23 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> None:
         files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
         return digest([(path.relative_to(folder), file_digest(path)) for path in files])
 
-    if (folder / MANIFEST).exists():
-        if (folder / MANIFEST).read_bytes() == content().encode():
+    def is_whole() -> bool:
+        try:
+            return (folder / MANIFEST).read_bytes() == content().encode()
+        except OSError:
+            return False
+
+    if is_whole():
+        return
+    with claimed(folder):
+        if is_whole():
             return
-        _warn(folder)
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    write(folder)
-    write_text(folder / MANIFEST, content())
+        if (folder / MANIFEST).exists():
+            _warn(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        write(folder)
+        write_text(folder / MANIFEST, content())
 
 
 def _warn(path: Path) -> None:

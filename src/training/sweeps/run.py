@@ -10,6 +10,7 @@ from ...core.errors import ShotlabError, one_line
 from ..command_line import CommandLine
 from ..layout import check_sweep_folder
 from ..overrides import job_folder_name, quoted
+from ..ranks import is_first_rank, started_as_rank
 from ..results.jobs import read_jobs
 from .leaderboard import write_leaderboard
 from .search import run_search
@@ -23,7 +24,8 @@ def run_sweep(command: CommandLine, first: DictConfig, job: Callable[[DictConfig
     folder = Path(
         str(first.hydra.sweep.dir or f"runs/sweeps/{job_folder_name(command.overrides + config_name)}")
     )
-    check_sweep_folder(folder)
+    if is_first_rank():
+        check_sweep_folder(folder)
     command = command.adding(f"hydra.sweep.dir={quoted(str(folder))}")
 
     def launch(*overrides: str) -> None:
@@ -34,10 +36,16 @@ def run_sweep(command: CommandLine, first: DictConfig, job: Callable[[DictConfig
                 raise ShotlabError(f"SLURM ran no job: {one_line(error)[:400]}") from None
             messages.print(f"error: {one_line(error)[:400]}")
 
+    if first.get("search") and started_as_rank():
+        raise ShotlabError(
+            "A search chooses its trials in one process. Start it with hydra/launcher=slurm instead."
+        )
     if first.get("search"):
         run_search(first, folder, launch)
     else:
         launch()
+    if not is_first_rank():
+        return
     jobs = read_jobs(folder)
     write_leaderboard(jobs, folder)
     if unfinished := [job for job in jobs if job.scores is None]:

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import torch
+
+from shotlab.features import devices, runners
+from shotlab.features.clips import read_clip
+from shotlab.features.networks import TorchRunner
+from shotlab.features.weights import BackboneSpec
+from tests.support.libraries import clip, save
+
+
+@pytest.fixture
+def unsupported_gpu(monkeypatch):
+    """torch offers it, but has no kernels for it."""
+    monkeypatch.setenv(devices.SETTING, "auto")
+    monkeypatch.setattr(devices, "_has_driver", lambda: True)
+    monkeypatch.setattr(devices, "gpu_fault", lambda name: "no kernel image is available.")
+    monkeypatch.setattr(devices, "_gpu_or_cpu", devices._gpu_or_cpu.__wrapped__)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+
+
+def test_an_unsupported_gpu_is_passed_over(unsupported_gpu, capsys):
+    assert devices.device_name() == "cpu"
+    assert "no kernel image" in capsys.readouterr().err
+
+
+def test_a_chosen_device_is_used_or_refused(unsupported_gpu, shotlab, tmp_path, monkeypatch):
+    monkeypatch.setattr(runners, "_load", runners._load.__wrapped__)
+    index = "index", *save(tmp_path, a=clip(77, 2)), "--library", tmp_path / "library"
+    assert "cuda:1 cannot be used" in shotlab("--device", "cuda:1", *index, refused=True)
+    assert "no device 'tpu'" in shotlab("--device", "tpu", *index, refused=True)
+    shotlab("--device", "CPU", *index)
+
+
+def test_a_batch_that_does_not_fit_is_halved():
+    runner = TorchRunner("pooling", BackboneSpec.named(None).source, "cpu")
+    pictures = np.random.default_rng(0).integers(256, size=(11, 64, 64, 3), dtype=np.uint8)
+    expected = runner.run_batch(pictures)
+
+    def room_for_three(module, inputs):
+        if len(inputs[0]) > 3:
+            raise torch.OutOfMemoryError
+
+    runner.network.register_forward_pre_hook(room_for_three)
+    for output, values in zip(runner.run_batch(pictures), expected, strict=True):
+        np.testing.assert_allclose(output, values, atol=1e-4)
+    assert runner.batch_size <= 3
+
+
+def test_the_device_is_started_before_decord_is_imported(monkeypatch):
+    calls = []
+    monkeypatch.setattr("shotlab.features.clips.device_name", lambda: calls.append("device"))
+    monkeypatch.setattr("shotlab.features.clips.read_proxy", lambda *_: calls.append("decord") or clip(1, 1))
+    read_clip("proxy", 0, 1, 2, (32, 32))
+    assert calls == ["device", "decord"]
