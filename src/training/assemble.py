@@ -17,6 +17,7 @@ from ..core.imports import import_named
 from ..datamodules.spec import DataSpec
 from ..lightning_modules.base import Task
 from ..nets.checkpoint import read_checkpoint
+from ..nets.registry import describe_net
 from .settings import flat
 from .starting_weights import check_continuation, check_evaluation, start_from, with_history
 
@@ -112,7 +113,9 @@ def assemble(config: DictConfig) -> Assembled:
 
     seed_everything(config.seed, verbose=False)  # the same weights, whether or not a cache was filled
     arguments = dict(plain["model"])
-    net = arguments.pop("net")
+    describe_net(
+        net := arguments.pop("net")
+    )  # this registers the user's classes, which a checkpoint may need
     arguments |= {key: arguments[key] | {"_partial_": True} for key in CALLED_LATER if arguments.get(key)}
     make = instantiate(arguments, _convert_="all", _partial_=True)
     try:

@@ -29,9 +29,10 @@ def test_synchronised_batch_norms_compute_what_the_plain_ones_did(name):
         torch.testing.assert_close(plugin.revert(wrapped)(pictures), expected)
 
 
+@pytest.mark.filterwarnings("ignore")  # Lightning's advice, which `fit` keeps from users
 def test_svms_are_fitted_under_a_gradient_scaler():
     spec = (data := Multisensor("demo", vars(BackboneSpec.named(None)), shared_folds=False)).load()
-    task = SVMTask(spec, {"name": "concept_svms"})
+    task = SVMTask(spec, {"name": "concept_svms", "normalize": True})
     scaled = MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu"))
     Trainer(accelerator="cpu", plugins=[scaled], max_epochs=1, barebones=True).fit(task, data)
     assert task.net.coefficients.any()

@@ -200,6 +200,7 @@ def test_a_plain_dataloader_scores_the_same_on_two_ranks(train, project, monkeyp
     monkeypatch.chdir(Path(__file__).parents[2])  # the ranks find the classes in the current folder
     data = "--config-dir", project / "my conf", "datamodule=npz", "model=scenes", *net("Distance")
     two = train(project / "two", *data, "trainer=ddp_cpu", "trainer.max_epochs=2")
+    monkeypatch.setattr("shotlab.nets.registry._named", {})  # as in a new process
     one = train(project / "one", *data, "train=false", f"ckpt_path={project}/two/checkpoints/best.ckpt")
     assert scores_of(one) == pytest.approx(scores_of(two))
 

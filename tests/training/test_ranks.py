@@ -9,25 +9,28 @@ from tests.support.runs import SCENES, metrics_of, options, scores_of, small, we
 
 ON_CPU = "trainer.accelerator=cpu"
 FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer.limit_val_batches=2"
-FURTHER = {"lgss": ["model.net.fusion=attention"], "trn": FINE_TUNED}
+JOBS = {name: small(name) for name in options("experiment")}
+JOBS["lgss"] += ("model.net.fusion=attention",)
+JOBS["trn"] += FINE_TUNED
+# Its mask token gets no gradient, for which DDP would refuse the second step.
+DINOV2 = (
+    *JOBS["trn"],
+    "backbone.source=facebook/dinov2-small",
+    "backbone.size=28",
+    "+trainer.limit_test_batches=1",
+)
 
 
-def quick(name):
-    return *small(name), *FURTHER.get(name, [])
-
-
-@pytest.fixture(scope="module")
-def every_experiment(tmp_path_factory):
-    """Arguments for one sweep, since starting the ranks takes longer than a job. Each job has its experiment's name."""
-    folder = tmp_path_factory.mktemp("conf")
-    (folder / "experiment").mkdir()
-    for name in options("experiment"):
-        settings = OmegaConf.from_dotlist([each.lstrip("+") for each in quick(name)[1:]])
-        text = OmegaConf.to_yaml({"defaults": [name, "_self_"], **settings})
-        (folder / f"experiment/quick_{name}.yaml").write_text(f"# @package _global_\n{text}")
-    experiments = ",".join(f"quick_{name}" for name in options("experiment"))
-    jobs = f"experiment={experiments}", "hydra.sweep.subdir=${hydra:runtime.choices.experiment}"
-    return "-m", "--config-dir", folder, *jobs, "trainer.max_epochs=1", ON_CPU
+def as_one_sweep(jobs, folder):
+    """Starting the ranks takes longer than a job. Each job's folder is `quick_` and its name."""
+    (folder / "conf/experiment").mkdir(parents=True)
+    for name, (experiment, *overrides) in jobs.items():
+        settings = OmegaConf.from_dotlist([each.lstrip("+") for each in overrides])
+        text = OmegaConf.to_yaml({"defaults": [experiment.split("=")[1], "_self_"], **settings})
+        (folder / f"conf/experiment/quick_{name}.yaml").write_text(f"# @package _global_\n{text}")
+    experiments = ",".join(f"quick_{name}" for name in jobs)
+    places = f"hydra.sweep.dir={folder}", "hydra.sweep.subdir=${hydra:runtime.choices.experiment}"
+    return "-m", "--config-dir", folder / "conf", f"experiment={experiments}", *places
 
 
 @pytest.mark.parametrize(
@@ -39,34 +42,21 @@ def every_experiment(tmp_path_factory):
     ],
     ids=["gpu", "ddp", "multi_node"],
 )
-def test_every_experiment_on_two_ranks(train, tmp_path, every_experiment, nodes, trainer):
-    run_on_nodes(nodes, 2 // nodes, *every_experiment, *trainer, f"hydra.sweep.dir={tmp_path}")
-    for name in options("experiment"):
+def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
+    jobs = JOBS | {"dinov2": DINOV2} if nodes == 2 else JOBS
+    run_on_nodes(nodes, 2 // nodes, *as_one_sweep(jobs, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
+    for name in jobs:
         job = tmp_path / f"quick_{name}"
         assert scores_of(metrics_of(job))
         assert all(weight.isfinite().all() for weight in weights_of(job).values()), name
         if "trainer=ddp" in trainer:
             on_one = train(
-                tmp_path / name, *quick(name), "train=false", f"ckpt_path={job}/checkpoints/best.ckpt"
+                tmp_path / name, *JOBS[name], "train=false", f"ckpt_path={job}/checkpoints/best.ckpt"
             )
             assert scores_of(on_one) == pytest.approx(scores_of(metrics_of(job)), abs=1e-5), name
         if name in ("concepts", "concepts_published") and nodes == 2:  # the ranks share out the same fits
-            train(tmp_path / name, *quick(name))
+            train(tmp_path / name, *JOBS[name])
             torch.testing.assert_close(weights_of(job), weights_of(tmp_path / name))
-
-
-def test_a_backbone_with_an_unused_weight_is_fine_tuned_on_two_ranks(train, tmp_path):
-    """DINOv2's mask token gets no gradient. DDP would refuse the second step."""
-    train(
-        tmp_path,
-        *quick("trn"),
-        "backbone=dinov2",
-        "backbone.size=28",
-        "trainer=ddp",
-        ON_CPU,
-        "trainer.max_epochs=1",
-    )
-    assert torch.load(tmp_path / "checkpoints/last.ckpt")["global_step"] == 2
 
 
 def test_two_nodes_of_two_ranks_score_as_one_process_and_survive_the_loss_of_a_node(train, tmp_path):
@@ -94,9 +84,9 @@ def test_two_nodes_of_two_ranks_score_as_one_process_and_survive_the_loss_of_a_n
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", options("experiment"))
+@pytest.mark.parametrize("name", JOBS)
 def test_mixed_precision(train, tmp_path, name):
-    train(tmp_path, *quick(name), "trainer.max_epochs=1", "trainer=gpu")
+    train(tmp_path, *JOBS[name], "trainer.max_epochs=1", "trainer=gpu")
     assert all(weight.isfinite().all() for weight in weights_of(tmp_path).values())
 
 

@@ -39,8 +39,9 @@ SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 KillWait=5
 ReturnToService=2
+# SLURM takes any name for that of a first node called localhost.
+NodeName=other NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4
 NodeName=localhost NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4
-NodeName=other NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4
 PartitionName=test Nodes=localhost,other Default=YES State=UP
 """
 SHOTLAB = Path(sys.executable).with_name("shotlab")
