@@ -1,21 +1,41 @@
 """`shotlab copies`."""
 
+from typing import Annotated
+
+from typer import Option
+
 from .options import AsJson, Library, MinScore, ReportFiles
 from .output import deliver_matches
 
 
 def copies(
-    library: Library, min_score: MinScore = 0.5, out: ReportFiles = None, as_json: AsJson = False
+    library: Library,
+    min_score: MinScore = 0.5,
+    all_pairs: Annotated[
+        bool, Option("--all-pairs", help="List every pair of a crowd of copies, as --json and --out do.")
+    ] = False,
+    out: ReportFiles = None,
+    as_json: AsJson = False,
 ) -> None:
     """List the videos that share footage, with the shared ranges."""
-    from ..copies.index import BLANK
+    from ..copies.comparisons import DEFAULT_MIN_SCORE
+    from ..copies.frame_features import BLANK
     from ..copies.pairs import find_copies
     from ..core.console import messages
     from ..reports.matches import check_report
 
     for path in out or []:
         check_report(path)
-    result = find_copies(library, min_score)
+    result = find_copies(library, min_score, every_pair=all_pairs or as_json or bool(out))
     if result.blank:
         messages.print(f"{len(result.blank)} video(s) left out, such as {result.blank[0]}: {BLANK}.")
     deliver_matches(result, out or [], as_json)
+    if result.abridged:
+        messages.print("Pairs that follow from these are left out. Add --all-pairs to list them.")
+    if unchecked := sum(
+        match.kind == "unchecked" and match.score >= DEFAULT_MIN_SCORE for match in result.matches
+    ):
+        messages.print(
+            f"{unchecked} match(es) are unchecked, and may be other takes of one place, since a video is out of "
+            "reach. Run this again when its drive is back."
+        )

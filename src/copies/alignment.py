@@ -17,6 +17,7 @@ Values = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 SPEEDS = np.array([1, 0.8, 1.25, 0.9, 1.1, 2 / 3, 1.5, 0.57, 1.75, 0.5, 2])
+SLOW_SPEEDS = np.array([*SPEEDS, 0.4, 1 / 3, 0.25, 0.2])  # for replays
 SPEED_COST = 0.04  # per step, so that footage with little motion is taken to play at its own speed
 NUDGE_COST = 0.1  # for a step off the line, which is how a path follows the speeds in between
 NUDGE_EVERY = 3  # steps; with more freedom, a path would rest on one frame that resembles many
@@ -49,7 +50,7 @@ class Side(NamedTuple):
     used: NDArray[np.bool_]
 
 
-def align(a: Vectors, b: Vectors) -> list[Alignment]:
+def align(a: Vectors, b: Vectors, speeds: NDArray[np.float64] = SPEEDS) -> list[Alignment]:
     """The paths that match, best first. Two of them share samples on one side at most."""
     (best_a, partner_a), (best_b, partner_b) = _best_matches(a, b)
     seeds = np.column_stack([np.r_[np.arange(len(a)), partner_b], np.r_[partner_a, np.arange(len(b))]])
@@ -65,7 +66,7 @@ def align(a: Vectors, b: Vectors) -> list[Alignment]:
         pool = np.flatnonzero(fresh if fresh.any() else open_seeds)
         tried = pool[np.unique(np.linspace(0, (len(pool) - 1) / 2, SEEDS_TRIED).astype(int))]
         # Unused footage is paired first. After that, a stretch may be found a second time.
-        seed, rows, columns, similarities = _best_path(*sides, views, fresh.any(), seeds[tried])
+        seed, rows, columns, similarities = _best_path(*sides, views, fresh.any(), seeds[tried], speeds)
         open_seeds[tried[seed]] = False
         if not len(rows):
             open_seeds[tried] = False
@@ -171,14 +172,14 @@ def _grow(
 
 @compiled(nogil=True)
 def _best_path(
-    a: Side, b: Side, views: Indices, fresh: bool, seeds: Indices
+    a: Side, b: Side, views: Indices, fresh: bool, seeds: Indices, speeds: NDArray[np.float64]
 ) -> tuple[int, Indices, Indices, Values]:
     """The seed, rows, columns and similarities of the path with the highest sum, over seeds and speeds."""
     trail = np.zeros(len(a.best), np.int64), np.zeros(len(a.best), np.float32)
     top, winner, rows = 0.0, 0, np.arange(0)
     columns, similarities = trail[0][rows], trail[1][rows]
     for number in range(len(seeds)):
-        for speed in SPEEDS:
+        for speed in speeds:
             before, first = _grow(a, b, views, fresh, seeds[number], -1, speed, trail)
             after, last = _grow(a, b, views, fresh, seeds[number], 1, speed, trail)
             if last < first:

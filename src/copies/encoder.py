@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from ..core.errors import ShotlabError
 from ..core.files import atomic, file_digest
 from ..features.layer_maxima import LayerMaxima, SampledVideo
@@ -15,7 +17,7 @@ from ..features.whitening import Whitening, whitening_for
 from ..video.reader import VideoInfo
 from ..video.source import Video
 from .fingerprints import Fingerprints, Pool, fingerprint
-from .frame_features import FrameFeatures, to_codes
+from .frame_features import FrameFeatures, probe_type, to_codes
 from .store import Store
 
 NET_FILE = "fingerprint.ckpt"
@@ -83,7 +85,11 @@ class Encoder:
 
     def describe(self, video: Video) -> tuple[VideoInfo, FrameFeatures, Fingerprints]:
         sampled = self.extractor.of_video(video)
-        frames = FrameFeatures(to_codes(self.whitening(sampled.maxima)), sampled.info.duration_s)
+        codes = to_codes(self.whitening(sampled.maxima))
+        probes = np.zeros(len(sampled.probe_samples), probe_type(codes.shape[-1]))
+        probes["sample"], probes["window"] = sampled.probe_samples, sampled.probe_windows
+        probes["code"] = to_codes(self.whitening(sampled.probe_maxima))
+        frames = FrameFeatures(codes, sampled.info.duration_s, probes)
         pool = self._pooling(video, sampled) if self.checkpoint else None
         return sampled.info, frames, fingerprint(frames, self.by_scene, pool)
 

@@ -12,17 +12,23 @@ from ..concepts.keyframes import SiglipKeyframes
 from ..core.console import messages, track
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
+from ..core.threads import map_ahead
 from ..features.siglip import embed_phrases, siglip_spec
 from ..features.weights import DEFAULT_TEXT_MODEL
 from ..video.batch import each_video
 from ..video.source import Video
+from .checking.check import check_reels
+from .checking.reel_shelf import ReelShelf
+from .checking.reels import Reel
+from .comparisons import DEFAULT_MIN_SCORE, Finding, Proposed, finding_of
 from .decisions import Decisions, Subject
 from .encoder import Encoder
 from .fingerprints import Fingerprints
-from .frame_features import FrameFeatures
-from .index import BLANK
-from .matching import DEFAULT_MIN_SCORE, Comparison, compare, picture_score
+from .frame_features import BLANK, FrameFeatures
+from .matching import picture_score
 from .pairs import check_score
+from .proposals import compare_features
+from .relations import checked_from
 from .shortlist import LOOK_ALIKES, Shortlist
 from .store import Store, StoredFile, open_library
 from .templates import Template, make_template, save_templates, template_folders
@@ -35,12 +41,15 @@ BRIDGED_SAMPLES = 2  # a shorter dip does not end an appearance
 
 @dataclass(frozen=True)
 class Hit:
+    """`kind` is that of a `Match`, in a search by a video."""
+
     query: str
     video: Path
     start_s: float
     end_s: float
     score: float
     decision: str | None = None
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
@@ -94,14 +103,18 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
         _, features, fingerprints = encoder.describe(asked)
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
+        proposals = dict(nearest_videos(store, Shortlist(store), features, fingerprints, count))
         found = []
-        for stored, comparison in nearest_videos(store, Shortlist(store), features, fingerprints, count):
+        for stored, finding in _findings(store, asked, features, proposals, min_score):
             for file in store.files(stored):
                 verdict = decisions.verdict(Subject.pair(asked.digest, file.digest))
-                if file.path != query.resolve() and verdict != "rejected" and comparison.score >= min_score:
-                    spans_s = [(segment.b_start_s, segment.b_end_s) for segment in comparison.segments]
+                if file.path != query.resolve() and verdict != "rejected":
+                    spans_s = [(segment.b_start_s, segment.b_end_s) for segment in finding.segments]
                     found.append(
-                        [Hit(str(query), file.path, *span_s, comparison.score, verdict) for span_s in spans_s]
+                        [
+                            Hit(str(query), file.path, *span_s, finding.score, verdict, finding.kind)
+                            for span_s in spans_s
+                        ]
                     )
     found.sort(key=lambda hits: _order(hits[0]))
     # Copies are never cut off by `count`: it limits only the look-alikes after them.
@@ -115,17 +128,43 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
     )
 
 
+def _findings(
+    store: Store, asked: Video, features: FrameFeatures, proposals: dict[int, Proposed], min_score: float
+) -> Iterator[tuple[int, Finding]]:
+    """The likely proposals are checked, and so is the best."""
+    least = checked_from(max((proposed.score for proposed in proposals.values()), default=0))
+    reel = Reel.of(asked) if any(proposed.score >= least for proposed in proposals.values()) else None
+
+    def find(item: tuple[int, FrameFeatures, list[StoredFile]]) -> tuple[int, Finding | None]:
+        video, stored, files = item
+        checked = None
+        if reel and proposals[video].score >= least and (theirs := shelf.reel_of(files)):
+            checked = check_reels(features, reel, stored, theirs)
+        return video, finding_of(
+            proposals[video], checked, lambda: (features.timeline(), stored.timeline()), min_score
+        )
+
+    held = ((video, store.features(video), store.files(video)) for video in proposals)
+    items = ((video, stored, files) for video, stored, files in held if stored and files)
+    with ReelShelf() as shelf, map_ahead(find, items) as findings:
+        yield from ((video, finding) for video, finding in findings if finding)
+
+
 def nearest_videos(
     store: Store,
     shortlist: Shortlist,
     features: FrameFeatures,
     fingerprints: Fingerprints,
     count: int = NEAREST,
-) -> Iterator[tuple[int, Comparison]]:
-    nobody = np.zeros(len(fingerprints.vectors), np.int64)
-    for _, video in shortlist.candidates(nobody, fingerprints.vectors, max(count + 1, LOOK_ALIKES)).tolist():
-        if (stored := store.features(video)) and (comparison := compare(features, stored)):
-            yield video, comparison
+) -> Iterator[tuple[int, Proposed]]:
+    codes = fingerprints.vectors
+    if len(features.probes) and not store.setting("extractor").get("net"):
+        codes = np.concatenate([codes, features.probes["code"]])
+    for _, video in shortlist.candidates(
+        np.zeros(len(codes), np.int64), codes, max(count + 1, LOOK_ALIKES)
+    ).tolist():
+        if (stored := store.features(video)) and (proposed := compare_features(features, stored)):
+            yield video, proposed
 
 
 def find_text(

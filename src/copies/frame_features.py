@@ -1,14 +1,17 @@
 """A video's sampled frames as unit vectors, kept at a byte per dimension."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..video.sampling import RATE
+from .comparisons import Span, Timeline
 
 Codes = NDArray[np.int8]
+
+BLANK = "every sampled frame is black or flat, so it can match nothing"
 
 
 def to_codes(vectors: NDArray[np.floating]) -> Codes:
@@ -24,12 +27,18 @@ def from_codes(codes: Codes) -> NDArray[np.float32]:
     return vectors
 
 
+def probe_type(width: int) -> np.dtype[np.void]:
+    """A row for each of `features.probes`, as a library stores it."""
+    return np.dtype([("sample", "<i4"), ("window", "<f4", (4, 2)), ("code", "i1", (width,))])
+
+
 @dataclass(frozen=True)
 class FrameFeatures:
     """`codes` is (samples, views, width). Sample n stands for n / RATE to (n + 1) / RATE seconds."""
 
     codes: Codes
     duration_s: float
+    probes: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, probe_type(0)))
 
     @cached_property
     def vectors(self) -> NDArray[np.float32]:
@@ -39,6 +48,10 @@ class FrameFeatures:
     def shown(self) -> NDArray[np.bool_]:
         """(samples,): false where the frame is blank."""
         return np.asarray(self.codes[:, 0].any(1))
+
+    def timeline(self) -> Timeline:
+        edges = np.flatnonzero(np.diff(np.r_[True, self.shown, True])).reshape(-1, 2)
+        return Timeline(self.duration_s, [Span(*self.span_s(start, stop - 1)) for start, stop in edges])
 
     def span_s(self, first: int, last: int) -> tuple[float, float]:
         """The time that samples `first` to `last`, inclusive, stand for."""

@@ -1,26 +1,25 @@
 """Groups of duplicates."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable
 
 
-def group_duplicates(pairs: Iterable[tuple[Path, Path]]) -> list[list[Path]]:
+def group_duplicates(
+    pairs: Iterable[tuple[int, int]],
+    are_duplicates: Callable[[int, int], bool],
+    known: Iterable[set[int]] = (),
+) -> list[list[int]]:
     """Groups in which every video duplicates every other, so that none chains through a third.
 
     Args:
-        pairs: the duplicates, surest first.
+        pairs: those to join if possible, surest first.
+        known: groups to start from, which share no video.
     """
-    pairs = list(pairs)
-    linked: dict[Path, set[Path]] = defaultdict(set)
+    group_of = {video: group for group in known for video in group}
     for a, b in pairs:
-        linked[a].add(b)
-        linked[b].add(a)
-    group_of = {video: {video} for video in linked}
-    for a, b in pairs:
-        if a not in group_of[b] and all(group_of[b] <= linked[member] for member in group_of[a]):
-            joined = group_of[a] | group_of[b]
-            group_of.update(dict.fromkeys(joined, joined))
-    return sorted(
-        sorted(group) for video, group in group_of.items() if len(group) > 1 and video == min(group)
-    )
+        ours, theirs = (group_of.setdefault(video, {video}) for video in (a, b))
+        if ours is not theirs and all(are_duplicates(one, other) for one in ours for other in theirs):
+            smaller, larger = sorted((ours, theirs), key=len)
+            larger |= smaller
+            group_of.update(dict.fromkeys(smaller, larger))
+    groups = {id(group): group for group in group_of.values() if len(group) > 1}
+    return sorted(sorted(group) for group in groups.values())

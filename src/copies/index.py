@@ -12,11 +12,9 @@ from ..video.reader import VideoInfo
 from ..video.source import Video
 from .encoder import Encoder, extractor_for
 from .fingerprints import Fingerprints
-from .frame_features import FrameFeatures
+from .frame_features import BLANK, FrameFeatures
 from .shortlist import Shortlist
 from .store import DATABASE, Store, StoredFile, open_library, write_library
-
-BLANK = "every sampled frame is black or flat, so it can match nothing"
 
 
 @dataclass
@@ -104,11 +102,12 @@ class _Indexing:
     def __init__(self, store: Store, encoder: Encoder) -> None:
         self.store, self.encoder, self.report = store, encoder, IndexReport()
         self.known = {file.path: file for file in store.files()}
-        self.stored = {file.digest for file in self.known.values()}
+        self.unprobed = store.unprobed()
+        self.stored = {file.digest for file in self.known.values() if file.video not in self.unprobed}
         self.spoiled: set[Path] = set()
 
     def run(self, files: list[Path], roots: list[Path]) -> IndexReport:
-        changed = [file for file in files if file not in self.known or not self.known[file].is_unchanged()]
+        changed = [file for file in files if not self._is_held(file)]
         self.report.unchanged = len(files) - len(changed)
         if changed:
             self.encoder.check_net()
@@ -127,6 +126,10 @@ class _Indexing:
         self.store.remove_files([*self.spoiled, *missing])
         return self.report
 
+    def _is_held(self, path: Path) -> bool:
+        file = self.known.get(path)
+        return file is not None and file.is_unchanged() and file.video not in self.unprobed
+
     def _read(self, video: Video) -> _Read:
         """Runs in several threads, and does not touch the database."""
         stamp = video.stamp.size, video.stamp.modified_ns
@@ -136,13 +139,17 @@ class _Indexing:
 
     def _fail(self, path: Path, error: Failure) -> None:
         self.report.failed.append(Problem.of(path, error))
-        if path in self.known and isinstance(error, ShotlabError):  # it no longer holds what was indexed
+        has_changed = path in self.known and not self.known[path].is_unchanged()
+        if has_changed and isinstance(error, ShotlabError):  # it no longer holds what was indexed
             self.spoiled.add(path)
 
     def _add(self, path: Path, read: _Read) -> None:
         if (video := self.store.video_with(read.digest)) is None:
             assert read.description is not None
             video = self.store.add_video(read.digest, *read.description)
+        elif video in self.unprobed and read.description:
+            self.store.add_probes(video, read.description[1])
+            self.unprobed.remove(video)
         others = self.store.files(video)
         moved_from = next((file.path for file in others if _is_gone(file.path)), None)
         self.store.add_file(path, video, read.stamp, moved_from)

@@ -1,15 +1,11 @@
-"""From two videos' frames to a score, a kind and the shared ranges."""
-
-from dataclasses import dataclass
+"""From two videos' frames to a score and the ranges that look alike."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .alignment import Alignment, Vectors, align, view_pairs
+from .comparisons import Proposed, Segment
 from .frame_features import FrameFeatures
-
-DEFAULT_MIN_SCORE = 0.5
-DUPLICATE_COVER = 0.8  # of each video's samples that are not blank
 
 # A path's evidence is its mean similarity, plus a reward for changing in step, minus a penalty for
 # short paths. docs/copies.md says how these were set.
@@ -24,22 +20,7 @@ JOINED_GAP = 6  # samples
 JOINED_AMONG = 8  # a path may continue one of this many ranges before it
 
 
-@dataclass(frozen=True, order=True)
-class Segment:
-    a_start_s: float
-    a_end_s: float
-    b_start_s: float
-    b_end_s: float
-
-
-@dataclass(frozen=True)
-class Comparison:
-    score: float
-    kind: str
-    segments: list[Segment]
-
-
-def compare(a: FrameFeatures, b: FrameFeatures) -> Comparison | None:
+def compare(a: FrameFeatures, b: FrameFeatures) -> Proposed | None:
     """None if no frames are alike. The result depends on these two videos alone, not on their library."""
     paths = align(a.vectors, b.vectors)
     if not paths:
@@ -51,15 +32,8 @@ def compare(a: FrameFeatures, b: FrameFeatures) -> Comparison | None:
     ranges = _joined(
         [path for path, weight in weighed if weight >= (least_for_repeat if path.repeat else least)]
     )
-    covered = [np.zeros(len(side.shown), bool) for side in (a, b)]
-    for first_a, last_a, first_b, last_b in ranges:
-        covered[0][first_a : last_a + 1] = covered[1][first_b : last_b + 1] = True
-    cover = min(marks[side.shown].mean() for marks, side in zip(covered, (a, b), strict=True))
-    return Comparison(
-        round(float(_squash(max(weights) - EVEN_EVIDENCE)), 4),
-        "duplicate" if cover >= DUPLICATE_COVER else "partial",
-        [Segment(*a.span_s(*ends[:2]), *b.span_s(*ends[2:])) for ends in ranges],
-    )
+    segments = [Segment(*a.span_s(*ends[:2]), *b.span_s(*ends[2:])) for ends in ranges]
+    return Proposed(evidence_score(max(weights)), segments)
 
 
 def evidence(path: Alignment, a: Vectors, b: Vectors) -> float:
@@ -73,6 +47,10 @@ def evidence(path: Alignment, a: Vectors, b: Vectors) -> float:
     trust = (length - 1) / (length + 3)
     penalty = SHORT_PATH_PENALTY / (length + 1)
     return float(path.similarities[shown].mean() + STEP_WEIGHT * trust * in_step - penalty)
+
+
+def evidence_score(weight: float) -> float:
+    return round(float(_squash(weight - EVEN_EVIDENCE)), 4)
 
 
 def picture_score(similarities: NDArray[np.float32]) -> NDArray[np.floating]:

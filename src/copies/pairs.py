@@ -1,28 +1,35 @@
-"""Which of a library's videos share footage, and where."""
+"""The matches among a library's files, with their kinds and their review decisions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import combinations, product
 from pathlib import Path
 
-from ..core.console import track
 from ..core.errors import ShotlabError
 from ..core.files import Location
-from ..core.threads import CORES, map_ahead
+from .comparisons import DEFAULT_MIN_SCORE, Checked, Finding, Segment, Span, Timeline, finding_of, swapped
 from .decisions import Decisions, Subject
-from .frame_features import FrameFeatures
+from .examiner import Pair
 from .groups import group_duplicates
-from .matching import DEFAULT_MIN_SCORE, Comparison, Segment, compare
-from .shortlist import Shortlist
+from .relations import CROWD, Relations
 from .store import Store, StoredFile, open_library
 
-MOST_THREADS = 4  # part of an alignment holds the GIL
+WHOLE_COVER = 0.95  # copies that each cover this much of one video, and it of them, duplicate each other
 
 
 @dataclass(frozen=True)
 class Match:
-    """`kind` is `duplicate` if the segments cover nearly all of both videos, and `partial` if not."""
+    """Two files, and the footage that they share.
+
+    Attributes:
+        kind: `duplicate` or `partial` if their pixels agree, `similar` if not, and `unchecked` if that is unknown.
+        only_a, only_b: what each has that the other lacks.
+        sound: `same` or `different` along the segments; None if either is silent there, or they are not checked.
+        identical: whether the files have the same bytes. `linked` files are also one file on disk.
+        via: the file that both were checked against, if not against each other.
+    """
 
     a: Path
     b: Path
@@ -30,30 +37,43 @@ class Match:
     kind: str
     segments: list[Segment]
     decision: str | None = None
+    only_a: list[Span] = field(default_factory=list)
+    only_b: list[Span] = field(default_factory=list)
+    sound: str | None = None
+    identical: bool = False
+    linked: bool = False
+    via: Path | None = None
+
+    def swapped(self) -> "Match":
+        segments = swapped(self.segments)
+        return replace(self, a=self.b, b=self.a, segments=segments, only_a=self.only_b, only_b=self.only_a)
 
 
 @dataclass(frozen=True)
 class Copies:
-    """Matches, surest first; groups of duplicates; and the videos that are too blank to match."""
+    """Matches, surest first; groups of duplicates; and the videos that are too blank to match.
+
+    `abridged` says that pairs which follow from the listed ones are left out.
+    """
 
     matches: list[Match]
     groups: list[list[Path]]
     blank: list[Path]
+    abridged: bool = False
 
 
-def find_copies(library: Location, min_score: float = DEFAULT_MIN_SCORE) -> Copies:
-    """Every pair of videos that share footage. Rejected pairs are left out, and accepted ones always in.
+def find_copies(library: Location, min_score: float = DEFAULT_MIN_SCORE, every_pair: bool = True) -> Copies:
+    """The pairs of videos that share footage. Rejected pairs are left out, and accepted ones always in.
 
     Args:
         min_score: from 0, which lists every candidate, to 1.
+        every_pair: False pairs each video of a crowd, such as 300 copies of one clip, with one of them only.
     """
     with open_library(Path(library)) as store:
-        matches = [match for _, match in reviewed_matches(store, min_score) if match.decision != "rejected"]
+        listing = _Listing(store, min_score)
+        matches = [match for _, match in listing.matches(every_pair) if match.decision != "rejected"]
         blank = [file.path for file in store.files() if file.blank]
-    sure = (match for match in matches if match.score >= max(min_score, DEFAULT_MIN_SCORE) or match.decision)
-    return Copies(
-        matches, group_duplicates((match.a, match.b) for match in sure if match.kind == "duplicate"), blank
-    )
+        return Copies(matches, listing.groups(), blank, not every_pair and listing.has_crowd)
 
 
 def check_score(min_score: float) -> None:
@@ -63,52 +83,142 @@ def check_score(min_score: float) -> None:
 
 def reviewed_matches(store: Store, min_score: float) -> list[tuple[Subject, Match]]:
     """The matches from `min_score` on, and all that were accepted, each with its decision."""
-    check_score(min_score)
-    decisions, found = Decisions(store), []
-    for a, b, comparison in _comparisons(store, decisions):
-        subject = Subject.pair(a.digest, b.digest)
-        match = Match(
-            a.path, b.path, comparison.score, comparison.kind, comparison.segments, decisions.verdict(subject)
+    return _Listing(store, min_score).matches(every_pair=True)
+
+
+class _Listing:
+    def __init__(self, store: Store, min_score: float) -> None:
+        check_score(min_score)
+        self.store, self.min_score, self.decisions = store, min_score, Decisions(store)
+        ids = {files[0].digest: video for video, files in store.matchable().items()}
+        self.reviewed = {
+            (ids[subject.a], ids[subject.b]): decision.accepted
+            for decision in self.decisions
+            if (subject := decision.subject).start_s is None and {subject.a, subject.b} <= ids.keys()
+        }
+        accepted = [(a, b) for (a, b), is_accepted in self.reviewed.items() if is_accepted and a != b]
+        self.relations = Relations(store, accepted)
+        self.files = self.relations.files
+        self.timeline, self.finding = cache(self._timeline), cache(self._finding)
+
+    @property
+    def has_crowd(self) -> bool:
+        return self.relations.has_crowd or any(len(files) > CROWD for files in self.files.values())
+
+    def matches(self, every_pair: bool) -> list[tuple[Subject, Match]]:
+        pairs = self.relations.pairs(crowds=every_pair) | {
+            pair for pair in self.reviewed if pair[0] != pair[1]
+        }
+        found = [entry for pair in pairs for entry in self._of_pair(pair, every_pair)]
+        found += [entry for video in self.files for entry in self._of_identical_files(video, every_pair)]
+        found = [(subject, match if match.a < match.b else match.swapped()) for subject, match in found]
+        return sorted(found, key=lambda entry: (-entry[1].score, entry[1].a, entry[1].b))
+
+    def groups(self) -> list[list[Path]]:
+        pairs = [
+            pair
+            for pair in {*self.relations.proposed, *self.relations.pairs(crowds=False)}
+            if self._are_duplicates(*pair)
+        ]
+        pairs.sort(key=lambda pair: (-self._score(pair), [self.files[video][0].digest for video in pair]))
+        groups = group_duplicates(pairs, self._are_duplicates, self._whole_copies())
+        groups += [[video] for video in self.files.keys() - {video for group in groups for video in group}]
+        paths = (
+            sorted(file.path for video in group for file in self._grouped_files(video)) for group in groups
         )
-        if match.score >= min_score or match.decision == "accepted":
-            found.append((subject, match if a.path < b.path else _swapped(match)))
-    return sorted(found, key=lambda entry: (-entry[1].score, entry[1].a, entry[1].b))
+        return sorted(group for group in paths if len(group) > 1)
+
+    def _timeline(self, video: int) -> Timeline:
+        features = self.store.features(video)
+        return features.timeline() if features else Timeline(self.files[video][0].duration_s, [])
+
+    def _finding(self, pair: Pair) -> tuple[Finding, int | None] | None:
+        """With the video through which it was found, if any. None if it is not to be listed."""
+        link, is_accepted = self.relations.link(pair), self.reviewed.get(pair, False)
+        checked = link.checked if link else self.relations.examiner.checked.get(pair)
+        finding = finding_of(
+            self.relations.proposed.get(pair),
+            checked,
+            lambda: (self.timeline(pair[0]), self.timeline(pair[1])),
+            0 if is_accepted else self.min_score,
+            is_accepted,
+        )
+        return finding and (finding, link and link.via)
+
+    def _score(self, pair: Pair) -> float:
+        found = self.finding(pair)
+        return found[0].score if found else 0.0
+
+    def _are_duplicates(self, one: int, other: int) -> bool:
+        found = self.finding(pair := self.relations.ordered(one, other))
+        return found is not None and found[0].kind == "duplicate" and self.reviewed.get(pair, True)
+
+    def _whole_copies(self) -> Iterator[set[int]]:
+        """Crowds in which no pair need be looked at."""
+        taken = {video for pair, is_accepted in self.reviewed.items() if not is_accepted for video in pair}
+
+        def is_whole(hub: int, video: int, checked: Checked) -> bool:
+            first = checked.segments[0]
+            shares = (
+                (first.a_end_s - first.a_start_s) / self.files[hub][0].duration_s,
+                (first.b_end_s - first.b_start_s) / self.files[video][0].duration_s,
+            )
+            left, top, right, bottom = checked.box_a
+            return min(*shares, (right - left) * (bottom - top)) >= WHOLE_COVER and self._are_duplicates(
+                hub, video
+            )
+
+        for hub, linked in sorted(self.relations.links.items(), key=lambda entry: -len(entry[1])):
+            if len(linked) > CROWD and hub not in taken:
+                crowd = {hub} | {
+                    video
+                    for video, each in linked.items()
+                    if video not in taken and is_whole(hub, video, each)
+                }
+                taken |= crowd
+                yield crowd
+
+    def _grouped_files(self, video: int) -> list[StoredFile]:
+        return self.files[video] if self.reviewed.get((video, video), True) else self.files[video][:1]
+
+    def _of_pair(self, pair: Pair, every_pair: bool) -> Iterator[tuple[Subject, Match]]:
+        if (found := self.finding(pair)) is None:
+            return
+        finding, via = found
+        ours, theirs = (
+            files if every_pair or len(files) <= CROWD else files[:1]
+            for files in map(self.files.__getitem__, pair)
+        )
+        subject = Subject.pair(ours[0].digest, theirs[0].digest)
+        details = vars(finding) | {"decision": self.decisions.verdict(subject)}
+        if via is not None:
+            details["via"] = self.files[via][0].path
+            details["sound"] = finding.sound or self.relations.examiner.sound_along(pair, finding.segments)
+        yield from ((subject, Match(a.path, b.path, **details)) for a, b in product(ours, theirs))
+
+    def _of_identical_files(self, video: int, every_pair: bool) -> Iterator[tuple[Subject, Match]]:
+        first, *others = files = self.files[video]
+        if not others:
+            return
+        whole, subject = (
+            [Segment(0, first.duration_s, 0, first.duration_s)],
+            Subject.pair(first.digest, first.digest),
+        )
+        sound, decision = (
+            self.relations.examiner.sound_along((video, video), whole),
+            self.decisions.verdict(subject),
+        )
+        places = {file.path: _place_on_disk(file) for file in files}
+        for a, b in combinations(files, 2) if every_pair or len(files) <= CROWD else product([first], others):
+            linked = places[a.path] == places[b.path]
+            yield (
+                subject,
+                Match(a.path, b.path, 1.0, "duplicate", whole, decision, [], [], sound, True, linked),
+            )
 
 
-def _swapped(match: Match) -> Match:
-    segments = [Segment(s.b_start_s, s.b_end_s, s.a_start_s, s.a_end_s) for s in match.segments]
-    return replace(match, a=match.b, b=match.a, segments=sorted(segments))
-
-
-def _comparisons(store: Store, decisions: Decisions) -> Iterator[tuple[StoredFile, StoredFile, Comparison]]:
-    files = store.matchable()
-    for same in files.values():
-        whole = Comparison(1.0, "duplicate", [Segment(0, same[0].duration_s, 0, same[0].duration_s)])
-        yield from ((a, b, whole) for a, b in combinations(same, 2))
-    ids = {same[0].digest: video for video, same in files.items()}
-    pairs = {(one, other) for one, other in Shortlist(store).pairs().tolist()}
-    for subject in (decision.subject for decision in decisions if decision.accepted):
-        if subject.start_s is None and subject.a != subject.b and {subject.a, subject.b} <= ids.keys():
-            pairs.add((min(ids[subject.a], ids[subject.b]), max(ids[subject.a], ids[subject.b])))
-    # In the order of their content, so that the result does not depend on the order of indexing.
-    ordered = [
-        sorted(pair, key=lambda video: files[video][0].digest)
-        for pair in sorted(pairs)
-        if set(pair) <= files.keys()
-    ]
-    for (one, other), comparison in zip(ordered, _aligned(store, ordered), strict=True):
-        if comparison:
-            yield from ((a, b, comparison) for a, b in product(files[one], files[other]))
-
-
-def _aligned(store: Store, pairs: list[list[int]]) -> Iterator[Comparison | None]:
-    """This thread reads while others align, so that a library larger than memory costs no waiting."""
-
-    def align(pair: tuple[FrameFeatures | None, FrameFeatures | None]) -> Comparison | None:
-        one, other = pair
-        return compare(one, other) if one and other else None
-
-    features = lru_cache(maxsize=16)(store.features)
-    read = ((features(one), features(other)) for one, other in track(pairs, "Aligning"))
-    with map_ahead(align, read, min(CORES, MOST_THREADS)) as comparisons:
-        yield from comparisons
+def _place_on_disk(file: StoredFile) -> object:
+    with suppress(OSError):
+        if (status := file.path.stat()).st_ino:
+            return status.st_dev, status.st_ino
+    return file.path

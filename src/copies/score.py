@@ -10,7 +10,7 @@ from ..core.files import Location
 from ..formats.vcdb import read_vcdb
 from ..metrics.retrieval import RetrievalMetrics
 from ..metrics.segments import SegmentMetrics
-from .matching import DEFAULT_MIN_SCORE
+from .comparisons import DEFAULT_MIN_SCORE
 from .pairs import check_score, reviewed_matches
 from .store import open_library
 

@@ -16,6 +16,7 @@ EXACT_NEIGHBOURS, MOST_NEIGHBOURS = 128, 4096
 LEAST_SIMILARITY = 0.4
 VERY_NEAR = 0.7
 LOOK_ALIKES, LOOK_ALIKES_IN_GRAPH = 32, 2  # per video
+NEAREST_OF_A_CROWD = 12  # fingerprints
 LEAST_LIVE_SHARE = 0.8  # a saved index with more removed videos in it is made again
 LINKS, BUILD_EFFORT = 16, 48
 PAIRS_EFFORT, QUERY_EFFORT = 32, 512  # a pair is sought from both of its videos, and a query only once
@@ -50,12 +51,17 @@ class Shortlist:
             record = {"digest": file_digest(self.store.folder / FILE), "graph": self.graph}
             self.store.save_settings(index=record | {"last_id": self.last_id, "count": self.index.ntotal})
 
-    def candidates(self, owners: Ids, codes: Codes, look_alikes: int, effort: int = QUERY_EFFORT) -> Ids:
+    def candidates(
+        self, owners: Ids, codes: Codes, look_alikes: int, effort: int = QUERY_EFFORT, thinned: bool = False
+    ) -> Ids:
         """(count, 2): each owner of some `codes`, with each other video that is worth aligning with it.
 
         Those are all whose fingerprints are very near, and the `look_alikes` nearest of the rest. A large
         library holds look-alikes of everything, and aligning them all would take quadratic time. Removed
         videos may be among them.
+
+        Args:
+            thinned: of a crowd of very near ones, take only the nearest few and the earliest, which links them all.
         """
         found = [np.zeros((0, 3))]
         rows, count = np.arange(len(codes)), effort // 2 if self.graph else EXACT_NEIGHBOURS
@@ -63,6 +69,8 @@ class Shortlist:
             settings = faiss.SearchParametersHNSW(efSearch=max(effort, count)) if self.graph else None
             similarities, videos = self.index.search(from_codes(codes[rows]), count, params=settings)
             close = (similarities >= LEAST_SIMILARITY) & (videos >= 0) & (videos != owners[rows, None])
+            if thinned:
+                close &= ~_crowd(close & (similarities >= VERY_NEAR), videos)
             found.append(
                 np.column_stack([owners[rows[close.nonzero()[0]]], videos[close], similarities[close]])
             )
@@ -78,10 +86,16 @@ class Shortlist:
         """(count, 2): every pair of videos that is worth aligning, once."""
         look_alikes = LOOK_ALIKES_IN_GRAPH if self.graph else LOOK_ALIKES
         found = [
-            self.candidates(owners, codes, look_alikes, PAIRS_EFFORT)
+            self.candidates(owners, codes, look_alikes, PAIRS_EFFORT, thinned=True)
             for _, owners, codes in self.store.fingerprint_batches()
         ]
         return np.unique(np.sort(np.concatenate([np.zeros((0, 2), np.int64), *found])), axis=0)
+
+
+def _crowd(very_near: NDArray[np.bool_], videos: Ids) -> NDArray[np.bool_]:
+    earliest = np.where(very_near, videos, np.iinfo(np.int64).max).min(1, keepdims=True)
+    crowd: NDArray[np.bool_] = very_near & (very_near.cumsum(1) > NEAREST_OF_A_CROWD) & (videos != earliest)
+    return crowd
 
 
 def _new_index(width: int, graph: bool) -> Any:

@@ -18,37 +18,10 @@ from ..core.errors import ShotlabError
 from ..core.files import stamp_of
 from ..video.reader import VideoInfo
 from .fingerprints import Fingerprints, as_text
-from .frame_features import FrameFeatures
+from .frame_features import FrameFeatures, probe_type
+from .schema import FORMAT, format_of, stand_in, upgrade
 
-FORMAT = 1
 DATABASE = "library.sqlite"
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
-CREATE TABLE videos (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, digest TEXT NOT NULL UNIQUE,
-    duration_s REAL, frames INTEGER, width INTEGER, height INTEGER, fps REAL,
-    blank INTEGER, fingerprint TEXT
-);
-CREATE TABLE files (
-    path BLOB PRIMARY KEY, video INTEGER NOT NULL REFERENCES videos, size INTEGER, modified_ns INTEGER
-);
-CREATE INDEX files_by_video ON files (video);
-CREATE TABLE frames (
-    video INTEGER PRIMARY KEY REFERENCES videos ON DELETE CASCADE,
-    samples INTEGER, views INTEGER, vectors BLOB
-);
-CREATE TABLE fingerprints (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, video INTEGER NOT NULL REFERENCES videos ON DELETE CASCADE,
-    start_s REAL, end_s REAL, vector BLOB
-);
-CREATE INDEX fingerprints_by_video ON fingerprints (video);
-CREATE TABLE templates (name BLOB PRIMARY KEY, pictures INTEGER, vectors BLOB, thumbnail BLOB);
-CREATE TABLE decisions (a BLOB, b TEXT, start_s REAL, end_s REAL, accepted INTEGER, detail TEXT);
-CREATE INDEX decisions_by_subject ON decisions (a, b);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 
 @dataclass(frozen=True)
@@ -129,7 +102,24 @@ class Store:
         spans = zip(fingerprints.spans_s.tolist(), fingerprints.vectors, strict=True)
         rows = [(video, *span, vector.tobytes()) for span, vector in spans]
         self.database.executemany("INSERT INTO fingerprints VALUES (NULL, ?, ?, ?, ?)", rows)
+        self.add_probes(video, features)
         return video
+
+    def unprobed(self) -> set[int]:
+        """The videos that were indexed in format 1."""
+        rows = self.database.execute("SELECT id FROM videos WHERE id NOT IN (SELECT video FROM probes)")
+        return {video for (video,) in rows}
+
+    def add_probes(self, video: int, features: FrameFeatures) -> None:
+        """Each is a fingerprint too, unless a net makes those. Part of a transaction that `add_file` commits."""
+        self.database.execute("INSERT INTO probes VALUES (?, ?)", [video, features.probes.tobytes()])
+        self.database.execute("DELETE FROM comparisons WHERE a = ?1 OR b = ?1", [video])
+        if not self.setting("extractor").get("net"):
+            rows = [
+                (video, *features.span_s(sample, sample), code.tobytes())
+                for sample, _, code in features.probes
+            ]
+            self.database.executemany("INSERT INTO fingerprints VALUES (NULL, ?, ?, ?, ?)", rows)
 
     def add_file(
         self, path: Path, video: int, stamp: tuple[int, int], moved_from: Path | None = None
@@ -152,11 +142,14 @@ class Store:
     def features(self, video: int) -> FrameFeatures | None:
         """None if a writer has just removed the video."""
         query = (
-            "SELECT samples, views, vectors, duration_s FROM frames JOIN videos ON id = video WHERE video = ?"
+            "SELECT samples, views, vectors, duration_s, probes FROM frames JOIN videos ON id = video "
+            "LEFT JOIN probes USING (video) WHERE video = ?"
         )
         if (row := self.database.execute(query, [video]).fetchone()) is None:
             return None
-        return FrameFeatures(np.frombuffer(row[2], np.int8).reshape(row[0], row[1], -1), row[3])
+        samples, views, vectors, duration_s, probes = row
+        codes = np.frombuffer(vectors, np.int8).reshape(samples, views, -1)
+        return FrameFeatures(codes, duration_s, np.frombuffer(probes or b"", probe_type(codes.shape[2])))
 
     def fingerprint_batches(
         self, after: int = 0
@@ -180,10 +173,15 @@ class Store:
 
 @contextmanager
 def open_library(folder: Path, may_be_empty: bool = False) -> Iterator[Store]:
-    """Open a library to read it, and to save decisions. A running indexer does not block this."""
+    """Open a library to read it, and to save checks and decisions. A running indexer does not block this."""
     if not (folder / DATABASE).is_file():
         raise ShotlabError(f"{folder}: is not a library. Make one with `shotlab index PATH --library DIR`.")
     with _connect(folder) as store:
+        if 0 < _version(store) < FORMAT:
+            try:
+                upgrade(store.database)
+            except sqlite3.OperationalError:
+                stand_in(store.database)
         if not (store.is_ready() or may_be_empty):
             raise ShotlabError(f"{folder}: holds no video yet. Add some with `shotlab index`.")
         yield store
@@ -201,8 +199,8 @@ def write_library(folder: Path) -> Iterator[Store]:
         lock.acquire()
     try:
         with _connect(folder) as store:
-            if not _version(store):
-                store.database.executescript(SCHEMA)
+            if _version(store) < FORMAT:
+                upgrade(store.database)
             yield store
     finally:
         lock.release()
@@ -222,7 +220,7 @@ def _connect(folder: Path) -> Iterator[Store]:
 
 
 def _version(store: Store) -> int:
-    version: int = store.database.execute("PRAGMA user_version").fetchone()[0]
+    version = format_of(store.database)
     if version > FORMAT:
         raise ShotlabError(
             f"{store.folder}: library format {version} is newer than this shotlab. Upgrade shotlab."

@@ -1,5 +1,6 @@
 """Frames described by the spatial maxima of several backbone layers (Kordopatis-Zilos et al., 2017)."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -7,15 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.cache.archives import Arrays
+from ..core.threads import batched
 from ..video import scan
 from ..video.frames import Picture
 from ..video.pictures import pictures_digest
 from ..video.reader import Fidelity, VideoInfo
 from ..video.sampling import RATE, SampleStream
 from ..video.source import Video
+from . import probes
 from .extractor import Extractor
 from .runners import load_runner
-from .views import MIDDLE, SOURCE_SIDE, TURNED_RIGHT, views_of, without_borders
+from .views import MIDDLE, SOURCE_SIDE, TURNED_RIGHT, WHOLE, views_of, without_borders
 
 Maxima = NDArray[np.float16]  # (samples, views, width); zero where a frame is blank or lacks the view
 ViewedFrame = dict[int, Picture]
@@ -23,8 +26,13 @@ ViewedFrame = dict[int, Picture]
 
 @dataclass(frozen=True)
 class SampledVideo:
+    """The last three have a row for each probe: its sample, its window and its maxima (width,)."""
+
     info: VideoInfo
     maxima: Maxima
+    probe_samples: NDArray[np.int64]
+    probe_windows: NDArray[np.float32]
+    probe_maxima: Maxima
 
 
 @dataclass(frozen=True)
@@ -34,17 +42,43 @@ class LayerMaxima(Extractor):
     name = "layer maxima"
 
     def upstream(self) -> object:
-        return scan.VERSION, Fidelity.FINE, RATE, SOURCE_SIDE
+        return scan.VERSION, Fidelity.FINE, RATE, SOURCE_SIDE, probes.VERSION
 
     def of_video(self, video: Video) -> SampledVideo:
         arrays = self.cached(video.digest, lambda: self._describe_video(video))
-        return SampledVideo(VideoInfo.from_arrays(arrays), arrays["maxima"])
+        names = "maxima", "probe_samples", "probe_windows", "probe_maxima"
+        return SampledVideo(VideoInfo.from_arrays(arrays), *(arrays[name] for name in names))
 
     def _describe_video(self, video: Video) -> Arrays:
         """Not from stills: their compression would cost about one copy in a hundred."""
         samples = SampleStream(video, lambda frame: frame.fitted(SOURCE_SIDE), Fidelity.FINE)
-        frames = (views_of(picture, self.backbone.size) for picture in without_borders(samples))
-        return {"maxima": self.of_views(frames)} | samples.info.as_arrays()
+        waiting: deque[probes.Probe] = deque()
+        places: dict[int, tuple[int, NDArray[np.float32]]] = {}  # each probe's sample and window, by its row
+
+        def noting_probes() -> Iterator[Picture]:
+            for number, run in enumerate(batched(samples, probes.EVERY)):
+                waiting.extend(probes.probes_of(run, number * probes.EVERY))
+                yield from run
+
+        def frames() -> Iterator[ViewedFrame]:
+            """Probes go through the model between the frames, so that none is held for long."""
+            for number, picture in enumerate(without_borders(noting_probes())):
+                yield views_of(picture, self.backbone.size)
+                while waiting:
+                    probe = waiting.popleft()
+                    if views := views_of(probe.picture, self.backbone.size):
+                        places[number + len(places) + 1] = probe.sample, probe.window
+                        yield {WHOLE: views[WHOLE]}
+
+        maxima = self.of_views(frames())
+        return samples.info.as_arrays() | {
+            "maxima": np.delete(maxima, list(places), axis=0),
+            "probe_samples": np.array([sample for sample, _ in places.values()], np.int64),
+            "probe_windows": np.array([window for _, window in places.values()], np.float32).reshape(
+                -1, 4, 2
+            ),
+            "probe_maxima": maxima[list(places), WHOLE],
+        }
 
     def of_pictures(self, pictures: Sequence[Picture]) -> Maxima:
         """Unrelated still pictures, each treated as a frame of a video would be."""

@@ -3,13 +3,14 @@
 from dataclasses import asdict, fields
 from pathlib import Path
 
+from ..copies.comparisons import Segment, Span
 from ..copies.find import Hit, Hits
-from ..copies.matching import Segment
 from ..copies.pairs import Copies
 from ..core.errors import ShotlabError
 from ..core.files import Table, check_writable, write_csv, write_json
 
 MATCH_COLUMNS = ["a", "b", "score", "kind", *(field.name for field in fields(Segment)), "group", "decision"]
+MATCH_COLUMNS += ["sound", "files", "only_a", "only_b"]
 HIT_COLUMNS = [field.name for field in fields(Hit)]
 
 
@@ -21,10 +22,16 @@ def rows(result: Copies | Hits) -> Table:
     return [
         {"a": str(match.a), "b": str(match.b), "score": match.score, "kind": match.kind, **vars(segment)}
         | {"group": group_of.get(match.a) if group_of.get(match.a) == group_of.get(match.b) else None}
-        | {"decision": match.decision}
+        | {"decision": match.decision, "sound": match.sound}
+        | {"files": "linked" if match.linked else "identical" if match.identical else None}
+        | {"only_a": _as_text(match.only_a), "only_b": _as_text(match.only_b)}
         for match in result.matches
         for segment in match.segments
     ]
+
+
+def _as_text(spans: list[Span]) -> str | None:
+    return " ".join(f"{span.start_s:.1f}-{span.end_s:.1f}" for span in spans) or None
 
 
 def check_report(path: Path) -> None:

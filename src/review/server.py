@@ -10,9 +10,9 @@ from pathlib import Path
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
 
+from ..copies.comparisons import DEFAULT_MIN_SCORE
 from ..copies.decisions import Decisions, Subject
 from ..copies.find import Hit, reviewed_hits
-from ..copies.matching import DEFAULT_MIN_SCORE
 from ..copies.pairs import Match, reviewed_matches
 from ..copies.store import open_library
 from ..copies.templates import saved_templates

@@ -39,7 +39,7 @@ class Display:
         size = max(round(first.width * pixel_aspect), 1), first.height
         self.width, self.height = size[::-1] if self.transposed else size
         # Setting these up costs more than using them. Each thread has its own.
-        self._scalers: dict[tuple[int, int, int], VideoReformatter] = defaultdict(VideoReformatter)
+        self._scalers: dict[tuple[int, int, str, int], VideoReformatter] = defaultdict(VideoReformatter)
         self._thinners: dict[tuple[int, int, str, int, int], Graph] = {}
 
     def _thinned(self, raw: av.VideoFrame, height: int) -> av.VideoFrame:
@@ -58,12 +58,12 @@ class Display:
         graph.vpush(raw)
         return graph.vpull()
 
-    def render(self, raw: av.VideoFrame, width: int, height: int) -> Picture:
+    def render(self, raw: av.VideoFrame, width: int, height: int, colours: str = "rgb24") -> Picture:
         if self.transposed:
             width, height = height, width
         raw = self._thinned(raw, height)
-        scaled = self._scalers[width, height, get_ident()].reformat(
-            raw, width, height, "rgb24", interpolation="AREA", threads=1
+        scaled = self._scalers[width, height, colours, get_ident()].reformat(
+            raw, width, height, colours, interpolation="AREA", threads=1
         )
         picture: Picture = scaled.to_ndarray().astype(np.uint8, copy=False)
         if self.transposed:
@@ -88,6 +88,10 @@ class Frame:
     def picture(self, width: int, height: int) -> Picture:
         """The whole frame, upright, stretched to this size."""
         return self.display.render(self.raw, width, height)
+
+    def grey(self, width: int, height: int) -> NDArray[np.uint8]:
+        """(height, width): `picture` without its colour, which is much quicker."""
+        return self.display.render(self.raw, width, height, "gray")
 
     def fitted(self, longest: int) -> Picture:
         """The whole frame, upright and in its true shape, no larger than `longest` on either side."""

@@ -109,20 +109,27 @@ def scan(video: Video, recorder: Recorder, also: Sequence[Recorder] = ()) -> Arc
     if archive := _recorded(video, recorder):
         return archive
     joining = [other for other in also if not _recorded(video, other)]
-    recorders = {_entry(video, each).path: each for each in (*joining, recorder)}
+    recorders = {_entry(video.digest, each).path: each for each in (*joining, recorder)}
     feed(video.path, list(recorders.values()))
     check_unchanged(video.path, video.stamp)
     for path, each in recorders.items():
-        video.scanned[path] = each.writer.save(_entry(video, each), each.arrays() | each.info.as_arrays())
-    return video.scanned[_entry(video, recorder).path]
+        video.scanned[path] = each.writer.save(
+            _entry(video.digest, each), each.arrays() | each.info.as_arrays()
+        )
+    return video.scanned[_entry(video.digest, recorder).path]
 
 
-def _entry(video: Video, recorder: Recorder) -> Entry:
-    return Entry(recorder.kind, (video.digest, recorder.key), ".npz")
+def recorded(digest: str, recorder: Recorder) -> Archive | None:
+    """A result that the cache holds. The video itself may be out of reach."""
+    return Archive.of(_entry(digest, recorder))
+
+
+def _entry(digest: str, recorder: Recorder) -> Entry:
+    return Entry(recorder.kind, (digest, recorder.key), ".npz")
 
 
 def _recorded(video: Video, recorder: Recorder) -> Archive | None:
-    entry = _entry(video, recorder)
+    entry = _entry(video.digest, recorder)
     if entry.path not in video.scanned and (archive := Archive.of(entry)):
         video.scanned[entry.path] = archive
     return video.scanned.get(entry.path)

@@ -1,0 +1,157 @@
+"""One attempt on a proposal: register a pair of frames, lock on to the timing, and follow the footage."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ...core.vectors import Values
+from ...video.borders import content_box
+from .agreement import Maps, likeness
+from .following import Follower
+from .overlap import Homography, Overlap, corners_of, mapped, scaling, warp
+from .ranges import EVEN_EVIDENCE, Range, ranges_in
+from .reels import RATE, Reel
+from .registration import Picture, by_keypoints, by_outline
+from .timing import PICTURE_REACH, Line
+
+SURE_FIT, POSSIBLE_FIT = 0.5, 0.2  # correlations of two glimpses
+LEAST_LIKENESS, GOOD_LIKENESS, EXACT_LIKENESS = 0.45, 0.85, 0.99  # of the registered frames
+PROBE_REACH = 2 * RATE  # frames; a single picture places a proposal only roughly
+PROMISING = 0.4  # a lock's evidence, from which a longer range may still be a copy
+
+SCREEN_AREA = 0.8  # of the picture that shows it, at most
+RIM_SIDE, RIM_MARGIN = 64, 8  # pixels, of a screen made square and of what is seen around it
+RIM_STEP = 12  # levels
+
+
+@dataclass(frozen=True)
+class Found:
+    """Ranges that one registration gave. `step` is in frames of a."""
+
+    ranges: list[Range]
+    overlap: Overlap
+    step: int
+
+    @property
+    def frames(self) -> int:
+        return sum(each.last[0] - each.first[0] + 1 for each in self.ranges)
+
+    def swapped(self) -> "Found":
+        ranges = [replace(each, first=each.first[::-1], last=each.last[::-1]) for each in self.ranges]
+        return Found(ranges, self.overlap.swapped() or self.overlap, self.step)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Where to try.
+
+    Attributes:
+        line: it passes through the frame of a that is registered first.
+        proposed: the frames of a on which the timing is settled.
+        window: where a probe saw b in a's frame.
+    """
+
+    line: Line
+    proposed: range
+    window: Values | None = None
+
+
+def attempt(a: Reel, b: Reel, guess: Guess, bounds: range, known: Overlap | None) -> Found | None:
+    """The ranges of the same footage that pass through a guess, and stay within these `bounds` of a.
+
+    Args:
+        known: how the two were registered elsewhere.
+    """
+    if (overlap := _registered(a, b, guess.line, guess.window, known)) is None:
+        return None
+    follower = Follower(overlap, guess.line, bounds, range(len(b)))
+    reach = PICTURE_REACH if guess.window is None else PROBE_REACH
+    found = _followed(replace(follower), reach, guess.proposed)
+    if found and found.frames >= min(len(bounds), len(b)) / 2:
+        return found
+    # A screen before a hand-held camera stays in place only for moments.
+    on_screen = _on_screen(follower, reach, guess.proposed)
+    return max(filter(None, (found, on_screen)), key=lambda each: each.frames, default=None)
+
+
+def _on_screen(follower: Follower, reach: int, proposed: range) -> Found | None:
+    """Either video may be the one that shows the screen."""
+    overlap, line = follower.overlap, follower.line
+    if _shows_screen(overlap, int(line.a)):
+        return _followed(replace(follower, on_screen=True), reach, proposed)
+    first, anchor, last = line.nearest(np.array([proposed[0], line.a, proposed[-1]]), len(overlap.b)).tolist()
+    if (swapped := overlap.swapped()) and _shows_screen(swapped, anchor):
+        turned = Follower(swapped, line.swapped().pivoted(anchor), follower.bounds_b, follower.bounds_a, True)
+        found = _followed(turned, reach, range(first, last + 1))
+        return found and found.swapped()
+    return None
+
+
+def _registered(a: Reel, b: Reel, line: Line, window: Values | None, known: Overlap | None) -> Overlap | None:
+    ours, theirs = int(line.a), int(line.nearest(int(line.a), len(b)))
+
+    def likeness_in(overlap: Overlap) -> float:
+        pictures = overlap.pictures_of_a([ours]), overlap.pictures_of_b([theirs])
+        return float(likeness(*(Maps(each, overlap.mask) for each in pictures))[0])
+
+    if known and likeness_in(known) >= GOOD_LIKENESS:
+        return known
+    overlaps = [known] if known else []
+    for homography in _homographies(a, ours, window, b, theirs):
+        if overlap := Overlap.of(a, b, homography):
+            overlaps.append(
+                overlap if likeness_in(overlap) >= EXACT_LIKENESS else overlap.refined([ours], [theirs])
+            )
+            if likeness_in(overlaps[-1]) >= GOOD_LIKENESS:
+                return overlaps[-1]
+    best = max(overlaps, key=likeness_in, default=None)
+    return best if best and likeness_in(best) >= LEAST_LIKENESS else None
+
+
+def _homographies(a: Reel, ours: int, window: Values | None, b: Reel, theirs: int) -> Iterator[Homography]:
+    """The cheapest guesses first. Most copies show all of their source, and need no keypoints."""
+    if window is None:
+        yield from by_outline(Picture(a.frame(ours)), Picture(b.frame(theirs)), SURE_FIT)
+    pictures = (
+        Picture(a.frame(ours), _content(a, ours) if window is None else window),
+        Picture(b.frame(theirs), _content(b, theirs)),
+    )
+    yield from by_outline(*pictures, POSSIBLE_FIT)
+    yield from by_keypoints(*pictures)
+
+
+def _content(reel: Reel, number: int) -> Values:
+    """The corners of the picture inside its borders, as shares of the frame."""
+    numbers = np.clip(number + RATE // 2 * np.arange(-1, 2), 0, len(reel) - 1).tolist()
+    frames = np.stack([reel.frame(each, True) for each in numbers])
+    box = content_box(np.repeat(frames[..., None], 3, axis=3))
+    corners = [[box.left, box.top], [box.right, box.top], [box.right, box.bottom], [box.left, box.bottom]]
+    shares: Values = np.float32(corners) / np.float32(frames.shape[:0:-1])
+    return shares
+
+
+def _followed(follower: Follower, reach: int, proposed: range) -> Found | None:
+    locked = follower.lock(reach, proposed)
+    shortest = min(len(follower.overlap.a), len(follower.overlap.b) / follower.line.speed)
+    most_steps = int(shortest / follower.step)
+    if not any(each.evidence >= PROMISING for each in ranges_in(locked, min(most_steps, len(locked)))):
+        return None
+    ranges = [
+        each for each in ranges_in(follower.follow(locked), most_steps) if each.evidence >= EVEN_EVIDENCE
+    ]
+    return Found(ranges, follower.overlap, follower.step) if ranges else None
+
+
+def _shows_screen(overlap: Overlap, number: int) -> bool:
+    """Whether b's picture lies within this frame of a, with an edge along three of its sides or more."""
+    corners = mapped(corners_of(overlap.b.size), np.linalg.inv(overlap.a_to_b))
+    if cv2.contourArea(corners) > SCREEN_AREA * np.prod(overlap.a.size):
+        return False
+    margin = np.array([[1, 0, RIM_MARGIN], [0, 1, RIM_MARGIN], [0, 0, 1]])
+    to_square = margin @ scaling(*overlap.b.size, RIM_SIDE, RIM_SIDE) @ overlap.a_to_b
+    square = warp(overlap.a.frame(number), to_square, (RIM_SIDE + 2 * RIM_MARGIN,) * 2).astype(np.float32)
+    sides = (np.rot90(square, turns)[: 2 * RIM_MARGIN, RIM_MARGIN:-RIM_MARGIN] for turns in range(4))
+    steps = [np.abs(np.median(side[2:] - side[:-2], axis=1)).max() for side in sides]
+    return bool(sorted(steps)[1] >= RIM_STEP)

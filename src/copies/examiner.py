@@ -1,0 +1,160 @@
+"""Comparing and checking pairs of a library's videos. The library keeps each result, so none is made twice."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from ..core.console import messages, track
+from ..core.threads import CORES, map_ahead
+from .comparisons import Checked, Proposed, Segment
+from .frame_features import FrameFeatures
+from .sound import BANDS, Levels, compare_sound
+from .store import Store, StoredFile
+
+if TYPE_CHECKING:
+    from .checking.reel_shelf import ReelShelf
+
+Pair = tuple[int, int]  # videos, in the order of their digests
+Result = TypeVar("Result")
+
+VERSION = 1  # of proposing and checking; results of another are made again
+MOST_THREADS = 4  # part of the work holds Python's lock
+SAVE_EVERY_S = 2.0
+
+
+class Examiner:
+    """The aligner and the checker are slow to import, and are not needed when all results are stored."""
+
+    def __init__(self, store: Store, files: dict[int, list[StoredFile]]) -> None:
+        self.store, self.files = store, files
+        self.proposed: dict[Pair, Proposed | None] = {}
+        self.checked: dict[Pair, Checked] = {}
+        self._sounds: dict[int, Levels] = {}
+        self._unsaved: list[Pair] = []
+        self._can_save = True
+        rows = store.database.execute(
+            "SELECT a, b, proposed, checked FROM comparisons WHERE version = ?", [VERSION]
+        )
+        for a, b, proposed, checked in rows:
+            self.proposed[a, b] = proposed and Proposed(*_from_json(proposed))
+            if checked:
+                self.checked[a, b] = Checked(*_from_json(checked))
+
+    def propose(self, pairs: Sequence[Pair]) -> None:
+        """Fill `proposed`."""
+        if wanted := [pair for pair in pairs if pair not in self.proposed]:
+            from .proposals import compare_features
+
+            self.proposed.update(self._each(wanted, lambda _, a, b: compare_features(a, b), "Aligning"))
+            self._save()
+
+    def check(self, pairs: Sequence[Pair]) -> None:
+        """Fill `checked`, but for the pairs whose pictures are out of reach."""
+        if not (wanted := [pair for pair in pairs if pair not in self.checked]):
+            return
+        from .checking.check import check_reels
+
+        def check(pair: Pair, a: FrameFeatures, b: FrameFeatures) -> Checked | None:
+            reels = [
+                shelf.reel_of(self.files[video]) for video in pair
+            ]  # one that is here is read in any case
+            if not (reels[0] and reels[1]):
+                return None
+            if (checked := check_reels(a, reels[0], b, reels[1])).segments:
+                self._sounds |= {pair[0]: reels[0].sound, pair[1]: reels[1].sound}
+            return checked
+
+        with self._shelf as shelf:
+            for pair, checked in self._each(wanted, check, "Checking"):
+                if checked:
+                    self.checked[pair] = checked
+        self._save()
+
+    def sound_along(self, pair: Pair, segments: list[Segment]) -> str | None:
+        """For a pair that was not checked itself."""
+        return compare_sound(self._sound_of(pair[0]), self._sound_of(pair[1]), segments)
+
+    @cached_property
+    def _shelf(self) -> "ReelShelf":
+        from .checking.reel_shelf import ReelShelf
+
+        return ReelShelf()
+
+    def _sound_of(self, video: int) -> Levels:
+        """Empty if the video has no track, or is out of reach."""
+        if (levels := self._sounds.get(video)) is not None:
+            return levels
+        if row := self.store.database.execute(
+            "SELECT levels FROM sounds WHERE video = ?", [video]
+        ).fetchone():
+            return np.frombuffer(row[0], np.uint8).reshape(-1, BANDS)
+        if (reel := self._shelf.reel_of(self.files[video])) is None:
+            return np.zeros((0, BANDS), np.uint8)
+        self._sounds[video] = levels = reel.sound
+        self._save()
+        return levels
+
+    def _each(
+        self,
+        pairs: list[Pair],
+        work: Callable[[Pair, FrameFeatures, FrameFeatures], Result],
+        description: str,
+    ) -> Iterator[tuple[Pair, Result | None]]:
+        """This thread reads and saves while others work, so that a library larger than memory costs no waiting."""
+
+        def work_on(item: tuple[Pair, FrameFeatures | None, FrameFeatures | None]) -> Result | None:
+            pair, a, b = item
+            return work(pair, a, b) if a and b else None
+
+        features, saved = lru_cache(maxsize=16)(self.store.features), time.monotonic()
+        read = ((pair, features(pair[0]), features(pair[1])) for pair in track(pairs, description))
+        with map_ahead(work_on, read, min(CORES, MOST_THREADS)) as results:
+            for pair, result in zip(pairs, results, strict=True):
+                yield pair, result
+                self._unsaved.append(pair)
+                if time.monotonic() - saved > SAVE_EVERY_S:
+                    self._save()
+                    saved = time.monotonic()
+
+    def _save(self) -> None:
+        """A video that an indexer has just removed is passed over."""
+        pairs, self._unsaved = self._unsaved, []
+        sounds = list(self._sounds.items())
+        if not self._can_save:
+            return
+        rows = [
+            (*pair, VERSION, _as_json(self.proposed[pair]), _as_json(self.checked.get(pair)))
+            for pair in pairs
+        ]
+        try:
+            with self.store.database as database:
+                database.executemany(
+                    "REPLACE INTO comparisons SELECT ?1, ?2, ?3, ?4, ?5 "
+                    "WHERE (SELECT count(*) FROM videos WHERE id IN (?1, ?2)) = 2",
+                    rows,
+                )
+                database.executemany(
+                    "INSERT OR IGNORE INTO sounds SELECT id, ?2 FROM videos WHERE id = ?1",
+                    [(video, levels.tobytes()) for video, levels in sounds],
+                )
+        except sqlite3.OperationalError as error:
+            self._can_save = False
+            messages.print(f"warning: {self.store.folder}: the checks are not kept: {error}.")
+            return
+        for video, _ in sounds:
+            del self._sounds[video]
+
+
+def _as_json(result: Proposed | Checked | None) -> str | None:
+    return result and json.dumps(astuple(result), separators=(",", ":"))
+
+
+def _from_json(text: str) -> list[Any]:
+    score, segments, *rest = json.loads(text)
+    return [score, [Segment(*times_s) for times_s in segments], *rest]

@@ -1,0 +1,129 @@
+"""Probes: a few further pictures of a video, by which copies that whole frames miss still meet their source.
+
+One kind is a frame upside down. The other is a window in a frame: an inset picture, a filmed screen or, if
+neither shows, its middle.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.vectors import Values
+from ..video.borders import content_box
+from ..video.frames import Picture
+
+VERSION = 1
+EVERY, LEAST = 16, 8  # samples; fewer at a video's end get no probe of their own
+UPSIDE_DOWN_EVERY = 2  # windows
+WHOLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+MIDDLE = 0.5 + 0.55 * (WHOLE - 0.5)
+SMALLEST, LARGEST = 0.04, 0.7  # a window's share of the frame
+NARROWEST, WIDEST = 0.45, 2.5  # its width over its height
+
+FRAMES_COMPARED, LINES_TRIED, SHORTEST_LINE = 4, 7, 21  # the last in pixels
+EDGE_FLOOR, EDGE_CONTRAST = 3, 1.5
+LEAST_SUPPORT = 0.6  # of each side of an inset
+
+SCREEN_LEVELS = (35, 70, 110)  # of 255; a screen's rim is darker than one of them
+LEAST_FILLED = 0.85  # of its four corners' area
+
+
+@dataclass(frozen=True)
+class Probe:
+    """`window` has the corners of its place in the frame, clockwise from top left, as shares of the sides."""
+
+    sample: int
+    window: Values
+    picture: Picture
+
+
+def probes_of(run: Sequence[Picture], first: int) -> Iterator[Probe]:
+    """For `EVERY` samples in a row, of which `first` is the first's number."""
+    if first and len(run) < LEAST:
+        return
+    picture, sample = run[len(run) // 2], first + len(run) // 2
+    if min(picture.shape[:2]) < 2 * SHORTEST_LINE:
+        return
+    around = [run[round(n)] for n in np.linspace(len(run) // 4, len(run) * 3 // 4, FRAMES_COMPARED)]
+    windows = [each for each in (_inset(around), _screen(picture)) if each is not None]
+    window = next(iter(windows), MIDDLE)
+    yield Probe(sample, window, _cut(picture, window))
+    if first // EVERY % UPSIDE_DOWN_EVERY == 0:
+        yield Probe(sample, WHOLE, content_box(picture[None]).cut(picture[None])[0, ::-1, ::-1])
+
+
+def _cut(picture: Picture, window: Values) -> Picture:
+    corners = (window * picture.shape[1::-1]).astype(np.float32)
+    size = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).round().astype(int)
+    upright = cv2.getPerspectiveTransform(corners, (WHOLE * size).astype(np.float32))
+    cut: Picture = cv2.warpPerspective(picture, upright, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+    return cut
+
+
+def _inset(frames: Sequence[Picture]) -> Values | None:
+    """The upright box that is best outlined by edges which stay in place. Two sides may be the frame's own."""
+    grey = np.stack([cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in frames]).astype(np.int16)
+    (rows, along_rows), (columns, along_columns) = _straight_edges(grey), _straight_edges(grey.swapaxes(1, 2))
+    (top, bottom), (left, right) = (np.array(list(combinations(each, 2))).T for each in (rows, columns))
+    top, bottom = top[:, None], bottom[:, None]
+    width, height = right - left, bottom - top
+    support = np.stack(
+        [(along_rows[row, right] - along_rows[row, left]) / width for row in (top, bottom)]
+        + [(along_columns[column, bottom] - along_columns[column, top]) / height for column in (left, right)]
+    )
+    own_sides = (top == 0) * 1 + (bottom == grey.shape[1]) + (left == 0) + (right == grey.shape[2])
+    fitting = _is_window(width * height / grey[0].size, width / height) & (own_sides <= 2)
+    fits = np.where(fitting & (support.min(0) >= LEAST_SUPPORT), support.sum(0) - 0.3 * own_sides, 0)
+    if not fits.any():
+        return None
+    across, down = np.unravel_index(fits.argmax(), fits.shape)
+    corner, size = (left[down], top[across, 0]), (width[down], height[across, 0])
+    window: Values = ((corner + WHOLE * size) / grey.shape[:0:-1]).astype(np.float32)
+    return window
+
+
+def _straight_edges(grey: NDArray[np.int16]) -> tuple[list[int], NDArray[np.int64]]:
+    """The rows with the longest edge above them, and for every row the running count of its edge's pixels."""
+    steps = np.pad(np.abs(grey[:, 2:] - grey[:, :-2]).sum(0) / len(grey), ((4, 5), (0, 0)), mode="edge")
+    edges = steps[3:-3] > EDGE_CONTRAST * np.maximum(steps[:-6], steps[6:]) + EDGE_FLOOR
+    edges[[0, -1]] = True
+    longest = cv2.blur(edges.astype(np.float32), (SHORTEST_LINE, 1)).max(1) + edges.mean(1)
+    rows: list[int] = []
+    for _ in range(LINES_TRIED + 2):
+        rows.append(int(longest.argmax()))
+        longest[max(rows[-1] - 2, 0) : rows[-1] + 3] = -1
+    return sorted(set(rows)), np.pad(edges.cumsum(1), ((0, 0), (1, 0)))
+
+
+def _screen(picture: Picture) -> Values | None:
+    """The largest four-cornered patch of light that a darker rim surrounds."""
+    light, found = picture.max(2), []
+    height, width = light.shape
+    for level in SCREEN_LEVELS:
+        for outline in cv2.findContours(
+            (light > level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )[0]:
+            left, top, wide, high = cv2.boundingRect(outline)
+            is_inside = min(left, top) > 0 and left + wide < width and top + high < height
+            if not is_inside or not _is_window(wide * high / light.size, wide / high):
+                continue
+            hull = cv2.convexHull(outline)
+            corners = cv2.approxPolyDP(hull, 0.04 * cv2.arcLength(hull, True), True)
+            if len(corners) == 4 and cv2.contourArea(outline) > LEAST_FILLED * cv2.contourArea(corners):
+                found.append(corners[:, 0].astype(np.float32) + 0.5)
+    if not found:
+        return None
+    corners = max(found, key=cv2.contourArea)
+    x, y = (corners - corners.mean(0)).T
+    window: Values = corners[np.argsort(np.arctan2(y, x))] / np.float32([width, height])
+    return window
+
+
+def _is_window(
+    share: NDArray[np.floating] | float, aspect: NDArray[np.floating] | float
+) -> NDArray[np.bool_]:
+    return np.asarray((share >= SMALLEST) & (share <= LARGEST) & (aspect >= NARROWEST) & (aspect <= WIDEST))
