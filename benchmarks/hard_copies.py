@@ -28,7 +28,9 @@ def read(path):
 
 def inset(frames, other, random):
     width, height = (round(side * 0.36) for side in SIZE)
-    left, top = (random.choice([10, whole - part - 10]) for whole, part in zip(SIZE, (width, height), strict=True))
+    left, top = (
+        random.choice([10, whole - part - 10]) for whole, part in zip(SIZE, (width, height), strict=True)
+    )
     shown = np.resize(other, frames.shape)
     shown[:, top : top + height, left : left + width] = [
         cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA) for frame in frames
@@ -45,14 +47,18 @@ def filmed(frames, other, random):
     onto_screen = cv2.getPerspectiveTransform(CORNERS * np.float32(SIZE), np.float32(place))
     for frame, (x, y) in zip(frames, shake, strict=True):
         glowing = (35 + 215 * (cv2.blur(frame, (3, 3)) / 255) ** 0.8 * [0.9, 0.95, 1]).astype(np.uint8)
-        scene = cv2.warpPerspective(glowing, onto_screen, SIZE, room.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+        scene = cv2.warpPerspective(
+            glowing, onto_screen, SIZE, room.copy(), borderMode=cv2.BORDER_TRANSPARENT
+        )
         yield cv2.warpAffine(scene, np.float32([[1, 0, x], [0, 1, y]]), SIZE, borderMode=cv2.BORDER_REFLECT)
 
 
 def ticker(frames, *_):
     for number, frame in enumerate(frames.copy()):
         frame[-36:] = 240
-        cv2.putText(frame, "Markets fell again as talks went on " * 9, (-4 * number, 204), 0, 0.8, (0, 0, 90), 2)
+        cv2.putText(
+            frame, "Markets fell again as talks went on " * 9, (-4 * number, 204), 0, 0.8, (0, 0, 90), 2
+        )
         yield frame
 
 
@@ -97,7 +103,11 @@ def score(folder):
         own = [match for match in matches if match.a.stem.split()[0] == match.b.stem.split()[0]]
         kinds = Counter(match.kind for match in own)
         pairs = len(originals) if name in EDITS else len(list((folder / name).iterdir())) // 2
-        counts = {"duplicate": kinds["duplicate"], "partial": kinds["partial"], "other clips": len(matches) - len(own)}
+        counts = {
+            "duplicate": kinds["duplicate"],
+            "partial": kinds["partial"],
+            "other clips": len(matches) - len(own),
+        }
         rows.append({"edit": name, "pairs": pairs} | counts)
     return rows
 

@@ -17,7 +17,7 @@ Values = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 SPEEDS = np.array([1, 0.8, 1.25, 0.9, 1.1, 2 / 3, 1.5, 0.57, 1.75, 0.5, 2])
-SLOW_SPEEDS = np.array([*SPEEDS, 0.4, 1 / 3, 0.25, 0.2])  # for replays
+WIDER_SPEEDS = np.array([*SPEEDS, 0.4, 2.5, 1 / 3, 3, 0.25, 4])  # for slow motion, if pixels are to check it
 SPEED_COST = 0.04  # per step, so that footage with little motion is taken to play at its own speed
 NUDGE_COST = 0.1  # for a step off the line, which is how a path follows the speeds in between
 NUDGE_EVERY = 3  # steps; with more freedom, a path would rest on one frame that resembles many

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ DEFAULT_MIN_SCORE = 0.5
 DUPLICATE_COVER = 0.8  # of each video's time that is not blank
 LEAST_GAP_S = 0.6  # a shorter one is within the check's own steps
 OTHER_END_S = 1.0  # if both have this much of their own at one end, neither is a trimmed copy
+MOST_OVERLAP_S = 1.5  # of two segments in a row; with more, footage is repeated or in another order
 SIMILAR_SCORE = 0.49  # at most, for a proposal that the pixels refute
 WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
 
@@ -155,4 +157,9 @@ def differences(segments: list[Segment], a: Timeline, b: Timeline) -> tuple[str,
         has_gap |= any(start_s < span.start_s < end_s for span in own)
         own_ends.append((before_s, after_s))
     has_other_end = any(min(both) >= OTHER_END_S for both in zip(*own_ends, strict=True))
-    return "duplicate" if is_covered and not has_gap and not has_other_end else "partial", *only
+    is_reordered = any(
+        max(one.a_end_s - other.a_start_s, one.b_end_s - other.b_start_s) > MOST_OVERLAP_S
+        for one, other in pairwise(sorted(segments))
+    )
+    is_duplicate = is_covered and not (has_gap or has_other_end or is_reordered)
+    return "duplicate" if is_duplicate else "partial", *only

@@ -131,8 +131,8 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
 def _findings(
     store: Store, asked: Video, features: FrameFeatures, proposals: dict[int, Proposed], min_score: float
 ) -> Iterator[tuple[int, Finding]]:
-    """The likely proposals are checked, and so is the best."""
-    least = checked_from(max((proposed.score for proposed in proposals.values()), default=0))
+    """The likely proposals are checked, and so are the surest."""
+    least = checked_from(proposed.score for proposed in proposals.values())
     reel = Reel.of(asked) if any(proposed.score >= least for proposed in proposals.values()) else None
 
     def find(item: tuple[int, FrameFeatures, list[StoredFile]]) -> tuple[int, Finding | None]:

@@ -135,7 +135,7 @@ class _Listing:
     def _finding(self, pair: Pair) -> tuple[Finding, int | None] | None:
         """With the video through which it was found, if any. None if it is not to be listed."""
         link, is_accepted = self.relations.link(pair), self.reviewed.get(pair, False)
-        checked = link.checked if link else self.relations.examiner.checked.get(pair)
+        checked = link.checked if link else self.relations.refutation(pair)
         finding = finding_of(
             self.relations.proposed.get(pair),
             checked,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.vectors import Values
 from ..features.views import WHOLE
-from .alignment import SLOW_SPEEDS, SPEEDS, align
+from .alignment import WIDER_SPEEDS, align
 from .comparisons import Proposed, Segment
 from .frame_features import FrameFeatures, from_codes
 from .matching import compare, evidence, evidence_score
@@ -35,10 +35,10 @@ def compare_features(a: FrameFeatures, b: FrameFeatures) -> Proposed | None:
     return max(found, key=lambda proposed: proposed.score, default=None)
 
 
-def propose(a: FrameFeatures, b: FrameFeatures, samples: range, slow_motion: bool = False) -> list[Proposal]:
+def propose(a: FrameFeatures, b: FrameFeatures, samples: range) -> list[Proposal]:
     """For these samples of a, surest first."""
     part, proposals = a.vectors[samples.start : samples.stop], []
-    for path in align(part, b.vectors, SLOW_SPEEDS if slow_motion else SPEEDS):
+    for path in align(part, b.vectors, WIDER_SPEEDS):
         if not path.repeat:
             score = evidence_score(evidence(path, part, b.vectors))
             path = replace(path, a=path.a + samples.start)

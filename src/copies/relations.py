@@ -15,8 +15,8 @@ from .examiner import Examiner, Pair
 from .shortlist import Shortlist
 from .store import Store
 
-CHECKED_FROM = 0.2  # a proposal's score
-BEST_CHECKED_FROM = 0.02  # for the surest proposal of a video
+CHECKED_FROM = 0.3  # a proposal's score
+SUREST, SUREST_CHECKED_FROM = 2, 0.05  # each video's surest proposals get their chance from a lower one
 PROPOSAL_SLACK_S = 1.1
 SAME_REGION = 0.3  # intersection over union, of the parts of a third video's frame that two others show
 HUBS_TRIED = 3
@@ -46,6 +46,8 @@ class Relations:
         self.files = store.matchable()
         self.examiner = Examiner(store, self.files)
         self.links: dict[int, dict[int, Checked]] = defaultdict(dict)  # with the outer key as side a
+        self._asked: set[Pair] = set()
+        self._linked_through: dict[Pair, int] = {}
         wanted = {self.ordered(*pair) for pair in wanted}
         listed = (
             pair for pair in Shortlist(store).pairs().tolist() if all(map(self.files.__contains__, pair))
@@ -53,8 +55,12 @@ class Relations:
         candidates = sorted({self.ordered(*pair) for pair in listed} | wanted, key=sorted)
         self.examiner.propose(candidates)
         self.proposed = {pair: each for pair in candidates if (each := self.examiner.proposed[pair])}
-        self._check(self._pairs_with_hubs())
-        self._check([pair for pair in self._worth_checking(wanted) if not self._follows(pair)])
+        hubs = self._hubs()
+        self._check([self.ordered(hub, video) for video, hub in hubs.items() if hub != video])
+        others = list(self._worth_checking(wanted))
+        for pairs in (self._one_for_each(others), others):
+            self._check([pair for pair in pairs if not self._follows(pair)])
+            self._link_to_hubs(hubs)
 
     def ordered(self, one: int, other: int) -> Pair:
         """By content, so that results do not depend on the order of indexing."""
@@ -64,7 +70,7 @@ class Relations:
         """What the pair shares. A check of its own counts, unless a third video shows plainly more."""
         a, b = pair
         ours, theirs = self.links.get(a, {}), self.links.get(b, {})
-        best = Link(ours[b]) if b in ours else None
+        best = Link(ours[b], self._linked_through.get(pair)) if b in ours else None
         hubs = nlargest(HUBS_TRIED, ours.keys() & theirs.keys(), key=self._standing)
         for hub in hubs:
             if checked := _through(self.links[hub][a], self.links[hub][b]):
@@ -80,58 +86,95 @@ class Relations:
                 pairs.update(self.ordered(*pair) for pair in combinations(linked, 2))
         for a, b in self.proposed:
             shared = self.links.get(a, {}).keys() & self.links.get(b, {}).keys()
-            if crowds or not shared or (a, b) in self.examiner.checked:
+            if crowds or not shared or (a, b) in self._asked:
                 pairs.add((a, b))
         return pairs
+
+    def refutation(self, pair: Pair) -> Checked | None:
+        """For a pair with no link: its check, if it had one."""
+        return self.examiner.checked.get(pair) if pair in self._asked else None
 
     @property
     def has_crowd(self) -> bool:
         return any(len(linked) > CROWD for linked in self.links.values())
 
     def _standing(self, video: int) -> tuple[int, str]:
-        return len(self.links[video]), self.files[video][0].digest
+        return len(self.links.get(video, ())), self.files[video][0].digest
 
     def _check(self, pairs: list[Pair]) -> None:
+        pairs = [pair for pair in pairs if pair not in self._asked]
         self.examiner.check(pairs)
+        self._asked.update(pairs)
         for a, b in pairs:
             if (checked := self.examiner.checked.get((a, b))) and checked.segments:
-                self.links[a][b], self.links[b][a] = checked, checked.swapped()
+                self._add_link(a, b, checked)
+                self._linked_through.pop((a, b), None)
 
-    def _pairs_with_hubs(self) -> list[Pair]:
-        """Each video with the likely partner that is likeliest to have others: as a rule, the original."""
+    def _add_link(self, a: int, b: int, checked: Checked) -> None:
+        self.links[a][b], self.links[b][a] = checked, checked.swapped()
+
+    def _one_for_each(self, pairs: list[Pair]) -> list[Pair]:
+        """For each video that has no link, its surest pair with one that has."""
+        surest = {}
+        for a, b in sorted(pairs, key=lambda pair: (self.proposed[pair].score, self._standing(pair[0]))):
+            if (a in self.links) != (b in self.links) and (a, b) not in self._asked:
+                surest[b if a in self.links else a] = a, b
+        return list(surest.values())
+
+    def _link_to_hubs(self, hubs: dict[int, int]) -> None:
+        """A video that met only a copy of a hub is thereby linked to that hub's other copies too."""
+        for video, hub in hubs.items():
+            linked = self.links.get(video, {})
+            for other in [each for each in linked if hub in linked and each != hub and each not in self.links[hub]]:
+                if self._holds_all(hub, video) and (checked := _through(linked[hub], linked[other])):
+                    self._add_link(hub, other, checked)
+                    self._linked_through[self.ordered(hub, other)] = video
+
+    def _hubs(self) -> dict[int, int]:
+        """Each video's hub. The video that likely shares the most, as a rule an original, takes its partners first."""
         partners: dict[int, dict[int, float]] = defaultdict(dict)
         for (a, b), proposed in self.proposed.items():
             if proposed.score >= DEFAULT_MIN_SCORE:
-                partners[a][b] = partners[b][a] = proposed.score
-        standing = {
-            video: (round(sum(each.values()), 4), self.files[video][0].digest)
-            for video, each in partners.items()
-        }
-        hubs = {video: max([video, *each], key=standing.__getitem__) for video, each in partners.items()}
-        return [
-            self.ordered(video, hubs[video])
-            for video in sorted(hubs, key=hubs.__getitem__)
-            if hubs[video] != video
-        ]
+                shared_s = sum(each.a_end_s - each.a_start_s + each.b_end_s - each.b_start_s for each in proposed.segments)
+                partners[a][b] = partners[b][a] = proposed.score * shared_s
+
+        def standing(video: int) -> tuple[float, str]:
+            return round(sum(partners[video].values()), 4), self.files[video][0].digest
+
+        hubs: dict[int, int] = {}
+        for video in sorted(partners, key=standing, reverse=True):
+            if video not in hubs:
+                hubs |= {each: video for each in (video, *partners[video]) if each not in hubs}
+        return hubs
 
     def _worth_checking(self, wanted: set[Pair]) -> Iterator[Pair]:
-        best: dict[int, float] = defaultdict(float)
+        scores = defaultdict(list)
         for pair, proposed in self.proposed.items():
             for video in pair:
-                best[video] = max(best[video], proposed.score)
+                scores[video].append(proposed.score)
+        least = {video: checked_from(each) for video, each in scores.items()}
         for (a, b), proposed in self.proposed.items():
-            if proposed.score >= checked_from(min(best[a], best[b])) or (a, b) in wanted:
+            if proposed.score >= min(least[a], least[b]) or (a, b) in wanted:
                 yield a, b
 
     def _follows(self, pair: Pair) -> bool:
-        """Whether the checks so far account for all that the features propose."""
-        link = self.link(pair)
-        return link is not None and _accounts_for(link.checked, self.proposed[pair])
+        """Whether the checks so far account for all that the pair may share."""
+        if (link := self.link(pair)) is None:
+            return False
+        # What one of them shares, a third video that holds all of it shares too.
+        held_whole = link.via is not None and any(self._holds_all(link.via, video) for video in pair)
+        has_no_gap = len(link.checked.segments) == 1
+        return (held_whole and has_no_gap) or _accounts_for(link.checked, self.proposed[pair])
+
+    def _holds_all(self, hub: int, video: int) -> bool:
+        held_s = Link(self.links[video][hub]).length_s
+        return held_s > self.files[video][0].duration_s - LEAST_GAP_S
 
 
-def checked_from(best_score: float) -> float:
-    """The score from which a video's proposals are checked, given its best."""
-    return max(min(best_score, CHECKED_FROM), BEST_CHECKED_FROM)
+def checked_from(scores: Iterable[float]) -> float:
+    """The score from which a video's proposals are checked, given all of theirs."""
+    surest = nlargest(SUREST, scores)
+    return max(min([*surest, CHECKED_FROM]), SUREST_CHECKED_FROM)
 
 
 def _accounts_for(checked: Checked, proposed: Proposed) -> bool:

@@ -16,12 +16,13 @@ from ..core.vectors import Values
 from ..video.borders import content_box
 from ..video.frames import Picture
 
-VERSION = 1
+VERSION = 2
 EVERY, LEAST = 16, 8  # samples; fewer at a video's end get no probe of their own
 UPSIDE_DOWN_EVERY = 2  # windows
 WHOLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 MIDDLE = 0.5 + 0.55 * (WHOLE - 0.5)
 SMALLEST, LARGEST = 0.04, 0.7  # a window's share of the frame
+SMALLEST_SCREEN, LARGEST_IN_A_CORNER = 0.08, 0.3
 NARROWEST, WIDEST = 0.45, 2.5  # its width over its height
 
 FRAMES_COMPARED, LINES_TRIED, SHORTEST_LINE = 4, 7, 21  # the last in pixels
@@ -49,8 +50,11 @@ def probes_of(run: Sequence[Picture], first: int) -> Iterator[Probe]:
     if min(picture.shape[:2]) < 2 * SHORTEST_LINE:
         return
     around = [run[round(n)] for n in np.linspace(len(run) // 4, len(run) * 3 // 4, FRAMES_COMPARED)]
-    windows = [each for each in (_inset(around), _screen(picture)) if each is not None]
-    window = next(iter(windows), MIDDLE)
+    window = _inset(around)
+    if (
+        window is None or window.min() == 0 or window.max() == 1
+    ):  # a box on the frame's own sides is less sure
+        window = next(each for each in (_screen(picture), window, MIDDLE) if each is not None)
     yield Probe(sample, window, _cut(picture, window))
     if first // EVERY % UPSIDE_DOWN_EVERY == 0:
         yield Probe(sample, WHOLE, content_box(picture[None]).cut(picture[None])[0, ::-1, ::-1])
@@ -77,6 +81,7 @@ def _inset(frames: Sequence[Picture]) -> Values | None:
     )
     own_sides = (top == 0) * 1 + (bottom == grey.shape[1]) + (left == 0) + (right == grey.shape[2])
     fitting = _is_window(width * height / grey[0].size, width / height) & (own_sides <= 2)
+    fitting &= (own_sides == 0) | (width * height <= LARGEST_IN_A_CORNER * grey[0].size)
     fits = np.where(fitting & (support.min(0) >= LEAST_SUPPORT), support.sum(0) - 0.3 * own_sides, 0)
     if not fits.any():
         return None
@@ -109,17 +114,26 @@ def _screen(picture: Picture) -> Values | None:
         )[0]:
             left, top, wide, high = cv2.boundingRect(outline)
             is_inside = min(left, top) > 0 and left + wide < width and top + high < height
-            if not is_inside or not _is_window(wide * high / light.size, wide / high):
+            if (
+                not is_inside
+                or wide * high < SMALLEST_SCREEN * light.size
+                or not _is_window(wide * high / light.size, wide / high)
+            ):
                 continue
             hull = cv2.convexHull(outline)
             corners = cv2.approxPolyDP(hull, 0.04 * cv2.arcLength(hull, True), True)
             if len(corners) == 4 and cv2.contourArea(outline) > LEAST_FILLED * cv2.contourArea(corners):
-                found.append(corners[:, 0].astype(np.float32) + 0.5)
+                is_light = (
+                    cv2.contourArea(outline, oriented=True) < 0
+                )  # and not the rim, which is a little larger
+                found.append(
+                    (cv2.contourArea(corners) * (1.5 if is_light else 1), corners[:, 0] + np.float32(0.5))
+                )
     if not found:
         return None
-    corners = max(found, key=cv2.contourArea)
+    corners = max(found, key=lambda entry: entry[0])[1]
     x, y = (corners - corners.mean(0)).T
-    window: Values = corners[np.argsort(np.arctan2(y, x))] / np.float32([width, height])
+    window: Values = corners[np.argsort(np.arctan2(y, x))].astype(np.float32) / np.float32([width, height])
     return window
 
 

@@ -134,7 +134,7 @@ def test_the_graph_index_finds_what_the_exact_one_does(videos, library, monkeypa
 
 def test_a_newer_or_damaged_library_is_refused(library):
     database = sqlite3.connect(library / "library.sqlite")
-    database.execute("PRAGMA user_version = 2")
+    database.execute("PRAGMA user_version = 3")
     database.close()
     with pytest.raises(ShotlabError, match="Upgrade shotlab"):
         find_copies(library)
@@ -177,9 +177,10 @@ def test_killed_twenty_times_while_indexing(videos, library, tmp_path):
     with open_library(library) as store:
         subject = Subject.pair(*(file.digest for file in store.files()[:2]))
         Decisions(store).save(subject, False, {})
+    (short,) = save(tmp_path, short=clip(2, 2))
     for number in range(300):  # other bytes, so other videos
         (videos / f"more{number}.mp4").write_bytes(
-            (videos / "b.mp4").read_bytes() + b"\0\0\0\x0cfree" + number.to_bytes(4)
+            short.read_bytes() + b"\0\0\0\x0cfree" + number.to_bytes(4)
         )
     context, chance, counts = get_context("forkserver"), random.Random(0), [3]
     context.set_forkserver_preload(["shotlab.copies.index", __name__])

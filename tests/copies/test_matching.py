@@ -1,7 +1,6 @@
 """What matches and what does not."""
 
 from bisect import bisect
-from dataclasses import astuple
 from itertools import combinations, groupby
 from pathlib import Path
 
@@ -17,24 +16,10 @@ from shotlab.copies.alignment import align
 from shotlab.copies.groups import group_duplicates
 from shotlab.core.vectors import unit
 from shotlab.video.reader import VideoReader
-from tests.support.libraries import RATE, clip, save, scaled
+from tests.support.libraries import RATE, clip, save, scaled, spans
 from tests.support.videos import encode
 
 A, B = clip(1, 8), clip(2, 8)
-
-
-@pytest.fixture
-def matches(tmp_path):
-    def run(**videos):
-        run.report = index_videos(save(tmp_path / "videos", **videos), tmp_path / "library")
-        run.copies = find_copies(tmp_path / "library")
-        return {(match.a.stem, match.b.stem): match for match in run.copies.matches}
-
-    return run
-
-
-def spans(match):
-    return np.array([astuple(segment) for segment in match.segments])
 
 
 def barred(frames):
@@ -137,7 +122,7 @@ def test_nearest_videos(matches, tmp_path):
 
 @given(st.sets(st.tuples(st.integers(0, 6), st.integers(0, 6)).filter(lambda pair: pair[0] < pair[1])))
 def test_groups_are_disjoint_cliques(pairs):
-    groups = group_duplicates(sorted(pairs))
+    groups = group_duplicates(sorted(pairs), lambda *pair: tuple(sorted(pair)) in pairs)
     assert all(pair in pairs for group in groups for pair in combinations(group, 2))
     assert len({video for group in groups for video in group}) == sum(map(len, groups))
     assert bool(groups) == bool(pairs)
@@ -161,9 +146,9 @@ def real(data, tmp_path_factory):
 
 def test_accuracy_on_real_copies(data, real):
     scores = score_copies(data, real)
-    assert scores["micro_AP"] >= 0.97
-    assert scores["precision"] >= 0.98
-    assert scores["recall"] >= 0.85
+    assert scores["micro_AP"] >= 0.985
+    assert scores["precision"] >= 0.99
+    assert scores["recall"] >= 0.96
 
 
 def test_real_templates(data, real, tmp_path):

@@ -1,8 +1,10 @@
 """Videos for the library's tests."""
 
+from dataclasses import astuple
+
 import numpy as np
 
-from shotlab.synthetic.clips import DEMO_RATE, demo_clip
+from shotlab.synthetic.clips import DEMO_RATE, demo_clip, demo_shot
 from shotlab.video.pictures import resize
 from tests.support.videos import encode
 
@@ -20,3 +22,20 @@ def scaled(frames, width, height, box=(0, 0, 1, 1)):
 def save(folder, **videos):
     folder.mkdir(parents=True, exist_ok=True)
     return [encode(folder / f"{name}.mp4", frames, rate=RATE) for name, frames in videos.items()]
+
+
+def spans(match):
+    return np.array([astuple(segment) for segment in match.segments])
+
+
+def take(seed, seconds=6, busy_s=(0, 999)):
+    """One room before a fixed camera, and a figure that wanders through it while it is `busy_s`."""
+    room, figure = demo_shot(90, 1, size=(224, 126))[0], clip(91, 1)[0, 40:80, 90:114]
+    times_s = np.arange(seconds * RATE) / RATE
+    turns = np.random.default_rng(seed).uniform((0, 0), (86, 200), (seconds + 1, 2))
+    frames = np.repeat(room[None], len(times_s), axis=0)
+    for frame, time_s in zip(frames, times_s, strict=True):
+        top, left = (round(np.interp(time_s, np.arange(seconds + 1), each)) for each in turns.T)
+        if busy_s[0] <= time_s < busy_s[1]:
+            frame[top : top + 40, left : left + 24] = figure
+    return frames

@@ -1,5 +1,7 @@
 """Whether registered frames are the same footage: by their changes over time or, if still, by their detail."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -25,6 +27,7 @@ BANDS = ((0, 1), (0.15, 1), (0, 0.72))
 BLOCK = 12  # pixels
 TEXTURED = 0.02  # of the gradients' energy in a frame's busy blocks
 FAINTEST_TEXTURE = 25  # squared Sobel gradients; a codec's noise stays below it
+NOISE_MARGIN = 5
 LEAST_TEXTURED = 0.04  # of the blocks
 BLOCK_AGREES = 0.55
 COMPARABLE = 4  # two blocks' energies are within this factor
@@ -52,31 +55,52 @@ class Maps:
     @cached_property
     def coarse(self) -> Values:
         """(frames, rows, columns) at half size, each less its mean. Small errors of place and time hardly show."""
-        maps = np.stack(
-            [cv2.GaussianBlur(_halved(each), (3, 3), 0.6) for each in self.pictures.astype(np.float32)]
+        maps = _on_each(
+            lambda tall: cv2.GaussianBlur(_halved(tall.astype(np.float32)), (3, 3), 0.6), self.pictures
         )
-        levels = maps[:, self.inside].mean(1)
-        gain = np.float32(np.clip(USUAL_LEVEL / (levels.max() + 1e-6), 1, MOST_GAIN))
-        even: Values = (maps - levels[:, None, None]) * (gain * self.inside)
-        return even
+        inside = self.inside.astype(np.float32)
+        levels = maps.reshape(len(maps), -1) @ inside.ravel() / inside.sum()
+        maps -= levels[:, None, None]
+        maps *= inside * np.clip(USUAL_LEVEL / (levels.max() + 1e-6), 1, MOST_GAIN)
+        return maps
 
     @property
     def rows(self) -> Values:
-        return self.coarse[:, self.inside]
+        return self.coarse.reshape(len(self.pictures), -1)
 
     @cached_property
     def edges(self) -> Values:
-        return np.stack([edges_of(picture) for picture in self.pictures]) * self.mask
+        return _on_each(edges_of, self.pictures) * self.mask
 
     @cached_property
     def blank(self) -> NDArray[np.bool_]:
         return np.asarray(np.einsum("nij,nij->n", self.edges, self.edges) < BLANK_EDGES**2 * self.mask.sum())
 
 
+def _on_each(change: Callable[[Any], Any], frames: NDArray[Any]) -> NDArray[Any]:
+    """One call on all the frames, one above the other. The mask hides the rims, where they touch."""
+    tall: NDArray[Any] = change(frames.reshape(-1, frames.shape[2]))
+    return tall.reshape(len(frames), -1, tall.shape[1])
+
+
 def _halved(picture: Values) -> Values:
     height, width = picture.shape
     half: Values = cv2.resize(picture, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     return half
+
+
+def nearest_moments(a: Maps, candidates: Sequence[Pictures]) -> Pictures:
+    """For each frame of a, the most alike of three frames in a row, or of the blends between them.
+
+    Two reels' frames may lie half a frame apart, and in fast motion that shows.
+    """
+    before, middle, after = candidates
+    options = np.stack([middle, before, after, middle // 2 + before // 2, middle // 2 + after // 2])
+    coarse = [Maps(each, a.mask).coarse for each in candidates]
+    blends = [coarse[1], coarse[0], coarse[2], coarse[1] + coarse[0], coarse[1] + coarse[2]]
+    best = np.argmax([_correlations(a.coarse, each, BANDS[:1]) for each in blends], axis=0)
+    chosen: Pictures = options[best, np.arange(len(best))]
+    return chosen
 
 
 def likeness(a: Maps, b: Maps) -> Values:
@@ -110,9 +134,8 @@ def judge_steps(a: Maps, b: Maps, trusts_a: bool = True) -> tuple[NDArray[np.int
         agreement[slow] = np.maximum(onwards[0] * onwards[1], backwards[0] * backwards[1])
         moving[slow] = (onwards[0] & backwards[0]) | (agreement[slow] >= AGREEING)
     blank = a.blank & b.blank
-    verdicts = np.where(
-        blank[:-1] & blank[1:], Verdict.BLANK, np.where(moving, Verdict.MOVING, Verdict.STILL)
-    )
+    quiet = np.where(blank[:-1] & blank[1:], Verdict.BLANK, Verdict.STILL)
+    verdicts = np.where(moving, Verdict.MOVING, quiet)
     return verdicts, agreement
 
 
@@ -129,21 +152,22 @@ def _changes(
     changed, plainly_changed = (
         (excess > times).sum((1, 2)) > LEAST_CHANGED * a.inside.sum() for times in (1, 2)
     )
-    where = np.stack([cv2.dilate(each, None) for each in (excess > 1).astype(np.uint8)])
-    where_fine = np.stack(
-        [cv2.resize(each, a.mask.shape[::-1], interpolation=cv2.INTER_NEAREST) for each in where]
+    where = _on_each(lambda tall: cv2.dilate(tall, None), (excess > 1).astype(np.float32))
+    where_fine = _on_each(
+        lambda tall: cv2.resize(tall, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST), where
     )
-    fine = [(side.edges[after] - side.edges[before]) * where_fine for side in (a, b)]
-    fine = [
-        np.copysign(np.sqrt(np.abs(change)), change) for change in fine
-    ]  # or one bright edge would decide
+    fine = [side.edges[after] - side.edges[before] for side in (a, b)]
+    # Square roots keep one bright edge from deciding.
+    fine = [change * where_fine / np.sqrt(np.abs(change) + 1e-3) for change in fine]
     agreement = (_correlations(*(change * where for change in coarse)) + _correlations(*fine)) / 2
     return plainly_changed | (changed & (agreement >= AGREEING)), agreement
 
 
 def _over_noise(changes: Values, inside: NDArray[np.bool_]) -> Values:
     sizes = np.abs(changes)
-    noise = (NOISE_FACTOR * np.median(sizes[:, inside][:, ::7], axis=1)).clip(LEAST_NOISE, MOST_NOISE)
+    noise = (NOISE_FACTOR * np.median(sizes[:, ::3, ::3][:, inside[::3, ::3]], axis=1)).clip(
+        LEAST_NOISE, MOST_NOISE
+    )
     excess: Values = sizes / noise[:, None, None]
     return excess
 
@@ -169,12 +193,18 @@ def has_same_detail(a: Grey, b: Grey, mask: Values) -> bool | None:
         return None
     if not (agrees := has_detail & (shared >= BLOCK_AGREES * np.sqrt(of_a * of_b + 1e-6))).any():
         return False
+    # Noise gives every block some energy, so a block that only one side has must stand out on that side.
+    stands_out = (of_a > NOISE_MARGIN * np.percentile(of_a, 25)) | (
+        of_b > NOISE_MARGIN * np.percentile(of_b, 25)
+    )
     of_b *= np.median(of_a[agrees] / of_b[agrees])  # the same contrast
     strongest, weakest = np.maximum(of_a, of_b), np.minimum(of_a, of_b)
-    textured = agrees | (has_detail & (strongest > TEXTURED * np.percentile(weakest, 90)))
-    differs = textured & ~agrees
-    replaced = differs & (strongest < COMPARABLE * weakest) & (weakest > np.median(weakest[textured]))
-    count = textured.any(0).sum()
+    is_on_both = (strongest < COMPARABLE * weakest) & (weakest > FAINTEST_TEXTURE)
+    differs = (
+        has_detail & ~agrees & (stands_out | is_on_both) & (strongest > TEXTURED * np.percentile(weakest, 90))
+    )
+    replaced = differs & is_on_both & (weakest > np.median(weakest[agrees | differs]))
+    count = (agrees | differs).any(0).sum()
     return bool(
         differs.any(0).sum() <= MOST_HIDDEN * count and replaced.any(0).sum() <= MOST_REPLACED * count
     )

@@ -10,8 +10,9 @@ from ...core.vectors import Values
 from ...video.borders import content_box
 from .agreement import Maps, likeness
 from .following import Follower
+from .guesses import Guess
 from .overlap import Homography, Overlap, corners_of, mapped, scaling, warp
-from .ranges import EVEN_EVIDENCE, Range, ranges_in
+from .ranges import EVEN_EVIDENCE, Range, is_promising, ranges_in
 from .reels import RATE, Reel
 from .registration import Picture, by_keypoints, by_outline
 from .timing import PICTURE_REACH, Line
@@ -19,7 +20,6 @@ from .timing import PICTURE_REACH, Line
 SURE_FIT, POSSIBLE_FIT = 0.5, 0.2  # correlations of two glimpses
 LEAST_LIKENESS, GOOD_LIKENESS, EXACT_LIKENESS = 0.45, 0.85, 0.99  # of the registered frames
 PROBE_REACH = 2 * RATE  # frames; a single picture places a proposal only roughly
-PROMISING = 0.4  # a lock's evidence, from which a longer range may still be a copy
 
 SCREEN_AREA = 0.8  # of the picture that shows it, at most
 RIM_SIDE, RIM_MARGIN = 64, 8  # pixels, of a screen made square and of what is seen around it
@@ -38,24 +38,14 @@ class Found:
     def frames(self) -> int:
         return sum(each.last[0] - each.first[0] + 1 for each in self.ranges)
 
+    @property
+    def moves(self) -> bool:
+        """Whether changes bear the timing out."""
+        return any(each.moves for each in self.ranges)
+
     def swapped(self) -> "Found":
         ranges = [replace(each, first=each.first[::-1], last=each.last[::-1]) for each in self.ranges]
         return Found(ranges, self.overlap.swapped() or self.overlap, self.step)
-
-
-@dataclass(frozen=True)
-class Guess:
-    """Where to try.
-
-    Attributes:
-        line: it passes through the frame of a that is registered first.
-        proposed: the frames of a on which the timing is settled.
-        window: where a probe saw b in a's frame.
-    """
-
-    line: Line
-    proposed: range
-    window: Values | None = None
 
 
 def attempt(a: Reel, b: Reel, guess: Guess, bounds: range, known: Overlap | None) -> Found | None:
@@ -133,11 +123,10 @@ def _content(reel: Reel, number: int) -> Values:
 
 
 def _followed(follower: Follower, reach: int, proposed: range) -> Found | None:
-    locked = follower.lock(reach, proposed)
+    if not is_promising(locked := follower.lock(reach, proposed)):
+        return None
     shortest = min(len(follower.overlap.a), len(follower.overlap.b) / follower.line.speed)
     most_steps = int(shortest / follower.step)
-    if not any(each.evidence >= PROMISING for each in ranges_in(locked, min(most_steps, len(locked)))):
-        return None
     ranges = [
         each for each in ranges_in(follower.follow(locked), most_steps) if each.evidence >= EVEN_EVIDENCE
     ]

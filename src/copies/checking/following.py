@@ -1,11 +1,11 @@
 """Following shared footage from one moment, forwards and backwards, for as long as the pixels agree."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
 
-from .agreement import Maps, Verdict, has_same_detail, judge_steps, likeness
+from .agreement import Maps, Verdict, has_same_detail, judge_steps, likeness, nearest_moments
 from .overlap import Overlap
 from .ranges import Step, is_against
 from .timing import PICTURE_SPEEDS, Line, Numbers, by_pictures
@@ -15,6 +15,7 @@ STEPS_AT_ONCE = 10
 GIVE_UP_AFTER = 9  # steps against, in a row
 CLEARLY_AGREEING, EXACT = 0.7, 0.8  # mean agreements that need no correction: on the way, and at the start
 DRIFT_REACH, DRIFT_SPEEDS = 3, np.geomspace(0.96, 1 / 0.96, 5)
+ANY_SPEEDS = np.geomspace(0.3, 2.5, 60)  # times the line's
 REFINED_ON = 3  # pairs of frames
 DETAIL_PIXELS = 256 * 144
 
@@ -42,24 +43,50 @@ class Follower:
         return max(min(round(STEP / min(self.line.speed, 1)), longest), 1)
 
     def lock(self, reach: int, proposed: range) -> list[Step]:
-        """Settle the timing and the registration around the line's own frame of those `proposed`, and judge the steps there."""
-        around = int(self.line.a) + self.step * np.arange(-STEPS_AT_ONCE, STEPS_AT_ONCE + 1)
-        around = self._within(around[(around >= proposed.start) & (around < proposed.stop)], slack=reach)
-        numbers = np.sort(around[np.argsort(np.abs(around - self.line.a))[: STEPS_AT_ONCE + 1]])
+        """Settle the timing and the registration on the frames `proposed` near the line's own, and judge them."""
         if self.line.speed == 1 and not self.on_screen:
-            judged = self._judge(self._within(numbers))
+            judged = self._judge(self._around(proposed))
             if (
                 judged
                 and all(step.verdict == Verdict.MOVING for step in judged)
                 and _mean_agreement(judged) >= EXACT
             ):
                 return judged
-        self._correct(numbers, reach, PICTURE_SPEEDS)
-        numbers = self._within(numbers)
-        return self._judge(numbers.repeat(2) if len(numbers) == 1 else numbers)
+        self._correct(self._around(proposed, slack=reach), reach, PICTURE_SPEEDS)
+        judged = self._judge(self._around(proposed))
+        moving = [step for step in judged if step.verdict == Verdict.MOVING]
+        best = max(moving, key=lambda step: step.agreement, default=None)
+        # A line at the wrong speed crosses the right one, and agrees only there.
+        if (
+            best
+            and best.agreement >= EXACT
+            and _mean_agreement(judged) < CLEARLY_AGREEING
+            and not self.on_screen
+        ):
+            state = self.overlap, self.line
+            self.line = self.line.pivoted((best.before[0] + best.after[0]) // 2)
+            self._correct(self._around(proposed), DRIFT_REACH, ANY_SPEEDS)
+            if (
+                _mean_agreement(again := self._judge(self._around(proposed))) > _mean_agreement(judged)
+                and again
+            ):
+                return again
+            self.overlap, self.line = state
+        return judged
+
+    def _around(self, proposed: range, slack: int = 1) -> Numbers:
+        """The frames of the steps nearest to the line's own. A video of one frame has a step from it to itself."""
+        numbers = int(self.line.a) + self.step * np.arange(-STEPS_AT_ONCE, STEPS_AT_ONCE + 1)
+        numbers = self._within(numbers[(numbers >= proposed.start) & (numbers < proposed.stop)], slack)
+        nearest = np.sort(numbers[np.argsort(np.abs(numbers - self.line.a))[: STEPS_AT_ONCE + 1]])
+        return nearest.repeat(2) if len(nearest) == 1 else nearest
 
     def follow(self, locked: list[Step]) -> list[Step]:
         """The steps of the lock, and all that continue them."""
+        if any(step.verdict == Verdict.MOVING and step.agreement < CLEARLY_AGREEING for step in locked):
+            locked = self._judge(
+                np.array([locked[0].before[0], *(step.after[0] for step in locked)]), closely=True
+            )
         state = self.overlap, self.line
         onwards = self._walk(locked[-1].after[0], 1)
         self.overlap, self.line = state
@@ -73,7 +100,7 @@ class Follower:
             if len(numbers := np.sort(self._within(ahead))) < 2 or start not in numbers:
                 break
             judged = self._judge(numbers)
-            if _mean_agreement(judged) < CLEARLY_AGREEING:
+            if _mean_agreement(judged) < CLEARLY_AGREEING or any(map(is_against, judged)):
                 judged = self._corrected(judged, numbers, origin)
             steps += judged[::direction]
             start = int(numbers[::direction][-1])
@@ -84,7 +111,7 @@ class Follower:
         state = self.overlap, self.line
         self.line = self.line.pivoted(numbers.mean())
         self._correct(numbers, DRIFT_REACH, DRIFT_SPEEDS)
-        again = self._judge(numbers)
+        again = self._judge(numbers, closely=True)
         if all(map(is_against, again)) or _mean_agreement(again) <= _mean_agreement(judged):
             self.overlap, self.line = state
             return judged
@@ -112,7 +139,8 @@ class Follower:
             return
         if self.on_screen:  # registering each frame would make up for any speed of a slow pan
             speeds = np.ones(1)
-        ends = self.line.at(numbers[[0, -1]]) + 1.5 * reach * np.array([-1, 1])
+        fastest = replace(self.line, speed=self.line.speed * speeds.max())
+        ends = fastest.at(numbers[[0, -1]]) + reach * np.array([-1, 1])
         first, last = np.rint(ends).astype(int).clip(0, len(self.overlap.b) - 1)
         theirs = Maps(self.overlap.pictures_of_b(range(first, last + 1)), self.overlap.mask).rows
         self.line = by_pictures(
@@ -141,11 +169,16 @@ class Follower:
         pictures = {number: self._overlap_at(number).pictures_of_a([number])[0] for number in outwards}
         return Maps(np.stack([pictures[number] for number in numbers.tolist()]), self.overlap.mask)
 
-    def _judge(self, numbers: Numbers) -> list[Step]:
+    def _judge(self, numbers: Numbers, closely: bool = False) -> list[Step]:
         if len(numbers) < 2:
             return []
         partners = self._partners(numbers)
-        ours, theirs = self._maps_of_a(numbers), Maps(self.overlap.pictures_of_b(partners), self.overlap.mask)
+        ours, pictures = self._maps_of_a(numbers), self.overlap.pictures_of_b(partners)
+        if closely:
+            neighbours = ((partners + shift).clip(0, len(self.overlap.b) - 1) for shift in (-1, 1))
+            before, after = map(self.overlap.pictures_of_b, neighbours)
+            pictures = nearest_moments(ours, [before, pictures, after])
+        theirs = Maps(pictures, self.overlap.mask)
         verdicts, agreements = judge_steps(ours, theirs, trusts_a=not self.on_screen)
         alike, frames = likeness(ours, theirs), list(zip(numbers.tolist(), partners.tolist(), strict=True))
         for verdict, run in groupby(range(len(verdicts)), verdicts.tolist().__getitem__):

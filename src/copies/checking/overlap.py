@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.vectors import Values
+from ..comparisons import Box
 from .reels import Grey, Reel
 
 Homography = NDArray[np.float64]  # (3, 3)
@@ -18,8 +19,8 @@ Size = tuple[int, ...]  # width, height
 CANVAS_PIXELS = 128 * 72
 LEAST_SIDE = 16  # pixels of the canvas
 LEAST_SHARED = 0.3  # of the smaller picture
-MOST_ZOOM, MOST_STRETCH = 6.0, 2.5
-RIM = 2  # pixels, in which a frame's own edge would show as detail
+MOST_ZOOM, MOST_STRETCH = 6.0, 3.5
+RIM = 3  # pixels, in which a frame's own edge would show as detail
 
 FINE_BLUR, SURROUND, NEIGHBOURHOOD = 0.9, 7, 13  # pixels
 FAINT_SHARE = 0.7  # of a frame's mean contrast: fainter detail is not amplified to full strength
@@ -106,7 +107,7 @@ class Overlap:
         corner, extent = outline.min(0), np.ptp(outline, axis=0)
         area_in_a = cv2.contourArea(mapped(outline, np.linalg.inv(a_to_b)))
         zoom = np.sqrt(min(most_pixels / extent.prod(), area_in_a / area, 1))
-        width, height = np.rint(extent * zoom).astype(int).tolist()
+        width, height = (2 * np.rint(extent * zoom / 2)).astype(int).tolist()
         if min(width, height) < LEAST_SIDE:
             return None
         from_b = scaling(*extent, width, height, centres=False) @ [
@@ -126,6 +127,16 @@ class Overlap:
 
     def swapped(self) -> Self | None:
         return self.of(self.b, self.a, np.linalg.inv(self.a_to_b))
+
+    def boxes(self) -> tuple[Box, Box]:
+        """The shared part of each side's frame."""
+
+        def box(reel: Reel, to_canvas: Homography) -> Box:
+            corners = mapped(corners_of(self.mask.shape[::-1]), np.linalg.inv(to_canvas)) / reel.size
+            left, top, right, bottom = np.r_[corners.min(0), corners.max(0)].clip(0, 1).round(2).tolist()
+            return left, top, right, bottom
+
+        return box(self.a, self.from_a), box(self.b, self.from_b)
 
     def pictures_of_a(self, numbers: Iterable[int]) -> Pictures:
         return self._pictures(self.a, numbers, self.from_a)

@@ -1,6 +1,6 @@
 """From judged steps to the ranges that are the same footage, each with its evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -10,8 +10,9 @@ from .agreement import Verdict
 Frames = tuple[int, int]  # a frame of a, and its partner in b
 
 AGAINST_BELOW = 0.3  # a step's agreement
-MOST_GAIN, STILL_GAIN = 0.25, 0.1  # per step
-END_COST = 0.3  # for each end of a range, so that a gap takes three steps against
+AGREEMENT_DROP = 0.42  # below the usual, from which a step is against too
+MOST_GAIN, STILL_GAIN, BLANK_GAIN = 0.25, 0.1, 0.01  # per step
+END_COST = 0.22  # for each end of a range, so that a gap takes two steps against
 # A range's evidence is the mean agreement of its moving steps, minus a penalty if they are few.
 FEW_STEPS_PENALTY = 0.6
 OTHER_SPEED_PENALTY = 0.6  # a free choice of speed makes a lucky fit likelier
@@ -20,7 +21,7 @@ MOSTLY_STILL = 0.8  # of a range's steps
 LEAST_STEPS, LEAST_STILL_STEPS = 2, 6  # unless the range is all of a video
 LIKENESS_DROP = 0.25  # below a range's own, from which frames show another place
 PLAINLY_AGREEING = 0.7
-BESIDE = 3  # steps
+BESIDE, FEW_STEPS = 3, 4  # steps
 
 
 @dataclass(frozen=True)
@@ -53,19 +54,43 @@ def is_against(step: Step) -> bool:
     return step.verdict != Verdict.BLANK and step.agreement < AGAINST_BELOW
 
 
-def _gain(step: Step) -> float:
-    if step.verdict == Verdict.MOVING:
-        return float(np.clip(step.agreement - AGAINST_BELOW, -MOST_GAIN, MOST_GAIN))
-    return 0.0 if step.verdict == Verdict.BLANK else STILL_GAIN if step.agreement else -MOST_GAIN
+def is_promising(steps: list[Step]) -> bool:
+    """Whether a few of these agree well enough for a range to be sought around them."""
+    agreements = [step.agreement for step in steps if step.verdict != Verdict.BLANK]
+    few = min(FEW_STEPS, len(agreements))
+    return few > 0 and np.convolve(agreements, np.ones(few) / few, "valid").max() >= EVEN_EVIDENCE
+
+
+def _gains(steps: list[Step]) -> list[float]:
+    """Steps are held to the standard of those that agree, so a clean copy hides less than a poor one."""
+    agreeing = [step for step in steps if step.agreement >= EVEN_EVIDENCE] or steps
+    usual_agreement, usual_likeness = np.median(
+        [(step.agreement, step.likeness) for step in agreeing], axis=0
+    )
+    even = max(usual_agreement - AGREEMENT_DROP, AGAINST_BELOW)
+
+    def gain(step: Step) -> float:
+        if step.verdict == Verdict.BLANK:
+            return BLANK_GAIN
+        # A step from a shared frame to two different ones still half agrees.
+        if step.likeness < usual_likeness / 2 and step.agreement < PLAINLY_AGREEING:
+            return -MOST_GAIN
+        return float(
+            np.clip(
+                step.agreement - even, -MOST_GAIN, MOST_GAIN if step.verdict == Verdict.MOVING else STILL_GAIN
+            )
+        )
+
+    return list(map(gain, steps))
 
 
 def _shared(steps: list[Step]) -> list[bool]:
     """The steps that give the highest sum of gains, when each change between in and out has a cost (Viterbi)."""
     outside, inside, switched = 0.0, 0.0, []
-    for step in steps:
+    for gain in _gains(steps):
         switched.append((inside - END_COST > outside, outside - END_COST > inside))
-        outside, inside = max(outside, inside - END_COST), max(inside, outside - END_COST) + _gain(step)
-    state, states = inside >= outside, []
+        outside, inside = max(outside, inside - END_COST), max(inside, outside - END_COST) + gain
+    state, states = bool(inside >= outside), []
     for switches in reversed(switched):
         states.append(state)
         state ^= switches[state]
@@ -78,16 +103,20 @@ def ranges_in(steps: list[Step], most_steps: int) -> list[Range]:
     Args:
         most_steps: in the shorter video. A range that has them all may be short.
     """
-    shared, ranges = _shared(steps), []
+    shared, ranges = _shared(steps) if steps else [], []
     for is_shared, run in groupby(range(len(steps)), shared.__getitem__):
-        rows = [row for row in run if is_shared and steps[row].verdict != Verdict.BLANK]
-        if rows and (found := _weighed(steps, _trimmed(steps, rows), most_steps)):
-            ranges.append(found)
+        rows = list(run)
+        shown = [row for row in rows if steps[row].verdict != Verdict.BLANK]
+        if is_shared and shown and (found := _weighed(steps, kept := _trimmed(steps, shown), most_steps)):
+            # Blank frames at an end are shared too.
+            first = rows[0] if kept[0] == shown[0] else kept[0]
+            last = rows[-1] if kept[-1] == shown[-1] else kept[-1]
+            ranges.append(replace(found, first=steps[first].before, last=steps[last].after))
     return ranges
 
 
 def _trimmed(steps: list[Step], rows: list[int]) -> list[int]:
-    """A step from a shared frame to two different ones still half agrees, so the ends are set by likeness."""
+    """Without the steps at either end in which the place changes."""
     least = np.median([steps[row].likeness for row in rows]) - LIKENESS_DROP
     alike = [row for row in rows if steps[row].likeness >= least or steps[row].agreement >= PLAINLY_AGREEING]
     return [row for row in rows if alike[0] <= row <= alike[-1]]
@@ -108,6 +137,6 @@ def _weighed(steps: list[Step], rows: list[int], most_steps: int) -> Range | Non
     evidence = np.mean(moving + doubts) - penalty / len(moving) if moving else 0.0
     moves = bool(evidence >= EVEN_EVIDENCE)
     is_still = len(moving) <= (1 - MOSTLY_STILL) * len(inside)
-    if not moves and is_still and (is_all or (len(inside) >= LEAST_STILL_STEPS and not doubts)):
+    if not moves and is_still and not doubts and (is_all or len(inside) >= LEAST_STILL_STEPS):
         evidence = STILL_EVIDENCE
     return Range(inside[0].before, inside[-1].after, float(evidence), moves)

@@ -21,7 +21,7 @@ from .. import sound
 
 Grey = NDArray[np.uint8]  # (height, width)
 
-VERSION = 2
+VERSION = 1
 RATE, SIDE, QUALITY = 12, 320, 85
 # JPEG would flatten dark footage, so shadows are lifted first.
 LIFTED = (255 * (np.arange(256) / 255) ** 0.6).astype(np.uint8)
@@ -54,11 +54,11 @@ class ReelRecorder(Sampler, StillRecorder):
     def take(self, frame: Frame, repeats: int) -> None:
         self.keep(frame)
         del self._glimpses[:-2]
+        earlier, glimpse = self._glimpses[0], self._glimpses[-1]
+        detail = cv2.norm(cv2.Laplacian(glimpse[2:-2, 2:-2], cv2.CV_16S), cv2.NORM_L1)
         self.shown += [len(self.kept_s) - 1] * repeats
-        self.changes += [cv2.norm(self._glimpses[0], self._glimpses[-1])] + [0.0] * (repeats - 1)
-        self.details += [
-            cv2.norm(cv2.Laplacian(self._glimpses[-1][2:-2, 2:-2], cv2.CV_16S), cv2.NORM_L1)
-        ] * repeats
+        self.changes += [cv2.norm(earlier, glimpse)] + [0.0] * (repeats - 1)
+        self.details += [detail] * repeats
 
     def arrays(self) -> Arrays:
         return {

@@ -59,12 +59,17 @@ class Picture:
     def glimpses(self) -> Values:
         """(orientations, pixels), each at unit length."""
         picture = self._upright[0]
-        turned = (np.rot90(picture[:, ::-1] if flip else picture, -n) for n in range(4) for flip in range(2))
-        small = (
-            cv2.resize(np.ascontiguousarray(each), GLIMPSE, interpolation=cv2.INTER_AREA) for each in turned
+        upright = detail_of(cv2.resize(picture, GLIMPSE, interpolation=cv2.INTER_AREA))
+        on_its_side = detail_of(cv2.resize(picture, GLIMPSE[::-1], interpolation=cv2.INTER_AREA))
+        details = np.stack(
+            [
+                np.rot90(each[:, ::-1] if is_mirrored else each, -turns).ravel()
+                for turns, each in enumerate((upright, on_its_side) * 2)
+                for is_mirrored in (False, True)
+            ]
         )
-        details = np.stack([detail_of(each).ravel() for each in small])
-        return details / (np.linalg.norm(details, axis=1, keepdims=True) + 1e-6)
+        units: Values = details / (np.linalg.norm(details, axis=1, keepdims=True) + 1e-6)
+        return units
 
     @cached_property
     def keypoints(self) -> tuple[Values, Values]:

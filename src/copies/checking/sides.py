@@ -1,0 +1,69 @@
+"""One video of a pair that is being checked, and how ranges of its frames become times."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.vectors import Values
+from ...features.views import WHOLE
+from ...video import sampling
+from ..comparisons import Segment
+from ..frame_features import FrameFeatures
+from .ranges import Range
+from .reels import RATE, Reel
+from .timing import Numbers
+
+FRAMES_A_SAMPLE = RATE // sampling.RATE
+SAME_PLACE = 0.5  # a correlation of two frames
+NEARLY_ALL = 0.8
+
+
+@dataclass
+class Side:
+    """`covered` marks the frames that have been found in the other video."""
+
+    features: FrameFeatures
+    reel: Reel
+    covered: NDArray[np.bool_] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.covered = np.zeros(len(self.reel), bool)
+
+    def left(self) -> list[range]:
+        """The runs of frames that are not covered."""
+        edges = np.flatnonzero(np.diff(np.r_[True, self.covered, True])).reshape(-1, 2)
+        return [range(start, stop) for start, stop in edges.tolist()]
+
+    def frames(self, start_s: float, end_s: float) -> Numbers:
+        """At least one."""
+        first = min(round(start_s * RATE), len(self.reel) - 1)
+        return np.arange(first, np.clip(round(end_s * RATE), first + 1, len(self.reel)))
+
+    def vectors_at(self, frames: Numbers) -> Values:
+        return self.features.vectors[(frames // FRAMES_A_SAMPLE).clip(0, len(self.features.codes) - 1), WHOLE]
+
+    def is_nearly_all(self, frames: Numbers) -> bool:
+        return len(frames) >= NEARLY_ALL * self.features.shown.sum() * FRAMES_A_SAMPLE
+
+    def stays_in_place(self, frames: Numbers) -> bool:
+        """Whether the same place is still shown a second before these frames, or a second after."""
+        pairs = (frames[0], frames[0] - RATE), (frames[-1], frames[-1] + RATE)
+        pictures = (
+            [self.reel.frame(int(n), True) for n in pair] for pair in pairs if 0 <= pair[1] < len(self.reel)
+        )
+        return any(cv2.matchTemplate(*pair, cv2.TM_CCOEFF_NORMED).item() > SAME_PLACE for pair in pictures)
+
+
+def segment_of(found: Range, step: int, a: Reel, b: Reel) -> Segment:
+    """A range reaches half a step past its outer frames, or to a video's end if that is within a step."""
+    first, last = np.add(found.first, 0.5), np.add(found.last, 0.5)
+    pace = (last - first) / (last - first)[0] if (last > first).all() else np.ones(2)
+    durations_s = np.array([a.duration_s, b.duration_s])
+    rooms = (first / pace).min(), ((durations_s * RATE - last) / pace).min()
+    before, after = (room if room <= step + 1 else step / 2 for room in rooms)
+    starts_s, ends_s = (first - before * pace) / RATE, (last + after * pace) / RATE
+    starts_s = np.where(starts_s < 1 / RATE, 0, starts_s.round(2))
+    ends_s = np.where(ends_s > durations_s - 1 / RATE, durations_s, ends_s.round(2))
+    return Segment(*np.column_stack([starts_s, ends_s]).ravel().tolist())
