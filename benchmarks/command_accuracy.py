@@ -13,7 +13,12 @@ from benchmarks.measure import real_data
 from shotlab import detect_shots, find_copies, find_templates, index_videos
 from shotlab.core.console import print_table
 from shotlab.metrics.shots import count_hits, shot_scores
+from shotlab.video.reader import VideoReader
+from shotlab.video.writer import write_video
 from tests.support.videos import decode
+
+PLACE_SOURCES = ("PS",)
+REPLACED_S, COPY_RATE = 317.3, 25
 
 
 def our_starts(video):
@@ -78,6 +83,36 @@ def report_trailer(data, library):
     print(f"{match.b.name} in {match.a.name}: {len(match.segments)} ranges, {seconds:.0f} s")
 
 
+def report_look_alikes(data, library):
+    """Only the `source` files share footage. The `place` files were cut from three of the clips."""
+    clips = [path for path in (data / "clips").glob("*.mp4") if path.stem not in PLACE_SOURCES]
+    index_videos([data / "takes", data / "reported/copies", *clips], library)
+    false = [match for match in find_copies(library).matches if not match.b.name.startswith("source")]
+    for match in false:
+        print(match.a.name, match.b.name, match.kind, match.score)
+    print(
+        f"look-alikes: {len(false)} false matches, {sum(m.kind == 'duplicate' for m in false)} as duplicates"
+    )
+
+
+def report_replaced_second(data, folder):
+    """In a smaller copy of the film, at another frame rate."""
+
+    def frames():
+        with VideoReader(film) as reader:
+            for frame in reader.decode():
+                is_replaced = REPLACED_S <= frame.time_s < REPLACED_S + 1
+                picture = (
+                    other[frame.index % len(other)] if is_replaced else frame.picture(*other.shape[2:0:-1])
+                )
+                yield from [picture] * (round(frame.end_s * COPY_RATE) - round(frame.time_s * COPY_RATE))
+
+    film, other = data / "films/big_buck_bunny_full.mp4", decode(data / "clips/105.mp4")[1]
+    index_videos([film, write_video(folder / "copy.mp4", frames(), COPY_RATE, crf="28")], folder / "library")
+    (match,) = find_copies(folder / "library").matches
+    print(f"a second replaced at {REPLACED_S} s: {match.kind}; only in each: {match.only_a}, {match.only_b}")
+
+
 if __name__ == "__main__":
     data = real_data()
     methods = {"shots": our_starts, "scenedetect detect-adaptive": scenedetect_starts}
@@ -87,3 +122,5 @@ if __name__ == "__main__":
         print_table([score_copies(data, library)], "copies")
         print_table([score_templates(data, library, Path(scratch, "templates"))], "templates")
         report_trailer(data, Path(scratch, "films"))
+        report_look_alikes(data, Path(scratch, "look-alikes"))
+        report_replaced_second(data, Path(scratch, "replaced"))

@@ -1,14 +1,21 @@
-"""Libraries of 10,000 and 100,000 one-minute videos, on synthetic features. Needs 8 GB of disk."""
+"""Libraries of 10,000 and 100,000 one-minute videos, on synthetic features and pictures. Needs 8 GB of disk.
+
+`python -m benchmarks.library_scale 10000` runs one size.
+"""
 
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks.measure import measure
 from shotlab import find_copies
+from shotlab.copies.checking.reels import Reel
+from shotlab.copies.checking.sides import FRAMES_A_SAMPLE
+from shotlab.copies.examiner import Examiner
 from shotlab.copies.find import nearest_videos
 from shotlab.copies.fingerprints import fingerprint
 from shotlab.copies.frame_features import FrameFeatures, to_codes
@@ -23,6 +30,15 @@ SHOTS, SAMPLES, WIDTH = 8, 15, 256
 QUERIES, COPY_EVERY = 300, 10
 # Variance falls off over the dimensions, as that of real features does.
 SPECTRUM = (np.arange(1, WIDTH + 1) ** -0.4).astype(np.float32)
+PICTURE_SIZE = (80, 48)
+TEXTURE = cv2.normalize(
+    cv2.GaussianBlur(np.random.default_rng(0).random((2000, 2000)), (0, 0), 2),
+    None,
+    0,
+    255,
+    cv2.NORM_MINMAX,
+    cv2.CV_8U,
+)
 NOISE = unit(np.random.default_rng(0).standard_normal((2**16, WIDTH), np.float32))
 
 
@@ -32,13 +48,49 @@ def original(number):
     return shots + 0.5 * NOISE[random.integers(len(NOISE), size=(SHOTS * SAMPLES, 2))]
 
 
+def planted_range(number):
+    """In samples."""
+    random = np.random.default_rng([number, 1])
+    length = random.integers(10, 81)
+    return random, length, *random.integers(SHOTS * SAMPLES - length, size=2)
+
+
+def camera_path(number):
+    """(frames, 2): each shot wanders over its own part of `TEXTURE`."""
+    random, frames = np.random.default_rng([number, 2]), SAMPLES * FRAMES_A_SAMPLE
+    steps = cv2.blur(random.normal(0, 2.5, (SHOTS * frames, 2)), (1, 9)).reshape(SHOTS, frames, 2)
+    places = random.uniform(200, len(TEXTURE) - 300, (SHOTS, 1, 2)) + steps.cumsum(1)
+    return places.reshape(-1, 2).astype(int)
+
+
+class GeneratedReel(Reel):
+    """In place of a decoded video. A planted range shows its source's pictures, dimmed."""
+
+    def __init__(self, digest):
+        self.path = camera_path(number := int(digest))
+        self.is_copied = np.zeros(len(self.path), bool)
+        if number % COPY_EVERY == 1:
+            length, ours, theirs = (FRAMES_A_SAMPLE * each for each in planted_range(number)[1:])
+            self.path[ours : ours + length] = camera_path(number - 1)[theirs : theirs + length]
+            self.is_copied[ours : ours + length] = True
+        steps = np.linalg.norm(np.diff(self.path, axis=0, prepend=self.path[:1]), axis=1)
+        self.changes, self.details = 40 * steps.clip(max=9).astype(np.float32), np.ones(len(steps))
+        self.sound, self.duration_s, self.size = np.zeros((0, 32), np.uint8), 60.0, PICTURE_SIZE
+
+    def __len__(self):
+        return len(self.path)
+
+    def frame(self, number, halved=False):
+        (left, top), (width, height) = self.path[number], PICTURE_SIZE
+        picture = TEXTURE[top : top + height, left : left + width]
+        return picture // 2 + 40 if self.is_copied[number] else picture.copy()
+
+
 def video(number, source=None):
     """With a source, 5 to 40 s of it are in this video, with a similarity of about 0.7."""
     vectors = original(number)
     if source is not None:
-        random = np.random.default_rng([number, 1])
-        length = random.integers(10, 81)
-        ours, theirs = random.integers(len(vectors) - length, size=2)
+        random, length, ours, theirs = planted_range(number)
         edit = 0.7 * NOISE[number % len(NOISE)] + 0.9 * NOISE[random.integers(len(NOISE), size=(length, 2))]
         vectors[ours : ours + length] = original(source)[theirs : theirs + length] + edit
     return FrameFeatures(to_codes(vectors), 60.0)
@@ -60,13 +112,20 @@ def build(folder, size):
 
 
 def all_pairs(folder, size):
-    start = time.perf_counter()
-    pairs = {tuple(sorted((int(m.a.name), int(m.b.name)))) for m in find_copies(folder).matches}
+    Reel.in_cache, start = GeneratedReel, time.perf_counter()
+    checked = {tuple(sorted((int(m.a.name), int(m.b.name)))) for m in find_copies(folder).matches}
+    seconds = time.perf_counter() - start
+    with open_library(folder) as store:
+        examiner = Examiner(store, {})
+    proposed = {(a - 1, b - 1) for (a, b), each in examiner.proposed.items() if each and each.score >= 0.5}
     planted = {(number - 1, number) for number in range(1, size, COPY_EVERY)}
+    for name, pairs in (("features alone", proposed), ("checked", checked)):
+        print(
+            f"{name}: {len(pairs & planted)} of {len(planted)} planted pairs and {len(pairs - planted)} others;"
+        )
     print(
-        f"{len(pairs & planted)} of {len(planted)} planted pairs and {len(pairs - planted)} others found in"
+        f"{len((proposed & planted) - checked)} lost by the check; {len(examiner.checked)} checks; seconds: {seconds}"
     )
-    print(time.perf_counter() - start)
 
 
 def queries(folder, size):
@@ -103,11 +162,11 @@ def queries(folder, size):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
+    if len(sys.argv) > 2:
         globals()[sys.argv[1]](Path(sys.argv[2]), int(sys.argv[3]))
     else:
         seconds = []
-        for size in SIZES:
+        for size in sys.argv[1:] or SIZES:
             with tempfile.TemporaryDirectory() as scratch:
                 for step in ("build", "all_pairs", "queries"):
                     cost = measure(sys.executable, "-m", __spec__.name, step, scratch, size)
@@ -116,4 +175,5 @@ if __name__ == "__main__":
                         flush=True,
                     )
                     seconds += [float(cost.output.split()[-1])] if step == "all_pairs" else []
-        print(f"all pairs, ten times the library: {seconds[1] / seconds[0]:.1f} times the time")
+        if len(seconds) > 1:
+            print(f"all pairs, ten times the library: {seconds[1] / seconds[0]:.1f} times the time")

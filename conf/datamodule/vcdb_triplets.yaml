@@ -10,5 +10,6 @@ folds: 4
 reviews_file: null # from `shotlab review --export`
 augment: false
 frames: 8
+other_moments: null # true makes other moments of the same video negatives too
 batch_size: 64
 num_workers: 0

@@ -4,6 +4,7 @@ No matrix of all similarities is kept, so memory grows only with the videos' len
 """
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ def align(a: Vectors, b: Vectors, speeds: NDArray[np.float64] = SPEEDS) -> list[
     while open_seeds.any():
         fresh = open_seeds & ~used_a[seeds[:, 0]] & ~used_b[seeds[:, 1]]
         pool = np.flatnonzero(fresh if fresh.any() else open_seeds)
-        tried = pool[np.unique(np.linspace(0, (len(pool) - 1) / 2, SEEDS_TRIED).astype(int))]
+        tried = pool[_spread_over_first_half(len(pool))]
         # Unused footage is paired first. After that, a stretch may be found a second time.
         seed, rows, columns, similarities = _best_path(*sides, views, fresh.any(), seeds[tried], speeds)
         open_seeds[tried[seed]] = False
@@ -77,6 +78,11 @@ def align(a: Vectors, b: Vectors, speeds: NDArray[np.float64] = SPEEDS) -> list[
         used_a[spans[0]] = used_b[spans[1]] = True
         open_seeds &= (strengths > FURTHER_SEED) & ~(used_a[seeds[:, 0]] & used_b[seeds[:, 1]])
     return paths
+
+
+@lru_cache(maxsize=1024)
+def _spread_over_first_half(count: int) -> Indices:
+    return np.unique(np.linspace(0, (count - 1) / 2, SEEDS_TRIED).astype(np.int64))
 
 
 def _is_repeat(similarities: Values, first: Alignment | None) -> bool:
@@ -97,16 +103,21 @@ def _best_matches(a: Vectors, b: Vectors) -> list[tuple[Values, Indices]]:
             from_each_side = (block, top, left), (block.T, left, top)
             for (best, partner), (part, own, other) in zip(sides, from_each_side, strict=True):
                 span = slice(own, own + len(part))
-                better = part.max(1) > best[span]
-                best[span][better] = part.max(1)[better]
+                better = (highest := part.max(1)) > best[span]
+                best[span][better] = highest[better]
                 partner[span][better] = part.argmax(1)[better] + other
     return sides
 
 
 def view_pairs(a: Vectors, b: Vectors) -> Indices:
     """(count, 2): the views of `a` and of `b` that are compared."""
+    return _view_pairs(a.shape[1], b.shape[1])
+
+
+@cache
+def _view_pairs(views_a: int, views_b: int) -> Indices:
     pairs = np.concatenate([VIEW_PAIRS, VIEW_PAIRS[1:, ::-1]])
-    comparable: Indices = pairs[(pairs < (a.shape[1], b.shape[1])).all(1)]
+    comparable: Indices = pairs[(pairs < (views_a, views_b)).all(1)]
     return comparable
 
 

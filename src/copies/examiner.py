@@ -24,7 +24,7 @@ Pair = tuple[int, int]  # videos, in the order of their digests
 Result = TypeVar("Result")
 
 VERSION = 1  # of proposing and checking; results of another are made again
-MOST_THREADS = 4  # part of the work holds Python's lock; one more than the cores fills the waits for it
+MOST_THREADS = 4  # part of the work holds Python's lock
 SAVE_EVERY_S = 2.0
 
 
@@ -114,7 +114,7 @@ class Examiner:
 
         features, saved = lru_cache(maxsize=16)(self.store.features), time.monotonic()
         read = ((pair, features(pair[0]), features(pair[1])) for pair in track(pairs, description))
-        with map_ahead(work_on, read, min(CORES + 1, MOST_THREADS)) as results:
+        with map_ahead(work_on, read, min(CORES, MOST_THREADS)) as results:
             for pair, result in zip(pairs, results, strict=True):
                 yield pair, result
                 self._unsaved.append(pair)
@@ -152,7 +152,7 @@ class Examiner:
 
 
 def _as_json(result: Proposed | Checked | None) -> str | None:
-    return result and json.dumps(astuple(result), separators=(",", ":"))
+    return json.dumps(astuple(result), separators=(",", ":")) if result else None
 
 
 def _from_json(text: str) -> list[Any]:

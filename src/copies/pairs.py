@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations, product
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import ShotlabError
 from ..core.files import Location
@@ -143,7 +144,7 @@ class _Listing:
             0 if is_accepted else self.min_score,
             is_accepted,
         )
-        return finding and (finding, link and link.via)
+        return (finding, link.via if link else None) if finding else None
 
     def _score(self, pair: Pair) -> float:
         found = self.finding(pair)
@@ -190,7 +191,7 @@ class _Listing:
             for files in map(self.files.__getitem__, pair)
         )
         subject = Subject.pair(ours[0].digest, theirs[0].digest)
-        details = vars(finding) | {"decision": self.decisions.verdict(subject)}
+        details: dict[str, Any] = vars(finding) | {"decision": self.decisions.verdict(subject)}
         if via is not None:
             details["via"] = self.files[via][0].path
             details["sound"] = finding.sound or self.relations.examiner.sound_along(pair, finding.segments)

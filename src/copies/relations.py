@@ -80,7 +80,7 @@ class Relations:
 
     def pairs(self, crowds: bool) -> set[Pair]:
         """All that may share footage. Without `crowds`, the videos of a crowd are paired only with its hub."""
-        pairs = set()
+        pairs: set[Pair] = set()
         for linked in self.links.values():
             if crowds or len(linked) <= CROWD:
                 pairs.update(self.ordered(*pair) for pair in combinations(linked, 2))
@@ -125,7 +125,9 @@ class Relations:
         """A video that met only a copy of a hub is thereby linked to that hub's other copies too."""
         for video, hub in hubs.items():
             linked = self.links.get(video, {})
-            for other in [each for each in linked if hub in linked and each != hub and each not in self.links[hub]]:
+            for other in [
+                each for each in linked if hub in linked and each != hub and each not in self.links[hub]
+            ]:
                 if self._holds_all(hub, video) and (checked := _through(linked[hub], linked[other])):
                     self._add_link(hub, other, checked)
                     self._linked_through[self.ordered(hub, other)] = video
@@ -135,7 +137,10 @@ class Relations:
         partners: dict[int, dict[int, float]] = defaultdict(dict)
         for (a, b), proposed in self.proposed.items():
             if proposed.score >= DEFAULT_MIN_SCORE:
-                shared_s = sum(each.a_end_s - each.a_start_s + each.b_end_s - each.b_start_s for each in proposed.segments)
+                shared_s = sum(
+                    each.a_end_s - each.a_start_s + each.b_end_s - each.b_start_s
+                    for each in proposed.segments
+                )
                 partners[a][b] = partners[b][a] = proposed.score * shared_s
 
         def standing(video: int) -> tuple[float, str]:

@@ -74,7 +74,8 @@ def compare_sound(a: Levels, b: Levels, segments: Iterable[Segment]) -> str | No
 
 
 def _read_at(levels: Levels, places: NDArray[np.floating]) -> Levels:
-    return levels.take(np.rint(places).astype(int), axis=0, mode="clip")
+    read: Levels = levels.take(np.rint(places).astype(int), axis=0, mode="clip")
+    return read
 
 
 def _best_correlation(ours: Levels, b: Levels, places: NDArray[np.floating], speed: float) -> float:
@@ -102,4 +103,5 @@ def _pattern(levels: Levels) -> Values:
     pattern: Values = across_bands - 0.75 * across_bands.mean(
         -2, keepdims=True
     )  # a steady tone keeps a trace
-    return pattern / (np.linalg.norm(pattern, axis=(-2, -1), keepdims=True) + 1e-6)
+    pattern /= np.linalg.norm(pattern, axis=(-2, -1), keepdims=True) + 1e-6
+    return pattern

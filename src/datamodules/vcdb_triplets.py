@@ -30,7 +30,7 @@ from .base import DataModule, Roots
 from .sources import all_members, keep
 from .spec import DataSpec
 
-EDITED_CLIP_S = 8.0
+EDITED_CLIP_S, MOMENT_S = 8.0, 3.0
 EDITED_SAMPLES = 16
 VAL_SHARE = 0.25  # of the topics that are not tested
 
@@ -77,7 +77,8 @@ class Gallery:
 class Pairs:
     """Two clips of the same footage: a labelled pair, or with no second range two edits of one clip.
 
-    Clips are maxima (2, frames, width) or, where there are `proxies`, frames (2, frames, height, width, 3).
+    Clips are maxima (2, frames, width) or, where there are `proxies`, frames (2, frames, height, width, 3). With
+    `other_moments` they are short, and a third shows another moment of the first one's video.
     """
 
     ranges: list[tuple[Range, Range | None]]
@@ -85,6 +86,7 @@ class Pairs:
     proxies: dict[Path, Path]
     frames: int
     size: tuple[int, int]
+    other_moments: bool = False
 
     def __len__(self) -> int:
         return len(self.ranges)
@@ -92,8 +94,13 @@ class Pairs:
     def __getitem__(self, draw: tuple[int, int]) -> dict[str, Any]:
         (a, b), random = self.ranges[draw[0]], np.random.default_rng(draw[1])
         share = random.uniform(0.4, 1) if b else min(EDITED_CLIP_S / (a.end_s - a.start_s), 1)
-        offset, clips = random.uniform(0, 1 - share), []
-        for side in (a, b or a):
+        if self.other_moments:
+            share = min(MOMENT_S / (a.end_s - a.start_s), 1 / 3)
+        same = random.uniform(0, 1 - share)
+        parts, clips = [(a, same), (b or a, same)], []
+        if self.other_moments:
+            parts.append((a, (same + random.uniform(share, 1 - 2 * share)) % (1 - share)))
+        for side, offset in parts:
             start_s, end_s = side.start_s + (side.end_s - side.start_s) * np.array([offset, offset + share])
             if self.proxies:
                 frames = read_clip(
@@ -116,6 +123,7 @@ class VCDBTriplets(DataModule):
         reviews_file: from `shotlab review --export`. Its accepted pairs are further positives.
         augment: edit the labelled pairs too. Frames then come from proxies, and not from cached features.
         frames: per training clip.
+        other_moments: train against other moments of the same video too.
     """
 
     task = "fingerprints"
@@ -130,12 +138,14 @@ class VCDBTriplets(DataModule):
         reviews_file: str | None = None,
         augment: bool = False,
         frames: int = 8,
+        other_moments: bool = False,
         **shared: Any,
     ) -> None:
         super().__init__(root, **shared)
         self.backbone, self.fold, self.folds = BackboneSpec(**backbone), fold, folds
         self.extractor = LayerMaxima(self.backbone)
         self.reviews_file, self.augment, self.frames = reviews_file, augment, frames
+        self.other_moments = bool(other_moments)
 
     def write_demo(self, root: Path) -> None:
         write_demo_copies(root)
@@ -251,7 +261,9 @@ class VCDBTriplets(DataModule):
         proxies = {}
         if self.augment or unpaired:
             proxies = self.sources.read_videos(self.videos.train, proxy_of, "Proxies")
-        return Pairs(ranges, self.footage, proxies, self.frames, view_size(self.backbone.size))
+        return Pairs(
+            ranges, self.footage, proxies, self.frames, view_size(self.backbone.size), self.other_moments
+        )
 
     def train_dataloader(self) -> DataLoader[Any]:
         return self.training_loader(self.training_pairs)

@@ -13,19 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.vectors import Values
-from ..video.borders import content_box
 from ..video.frames import Picture
 
-VERSION = 2
-EVERY, LEAST = 16, 8  # samples; fewer at a video's end get no probe of their own
+VERSION = 1
+EVERY = 16  # samples; fewer at a video's end get no probe of their own
 UPSIDE_DOWN_EVERY = 2  # windows
 WHOLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
-MIDDLE = 0.5 + 0.55 * (WHOLE - 0.5)
+MIDDLE = (0.5 + 0.55 * (WHOLE - 0.5)).astype(np.float32)
 SMALLEST, LARGEST = 0.04, 0.7  # a window's share of the frame
 SMALLEST_SCREEN, LARGEST_IN_A_CORNER = 0.08, 0.3
 NARROWEST, WIDEST = 0.45, 2.5  # its width over its height
 
-FRAMES_COMPARED, LINES_TRIED, SHORTEST_LINE = 4, 7, 21  # the last in pixels
+FRAMES_COMPARED, LINES_TRIED, SHORTEST_LINE = 3, 7, 21  # the last in pixels
 EDGE_FLOOR, EDGE_CONTRAST = 3, 1.5
 LEAST_SUPPORT = 0.6  # of each side of an inset
 
@@ -44,20 +43,25 @@ class Probe:
 
 def probes_of(run: Sequence[Picture], first: int) -> Iterator[Probe]:
     """For `EVERY` samples in a row, of which `first` is the first's number."""
-    if first and len(run) < LEAST:
+    if first and len(run) < EVERY:
         return
     picture, sample = run[len(run) // 2], first + len(run) // 2
     if min(picture.shape[:2]) < 2 * SHORTEST_LINE:
         return
     around = [run[round(n)] for n in np.linspace(len(run) // 4, len(run) * 3 // 4, FRAMES_COMPARED)]
-    window = _inset(around)
-    if (
-        window is None or window.min() == 0 or window.max() == 1
-    ):  # a box on the frame's own sides is less sure
-        window = next(each for each in (_screen(picture), window, MIDDLE) if each is not None)
+    window = _window(picture, around)
     yield Probe(sample, window, _cut(picture, window))
     if first // EVERY % UPSIDE_DOWN_EVERY == 0:
-        yield Probe(sample, WHOLE, content_box(picture[None]).cut(picture[None])[0, ::-1, ::-1])
+        yield Probe(sample, WHOLE, picture[::-1, ::-1])
+
+
+def _window(picture: Picture, around: Sequence[Picture]) -> Values:
+    inset = _inset(around)
+    if (
+        inset is not None and inset.min() > 0 and inset.max() < 1
+    ):  # a box on the frame's own sides is less sure
+        return inset
+    return next((each for each in (_screen(picture), inset) if each is not None), MIDDLE)
 
 
 def _cut(picture: Picture, window: Values) -> Picture:
@@ -106,7 +110,7 @@ def _straight_edges(grey: NDArray[np.int16]) -> tuple[list[int], NDArray[np.int6
 
 def _screen(picture: Picture) -> Values | None:
     """The largest four-cornered patch of light that a darker rim surrounds."""
-    light, found = picture.max(2), []
+    light, found = np.maximum(np.maximum(picture[..., 0], picture[..., 1]), picture[..., 2]), []
     height, width = light.shape
     for level in SCREEN_LEVELS:
         for outline in cv2.findContours(
@@ -133,7 +137,9 @@ def _screen(picture: Picture) -> Values | None:
         return None
     corners = max(found, key=lambda entry: entry[0])[1]
     x, y = (corners - corners.mean(0)).T
-    window: Values = corners[np.argsort(np.arctan2(y, x))].astype(np.float32) / np.float32([width, height])
+    window: Values = corners[np.argsort(np.arctan2(y, x))].astype(np.float32) / np.array(
+        [width, height], np.float32
+    )
     return window
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import cv2
 import numpy as np
-from PIL import Image
 
 from ..video.borders import content_box
 from ..video.frames import Picture
@@ -46,17 +46,24 @@ def without_borders(pictures: Iterable[Picture]) -> Iterator[Picture]:
         yield from content_box(frames := np.stack(run)).cut(frames)
 
 
+def _reduced(picture: Picture, factor: int) -> Picture:
+    rows, columns = (side // factor for side in picture.shape[:2])
+    whole_cells = picture[: rows * factor, : columns * factor]
+    reduced: Picture = cv2.resize(whole_cells, (columns, rows), interpolation=cv2.INTER_AREA)
+    return reduced
+
+
 def views_of(picture: Picture, side: int) -> dict[int, Picture]:
     """A frame's pictures by view, or none if it is blank. `MIDDLE` is read from the maps of `WHOLE`."""
     width, height = view_size(side)
     landscape = picture.shape[1] / picture.shape[0] >= PORTRAIT_BELOW
     whole = resize(picture, width, height) if landscape else resize(picture, height, width)
-    small = np.asarray(Image.fromarray(whole).reduce(height // 20), dtype=np.int16)
+    small = _reduced(whole, height // 20).astype(np.int16)
     curvature = max(np.abs(np.diff(small, 2, axis=axis)[2:-2, 2:-2]).max() for axis in (0, 1))
     if curvature <= BLANK_DETAIL:
         return {}
     if (gain := min(BRIGHT_ENOUGH / small.max(), MOST_GAIN)) > 1:
-        whole = (np.arange(256) * gain).clip(max=255).astype(np.uint8)[whole]
+        whole = cv2.LUT(whole, (np.arange(256) * gain).clip(max=255).astype(np.uint8))
     if landscape:
         return {WHOLE: whole}
     narrow = resize(whole, width // 3, height)

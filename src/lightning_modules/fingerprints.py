@@ -18,7 +18,7 @@ from ..metrics.retrieval import RetrievalMetrics
 from ..nets.checkpoint import Checkpoint
 from ..nets.fingerprint_net import FingerprintNet
 from .base import Batch, Loss, NetSource, Task, backbone_of
-from .losses import triplet_loss
+from .losses import other_moment_loss, triplet_loss
 
 PICTURES_AT_ONCE = 32
 
@@ -78,7 +78,10 @@ class FingerprintTask(Task):
         (topic,) = self.entries(batch, "topic")
         maxima = self._maxima_of(batch["frames"]) if "frames" in batch else self.entries(batch, "maxima")[0]
         vectors = self(maxima.flatten(0, 1)).unflatten(0, maxima.shape[:2])
-        return self.log_loss(self.loss(vectors, topic), len(topic))
+        loss = self.loss(vectors[:, :2], topic).mean()
+        if vectors.shape[1] > 2:
+            loss = loss + other_moment_loss(vectors, self.hparams["margin"])
+        return self.log_loss(loss, len(topic))
 
     def validation_step(self, batch: Batch) -> None:
         item, topic, maxima, copies = self.entries(batch, "item", "topic", "maxima", "copies")

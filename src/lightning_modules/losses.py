@@ -48,3 +48,9 @@ def triplet_loss(vectors: Tensor, topics: Tensor, margin: float, mining: str) ->
     farthest = distances.where(allowed, -BEYOND_ANY_DISTANCE).amax(1)
     losses = (positive - nearest.where(chosen.any(1), farthest) + margin).relu() * allowed.any(1)
     return losses.sum() / allowed.any(1).sum().clamp(min=1)
+
+
+def other_moment_loss(vectors: Tensor, margin: float) -> Tensor:
+    """`vectors` is (pairs, 3, width) at unit length: a clip, its copy, and another moment of its video."""
+    clip, copy, other = vectors.unbind(1)
+    return (margin + (clip * other).sum(1) - (clip * copy).sum(1)).relu().mean()

@@ -104,7 +104,11 @@ class VideoReader(VideoFile):
             wanted: lets the reader leave out the frames that it refuses, other than the first.
         """
         # Whole groups of large frames would take too much memory.
-        if (with_sound and self.sound) or not has_groups(self.stream) or (wanted is None and self.pixels >= HD_PIXELS):
+        if (
+            (with_sound and self.sound)
+            or not has_groups(self.stream)
+            or (wanted is None and self.pixels >= HD_PIXELS)
+        ):
             yield from self._every_frame(with_sound)
             return
         reached_s = -1.0

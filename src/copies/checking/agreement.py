@@ -1,10 +1,10 @@
 """Whether registered frames are the same footage: by their changes over time or, if still, by their detail."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -55,7 +55,7 @@ class Maps:
     @cached_property
     def coarse(self) -> Values:
         """(frames, rows, columns) at half size, each less its mean. Small errors of place and time hardly show."""
-        maps = _on_each(
+        maps: Values = _on_each(
             lambda tall: cv2.GaussianBlur(_halved(tall.astype(np.float32)), (3, 3), 0.6), self.pictures
         )
         inside = self.inside.astype(np.float32)
@@ -70,7 +70,8 @@ class Maps:
 
     @cached_property
     def edges(self) -> Values:
-        return _on_each(edges_of, self.pictures) * self.mask
+        edges: Values = _on_each(edges_of, self.pictures) * self.mask
+        return edges
 
     @cached_property
     def blank(self) -> NDArray[np.bool_]:
@@ -159,7 +160,9 @@ def _changes(
     fine = [side.edges[after] - side.edges[before] for side in (a, b)]
     # Square roots keep one bright edge from deciding.
     fine = [change * where_fine / np.sqrt(np.abs(change) + 1e-3) for change in fine]
-    agreement = (_correlations(*(change * where for change in coarse)) + _correlations(*fine)) / 2
+    agreement = _correlations(coarse[0] * where, coarse[1] * where)
+    agreement += _correlations(fine[0], fine[1])
+    agreement /= 2
     return plainly_changed | (changed & (agreement >= AGREEING)), agreement
 
 

@@ -11,13 +11,12 @@ from ...video.borders import content_box
 from .agreement import Maps, likeness
 from .following import Follower
 from .guesses import Guess
-from .overlap import Homography, Overlap, corners_of, mapped, scaling, warp
+from .overlap import Homography, Overlap, corners_of, mapped, scaling, shift, warp
 from .ranges import EVEN_EVIDENCE, Range, is_promising, ranges_in
 from .reels import RATE, Reel
 from .registration import Picture, by_keypoints, by_outline
 from .timing import PICTURE_REACH, Line
 
-SURE_FIT, POSSIBLE_FIT = 0.5, 0.2  # correlations of two glimpses
 LEAST_LIKENESS, GOOD_LIKENESS, EXACT_LIKENESS = 0.45, 0.85, 0.99  # of the registered frames
 PROBE_REACH = 2 * RATE  # frames; a single picture places a proposal only roughly
 
@@ -103,23 +102,22 @@ def _registered(a: Reel, b: Reel, line: Line, window: Values | None, known: Over
 def _homographies(a: Reel, ours: int, window: Values | None, b: Reel, theirs: int) -> Iterator[Homography]:
     """The cheapest guesses first. Most copies show all of their source, and need no keypoints."""
     if window is None:
-        yield from by_outline(Picture(a.frame(ours)), Picture(b.frame(theirs)), SURE_FIT)
-    pictures = (
-        Picture(a.frame(ours), _content(a, ours) if window is None else window),
-        Picture(b.frame(theirs), _content(b, theirs)),
-    )
-    yield from by_outline(*pictures, POSSIBLE_FIT)
+        yield from by_outline(Picture(a.frame(ours)), Picture(b.frame(theirs)))
+    windows = _content(a, ours) if window is None else window, _content(b, theirs)
+    pictures = Picture(a.frame(ours), windows[0]), Picture(b.frame(theirs), windows[1])
+    if any(each is not None for each in windows):
+        yield from by_outline(*pictures)
     yield from by_keypoints(*pictures)
 
 
-def _content(reel: Reel, number: int) -> Values:
-    """The corners of the picture inside its borders, as shares of the frame."""
+def _content(reel: Reel, number: int) -> Values | None:
+    """The corners of the picture inside its borders, as shares of the frame. None if it has no borders."""
     numbers = np.clip(number + RATE // 2 * np.arange(-1, 2), 0, len(reel) - 1).tolist()
     frames = np.stack([reel.frame(each, True) for each in numbers])
     box = content_box(np.repeat(frames[..., None], 3, axis=3))
     corners = [[box.left, box.top], [box.right, box.top], [box.right, box.bottom], [box.left, box.bottom]]
-    shares: Values = np.float32(corners) / np.float32(frames.shape[:0:-1])
-    return shares
+    shares: Values = (np.array(corners) / frames.shape[:0:-1]).astype(np.float32)
+    return None if box.area == frames[0].size else shares
 
 
 def _followed(follower: Follower, reach: int, proposed: range) -> Found | None:
@@ -138,8 +136,7 @@ def _shows_screen(overlap: Overlap, number: int) -> bool:
     corners = mapped(corners_of(overlap.b.size), np.linalg.inv(overlap.a_to_b))
     if cv2.contourArea(corners) > SCREEN_AREA * np.prod(overlap.a.size):
         return False
-    margin = np.array([[1, 0, RIM_MARGIN], [0, 1, RIM_MARGIN], [0, 0, 1]])
-    to_square = margin @ scaling(*overlap.b.size, RIM_SIDE, RIM_SIDE) @ overlap.a_to_b
+    to_square = shift(RIM_MARGIN, RIM_MARGIN) @ scaling(overlap.b.size, (RIM_SIDE, RIM_SIDE)) @ overlap.a_to_b
     square = warp(overlap.a.frame(number), to_square, (RIM_SIDE + 2 * RIM_MARGIN,) * 2).astype(np.float32)
     sides = (np.rot90(square, turns)[: 2 * RIM_MARGIN, RIM_MARGIN:-RIM_MARGIN] for turns in range(4))
     steps = [np.abs(np.median(side[2:] - side[:-2], axis=1)).max() for side in sides]

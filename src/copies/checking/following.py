@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .agreement import Maps, Verdict, has_same_detail, judge_steps, likeness, nearest_moments
 from .overlap import Overlap
@@ -16,6 +17,7 @@ GIVE_UP_AFTER = 9  # steps against, in a row
 CLEARLY_AGREEING, EXACT = 0.7, 0.8  # mean agreements that need no correction: on the way, and at the start
 DRIFT_REACH, DRIFT_SPEEDS = 3, np.geomspace(0.96, 1 / 0.96, 5)
 ANY_SPEEDS = np.geomspace(0.3, 2.5, 60)  # times the line's
+LEAST_LIKENESS = 0.2  # frames that are less alike show other footage, and no drift
 REFINED_ON = 3  # pairs of frames
 DETAIL_PIXELS = 256 * 144
 
@@ -46,50 +48,32 @@ class Follower:
         """Settle the timing and the registration on the frames `proposed` near the line's own, and judge them."""
         if self.line.speed == 1 and not self.on_screen:
             judged = self._judge(self._around(proposed))
-            if (
-                judged
-                and all(step.verdict == Verdict.MOVING for step in judged)
-                and _mean_agreement(judged) >= EXACT
-            ):
+            if judged and _moving(judged) == judged and _mean_agreement(judged) >= EXACT:
                 return judged
         self._correct(self._around(proposed, slack=reach), reach, PICTURE_SPEEDS)
         judged = self._judge(self._around(proposed))
-        moving = [step for step in judged if step.verdict == Verdict.MOVING]
-        best = max(moving, key=lambda step: step.agreement, default=None)
-        # A line at the wrong speed crosses the right one, and agrees only there.
+        best = max(_moving(judged), key=lambda step: step.agreement, default=None)
         if (
-            best
-            and best.agreement >= EXACT
-            and _mean_agreement(judged) < CLEARLY_AGREEING
-            and not self.on_screen
+            self.on_screen
+            or best is None
+            or best.agreement < EXACT
+            or _mean_agreement(judged) >= CLEARLY_AGREEING
         ):
-            state = self.overlap, self.line
-            self.line = self.line.pivoted((best.before[0] + best.after[0]) // 2)
-            self._correct(self._around(proposed), DRIFT_REACH, ANY_SPEEDS)
-            if (
-                _mean_agreement(again := self._judge(self._around(proposed))) > _mean_agreement(judged)
-                and again
-            ):
-                return again
-            self.overlap, self.line = state
-        return judged
-
-    def _around(self, proposed: range, slack: int = 1) -> Numbers:
-        """The frames of the steps nearest to the line's own. A video of one frame has a step from it to itself."""
-        numbers = int(self.line.a) + self.step * np.arange(-STEPS_AT_ONCE, STEPS_AT_ONCE + 1)
-        numbers = self._within(numbers[(numbers >= proposed.start) & (numbers < proposed.stop)], slack)
-        nearest = np.sort(numbers[np.argsort(np.abs(numbers - self.line.a))[: STEPS_AT_ONCE + 1]])
-        return nearest.repeat(2) if len(nearest) == 1 else nearest
+            return judged
+        # A line at the wrong speed crosses the right one, and agrees only there.
+        earlier = self.overlap, self.line
+        self.line = self.line.pivoted((best.before[0] + best.after[0]) // 2)
+        self._correct(self._around(proposed), DRIFT_REACH, ANY_SPEEDS)
+        return self._better(judged, earlier, self._judge(self._around(proposed)))
 
     def follow(self, locked: list[Step]) -> list[Step]:
         """The steps of the lock, and all that continue them."""
-        if any(step.verdict == Verdict.MOVING and step.agreement < CLEARLY_AGREEING for step in locked):
-            locked = self._judge(
-                np.array([locked[0].before[0], *(step.after[0] for step in locked)]), closely=True
-            )
-        state = self.overlap, self.line
+        if any(step.agreement < CLEARLY_AGREEING for step in _moving(locked)):
+            numbers = np.array([locked[0].before[0], *(step.after[0] for step in locked)])
+            locked = self._judge(numbers, closely=True)
+        at_lock = self.overlap, self.line
         onwards = self._walk(locked[-1].after[0], 1)
-        self.overlap, self.line = state
+        self.overlap, self.line = at_lock
         return self._walk(locked[0].before[0], -1)[::-1] + locked + onwards
 
     def _walk(self, start: int, direction: int) -> list[Step]:
@@ -100,59 +84,71 @@ class Follower:
             if len(numbers := np.sort(self._within(ahead))) < 2 or start not in numbers:
                 break
             judged = self._judge(numbers)
-            if _mean_agreement(judged) < CLEARLY_AGREEING or any(map(is_against, judged)):
-                judged = self._corrected(judged, numbers, origin)
+            alike = [step for step in judged if step.likeness >= LEAST_LIKENESS]
+            if _mean_agreement(alike) < CLEARLY_AGREEING or any(map(is_against, alike)):
+                judged = self._without_drift(judged, numbers, origin)
             steps += judged[::direction]
             start = int(numbers[::direction][-1])
         return steps
 
-    def _corrected(self, judged: list[Step], numbers: Numbers, origin: Line) -> list[Step]:
-        """Try whether the timing or the registration has drifted."""
-        state = self.overlap, self.line
+    def _without_drift(self, judged: list[Step], numbers: Numbers, origin: Line) -> list[Step]:
+        earlier = self.overlap, self.line
         self.line = self.line.pivoted(numbers.mean())
         self._correct(numbers, DRIFT_REACH, DRIFT_SPEEDS)
         again = self._judge(numbers, closely=True)
-        if all(map(is_against, again)) or _mean_agreement(again) <= _mean_agreement(judged):
-            self.overlap, self.line = state
-            return judged
-        # A long baseline gives the speed best.
         if abs(self.line.a - origin.a) > STEPS_AT_ONCE * self.step and not self.on_screen:
-            self.line = Line(self.line.a, self.line.b, (self.line.b - origin.b) / (self.line.a - origin.a))
-        return again
+            speed = (self.line.b - origin.b) / (self.line.a - origin.a)  # a long baseline gives it best
+            self.line = replace(self.line, speed=speed) if speed > 0 else self.line
+        return self._better(judged, earlier, again)
+
+    def _better(self, judged: list[Step], earlier: tuple[Overlap, Line], again: list[Step]) -> list[Step]:
+        """A correction that did not help is undone."""
+        if not all(map(is_against, again)) and _mean_agreement(again) > _mean_agreement(judged):
+            return again
+        self.overlap, self.line = earlier
+        return judged
+
+    def _around(self, proposed: range, slack: int = 1) -> Numbers:
+        """The frames of the steps nearest to the line's own. A video of one frame has a step from it to itself."""
+        numbers = int(self.line.a) + self.step * np.arange(-STEPS_AT_ONCE, STEPS_AT_ONCE + 1)
+        numbers = self._within(numbers[(numbers >= proposed.start) & (numbers < proposed.stop)], slack)
+        nearest = np.sort(numbers[np.argsort(np.abs(numbers - self.line.a))[: STEPS_AT_ONCE + 1]])
+        return nearest.repeat(2) if len(nearest) == 1 else nearest
 
     def _within(self, numbers: Numbers, slack: int = 1) -> Numbers:
-        places, a, b = self.line.at(numbers), self.bounds_a, self.bounds_b
-        inside = (
-            (numbers >= a.start)
-            & (numbers < a.stop)
-            & (places >= b.start - slack)
-            & (places < b.stop - 1 + slack)
-        )
-        return numbers[inside]
+        places = self.line.at(numbers)
+        within_a = (numbers >= self.bounds_a.start) & (numbers < self.bounds_a.stop)
+        within_b = (places >= self.bounds_b.start - slack) & (places < self.bounds_b.stop - 1 + slack)
+        return numbers[within_a & within_b]
 
     def _partners(self, numbers: Numbers) -> Numbers:
         return self.line.nearest(numbers, len(self.overlap.b))
 
-    def _correct(self, numbers: Numbers, reach: int, speeds: np.typing.NDArray[np.floating]) -> None:
+    def _correct(self, numbers: Numbers, reach: int, speeds: NDArray[np.floating]) -> None:
         """Each of timing and registration is found best once the other is right."""
+
+        def retime() -> None:
+            self.line = by_pictures(
+                self._maps_of_a(numbers).rows, theirs, numbers, first, self.line, reach, speeds
+            )
+
         if len(numbers) < 3:
             return
         if self.on_screen:  # registering each frame would make up for any speed of a slow pan
             speeds = np.ones(1)
-        fastest = replace(self.line, speed=self.line.speed * speeds.max())
+        fastest = replace(self.line, speed=self.line.speed * float(speeds.max()))
         ends = fastest.at(numbers[[0, -1]]) + reach * np.array([-1, 1])
         first, last = np.rint(ends).astype(int).clip(0, len(self.overlap.b) - 1)
         theirs = Maps(self.overlap.pictures_of_b(range(first, last + 1)), self.overlap.mask).rows
-        self.line = by_pictures(
-            self._maps_of_a(numbers).rows, theirs, numbers, first, self.line, reach, speeds
-        )
-        if not self.on_screen and len(shared := self._within(numbers)):
+        retime()
+        if self.on_screen:
+            self._placed = {
+                number: each for number, each in self._placed.items() if number == int(self.line.a)
+            }
+        elif len(shared := self._within(numbers)):
             chosen = shared[np.unique(np.linspace(0, len(shared) - 1, REFINED_ON).astype(int))]
             self.overlap = self.overlap.refined(chosen, self._partners(chosen))
-        self._placed = {number: each for number, each in self._placed.items() if number == int(self.line.a)}
-        self.line = by_pictures(
-            self._maps_of_a(numbers).rows, theirs, numbers, first, self.line, reach, speeds
-        )
+        retime()
 
     def _overlap_at(self, number: int) -> Overlap:
         if self.on_screen and number not in self._placed:
@@ -189,16 +185,10 @@ class Follower:
                     Verdict.BLANK if same is None else Verdict.STILL,
                     bool(same),
                 )
-        return [
-            Step(
-                frames[row],
-                frames[row + 1],
-                Verdict(verdict),
-                float(agreements[row]),
-                float(alike[row : row + 2].min()),
-            )
-            for row, verdict in enumerate(verdicts)
-        ]
+        least_alike = np.minimum(alike[:-1], alike[1:]).tolist()
+        return list(
+            map(Step, frames[:-1], frames[1:], map(Verdict, verdicts), agreements.tolist(), least_alike)
+        )
 
     def _has_same_detail(self, ours: int, theirs: int) -> bool | None:
         overlap = self._overlap_at(ours)
@@ -206,6 +196,10 @@ class Follower:
         if finer is None:
             return False
         return has_same_detail(finer.pictures_of_a([ours])[0], finer.pictures_of_b([theirs])[0], finer.mask)
+
+
+def _moving(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if step.verdict == Verdict.MOVING]
 
 
 def _mean_agreement(steps: list[Step]) -> float:

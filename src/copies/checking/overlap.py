@@ -1,6 +1,6 @@
 """The part of the picture that two videos share, and their frames brought onto it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.vectors import Values
+from ...features.probes import WHOLE
 from ..comparisons import Box
 from .reels import Grey, Reel
 
-Homography = NDArray[np.float64]  # (3, 3)
+Homography = NDArray[np.floating]  # (3, 3)
 Pictures = NDArray[np.uint8]  # (frames, height, width)
 Size = tuple[int, ...]  # width, height
 
@@ -30,12 +31,14 @@ TRACKED_EVERY, TRACKED_PATCH = 9, 13  # pixels
 TRACKING_TOLERANCE, LEAST_TRACKED = 0.7, 12
 
 
-def scaling(
-    width: float, height: float, to_width: float, to_height: float, centres: bool = True
-) -> Homography:
+def scaling(size: Sequence[float], to_size: Sequence[float], centres: bool = True) -> Homography:
     """Pixels are numbered by their centres. With `centres=False`, the source is measured from its edges."""
-    x, y, inset = to_width / width, to_height / height, 0.5 * centres
+    x, y, inset = to_size[0] / size[0], to_size[1] / size[1], 0.5 * centres
     return np.array([[x, 0, x * inset - 0.5], [0, y, y * inset - 0.5], [0, 0, 1]])
+
+
+def shift(x: float, y: float) -> Homography:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
 
 
 def mapped(points: NDArray[np.number], homography: Homography) -> Values:
@@ -44,7 +47,7 @@ def mapped(points: NDArray[np.number], homography: Homography) -> Values:
 
 
 def corners_of(size: Size) -> Values:
-    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32) * np.float32(size) - 0.5
+    return (WHOLE * size - 0.5).astype(np.float32)
 
 
 def warp(picture: Grey, homography: Homography, size: Size) -> Grey:
@@ -110,11 +113,7 @@ class Overlap:
         width, height = (2 * np.rint(extent * zoom / 2)).astype(int).tolist()
         if min(width, height) < LEAST_SIDE:
             return None
-        from_b = scaling(*extent, width, height, centres=False) @ [
-            [1, 0, -corner[0]],
-            [0, 1, -corner[1]],
-            [0, 0, 1],
-        ]
+        from_b = scaling(extent, (width, height), centres=False) @ shift(*-corner)
         mask = np.zeros((height, width), np.float32)
         cv2.fillConvexPoly(mask, np.rint(mapped(outline, from_b)).astype(np.int32), 1)
         mask = cv2.erode(mask, None, iterations=RIM, borderValue=0)
@@ -147,11 +146,9 @@ class Overlap:
     def _pictures(self, reel: Reel, numbers: Iterable[int], to_canvas: Homography) -> Pictures:
         size = self.mask.shape[::-1]
         source_pixels = cv2.contourArea(mapped(corners_of(size), np.linalg.inv(to_canvas)))
-        halved = (
-            source_pixels > 3 * self.mask.size
-        )  # a JPEG decodes at half size quickly, and with no aliasing
+        halved = source_pixels > 3 * self.mask.size  # a JPEG decodes so quickly, and with no aliasing
         frames = [reel.frame(int(number), halved) for number in numbers]
-        to_canvas = to_canvas @ scaling(*frames[0].shape[::-1], *reel.size)
+        to_canvas = to_canvas @ scaling(frames[0].shape[::-1], reel.size)
         return np.stack([warp(frame, to_canvas, size) for frame in frames])
 
     def refined(self, numbers_a: Iterable[int], numbers_b: Iterable[int]) -> Self:
@@ -178,7 +175,7 @@ class Overlap:
         if sum(map(len, starts)) < LEAST_TRACKED:
             return self
         correction, inliers = cv2.findHomography(
-            np.concatenate(starts), np.concatenate(ends), cv2.RANSAC, TRACKING_TOLERANCE, maxIters=100
+            np.concatenate(starts), np.concatenate(ends), cv2.RANSAC, TRACKING_TOLERANCE, maxIters=50
         )
         if correction is None or inliers.sum() < LEAST_TRACKED:
             return self

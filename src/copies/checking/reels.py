@@ -22,7 +22,7 @@ from .. import sound
 Grey = NDArray[np.uint8]  # (height, width)
 
 VERSION = 1
-RATE, SIDE, QUALITY = 12, 320, 85
+RATE, SIDE, QUALITY = 12, 320, 80
 # JPEG would flatten dark footage, so shadows are lifted first.
 LIFTED = (255 * (np.arange(256) / 255) ** 0.6).astype(np.uint8)
 GLIMPSE = (32, 18)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.vectors import Values
+from ...features.probes import WHOLE
 from .overlap import Homography, corners_of, detail_of, is_plausible, mapped, scaling, warp
 from .reels import Grey
 
@@ -15,6 +16,7 @@ SIDE = 176  # of the pictures in which keypoints are found; SIFT doubles it
 GLIMPSE = (48, 27)
 KEYPOINTS, LEAST_CONTRAST = 300, 0.02
 DISTINCT = 0.85  # a keypoint's nearest partner must be this much nearer than the next
+LEAST_FIT = 0.25  # a correlation of two glimpses
 LEAST_INLIERS, TOLERANCE = 7, 3.0  # pixels
 
 # The eight ways to mirror and turn the unit square.
@@ -38,11 +40,11 @@ class Picture:
     @cached_property
     def from_unit(self) -> Homography:
         """From the unit square to the frame's pixels."""
-        whole = scaling(1, 1, *self.frame.shape[::-1], centres=False)
+        whole = scaling((1, 1), self.frame.shape[::-1], centres=False)
         if self.window is None:
             return whole
-        square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
-        return whole @ cv2.getPerspectiveTransform(square, self.window.astype(np.float32))
+        to_window: Homography = cv2.getPerspectiveTransform(WHOLE, self.window.astype(np.float32))
+        return whole @ to_window
 
     @cached_property
     def _upright(self) -> tuple[Grey, Homography]:
@@ -50,7 +52,7 @@ class Picture:
         corners = mapped(np.array([[0, 0], [1, 0], [0, 1]]), self.from_unit)
         lengths = np.linalg.norm(corners[1:] - corners[0], axis=1)
         width, height = np.rint(lengths * SIDE / lengths.max()).astype(int).clip(min=16).tolist()
-        to_frame = self.from_unit @ np.linalg.inv(scaling(1, 1, width, height, centres=False))
+        to_frame = self.from_unit @ np.linalg.inv(scaling((1, 1), (width, height), centres=False))
         softened = cv2.GaussianBlur(self.frame, (0, 0), max(0.4 * lengths.max() / SIDE, 0.1))
         picture = warp(softened, np.linalg.inv(to_frame), (width, height))
         return cv2.createCLAHE(4.0, (3, 3)).apply(picture), to_frame
@@ -83,12 +85,12 @@ class Picture:
         return places, np.sqrt(descriptors / (descriptors.sum(1, keepdims=True) + 1e-6))
 
 
-def by_outline(a: Picture, b: Picture, least_fit: float) -> list[Homography]:
+def by_outline(a: Picture, b: Picture) -> list[Homography]:
     """From a's pixels to b's, if the two windows show the same once they are turned or mirrored."""
     fits = a.glimpses @ b.glimpses[0]
     return (
         [b.from_unit @ ORIENTATIONS[fits.argmax()] @ np.linalg.inv(a.from_unit)]
-        if fits.max() >= least_fit
+        if fits.max() >= LEAST_FIT
         else []
     )
 

@@ -42,10 +42,12 @@ class Side:
         return np.arange(first, np.clip(round(end_s * RATE), first + 1, len(self.reel)))
 
     def vectors_at(self, frames: Numbers) -> Values:
-        return self.features.vectors[(frames // FRAMES_A_SAMPLE).clip(0, len(self.features.codes) - 1), WHOLE]
+        samples = (frames // FRAMES_A_SAMPLE).clip(0, len(self.features.codes) - 1)
+        vectors: Values = self.features.vectors[samples, WHOLE]
+        return vectors
 
     def is_nearly_all(self, frames: Numbers) -> bool:
-        return len(frames) >= NEARLY_ALL * self.features.shown.sum() * FRAMES_A_SAMPLE
+        return len(frames) >= NEARLY_ALL * int(self.features.shown.sum()) * FRAMES_A_SAMPLE
 
     def stays_in_place(self, frames: Numbers) -> bool:
         """Whether the same place is still shown a second before these frames, or a second after."""
