@@ -17,7 +17,7 @@ from shotlab.video.reader import VideoReader
 from shotlab.video.writer import write_video
 from tests.support.videos import decode
 
-PLACE_SOURCES = ("PS",)
+PLACE_SOURCES = ("30", "155", "190")
 REPLACED_S, COPY_RATE = 317.3, 25
 
 

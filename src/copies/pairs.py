@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import ShotlabError
 from ..core.files import Location
-from .comparisons import DEFAULT_MIN_SCORE, Checked, Finding, Segment, Span, Timeline, finding_of, swapped
+from .comparisons import DEFAULT_MIN_SCORE, Finding, Segment, Span, Timeline, finding_of, swapped
 from .decisions import Decisions, Subject
 from .examiner import Pair
-from .groups import group_duplicates
+from .groups import crowds_of_whole_copies, group_duplicates
 from .relations import CROWD, Relations
 from .store import Store, StoredFile, open_library
-
-WHOLE_COVER = 0.95  # copies that each cover this much of one video, and it of them, duplicate each other
 
 
 @dataclass(frozen=True)
@@ -107,23 +105,24 @@ class _Listing:
         return self.relations.has_crowd or any(len(files) > CROWD for files in self.files.values())
 
     def matches(self, every_pair: bool) -> list[tuple[Subject, Match]]:
-        pairs = self.relations.pairs(crowds=every_pair) | {
-            pair for pair in self.reviewed if pair[0] != pair[1]
-        }
+        pairs = self.relations.pairs(crowds=every_pair)
+        pairs.update((a, b) for a, b in self.reviewed if a != b)
         found = [entry for pair in pairs for entry in self._of_pair(pair, every_pair)]
         found += [entry for video in self.files for entry in self._of_identical_files(video, every_pair)]
         found = [(subject, match if match.a < match.b else match.swapped()) for subject, match in found]
         return sorted(found, key=lambda entry: (-entry[1].score, entry[1].a, entry[1].b))
 
     def groups(self) -> list[list[Path]]:
-        pairs = [
-            pair
-            for pair in {*self.relations.proposed, *self.relations.pairs(crowds=False)}
-            if self._are_duplicates(*pair)
-        ]
-        pairs.sort(key=lambda pair: (-self._score(pair), [self.files[video][0].digest for video in pair]))
-        groups = group_duplicates(pairs, self._are_duplicates, self._whole_copies())
-        groups += [[video] for video in self.files.keys() - {video for group in groups for video in group}]
+        def surest_first(pair: Pair) -> tuple[float, list[str]]:
+            found = self.finding(pair)
+            return -found[0].score if found else 0, [self.files[video][0].digest for video in pair]
+
+        candidates = {*self.relations.proposed, *self.relations.pairs(crowds=False)}
+        pairs = sorted((pair for pair in candidates if self._are_duplicates(*pair)), key=surest_first)
+        rejected = {video for pair, is_accepted in self.reviewed.items() if not is_accepted for video in pair}
+        crowds = crowds_of_whole_copies(self.relations, self._are_duplicates, rejected)
+        groups = group_duplicates(pairs, self._are_duplicates, crowds)
+        groups += [[video] for video in self.files.keys() - set(chain(*groups))]
         paths = (
             sorted(file.path for video in group for file in self._grouped_files(video)) for group in groups
         )
@@ -146,38 +145,9 @@ class _Listing:
         )
         return (finding, link.via if link else None) if finding else None
 
-    def _score(self, pair: Pair) -> float:
-        found = self.finding(pair)
-        return found[0].score if found else 0.0
-
     def _are_duplicates(self, one: int, other: int) -> bool:
         found = self.finding(pair := self.relations.ordered(one, other))
         return found is not None and found[0].kind == "duplicate" and self.reviewed.get(pair, True)
-
-    def _whole_copies(self) -> Iterator[set[int]]:
-        """Crowds in which no pair need be looked at."""
-        taken = {video for pair, is_accepted in self.reviewed.items() if not is_accepted for video in pair}
-
-        def is_whole(hub: int, video: int, checked: Checked) -> bool:
-            first = checked.segments[0]
-            shares = (
-                (first.a_end_s - first.a_start_s) / self.files[hub][0].duration_s,
-                (first.b_end_s - first.b_start_s) / self.files[video][0].duration_s,
-            )
-            left, top, right, bottom = checked.box_a
-            return min(*shares, (right - left) * (bottom - top)) >= WHOLE_COVER and self._are_duplicates(
-                hub, video
-            )
-
-        for hub, linked in sorted(self.relations.links.items(), key=lambda entry: -len(entry[1])):
-            if len(linked) > CROWD and hub not in taken:
-                crowd = {hub} | {
-                    video
-                    for video, each in linked.items()
-                    if video not in taken and is_whole(hub, video, each)
-                }
-                taken |= crowd
-                yield crowd
 
     def _grouped_files(self, video: int) -> list[StoredFile]:
         return self.files[video] if self.reviewed.get((video, video), True) else self.files[video][:1]
@@ -201,21 +171,16 @@ class _Listing:
         first, *others = files = self.files[video]
         if not others:
             return
-        whole, subject = (
-            [Segment(0, first.duration_s, 0, first.duration_s)],
-            Subject.pair(first.digest, first.digest),
-        )
-        sound, decision = (
-            self.relations.examiner.sound_along((video, video), whole),
-            self.decisions.verdict(subject),
+        whole = [Segment(0, first.duration_s, 0, first.duration_s)]
+        subject = Subject.pair(first.digest, first.digest)
+        sound = self.relations.examiner.sound_along((video, video), whole)
+        same = Match(
+            first.path, first.path, 1.0, "duplicate", whole, self.decisions.verdict(subject), sound=sound
         )
         places = {file.path: _place_on_disk(file) for file in files}
         for a, b in combinations(files, 2) if every_pair or len(files) <= CROWD else product([first], others):
             linked = places[a.path] == places[b.path]
-            yield (
-                subject,
-                Match(a.path, b.path, 1.0, "duplicate", whole, decision, [], [], sound, True, linked),
-            )
+            yield subject, replace(same, a=a.path, b=b.path, identical=True, linked=linked)
 
 
 def _place_on_disk(file: StoredFile) -> object:

@@ -49,15 +49,14 @@ class Relations:
         self._asked: set[Pair] = set()
         self._linked_through: dict[Pair, int] = {}
         wanted = {self.ordered(*pair) for pair in wanted}
-        listed = (
-            pair for pair in Shortlist(store).pairs().tolist() if all(map(self.files.__contains__, pair))
-        )
+        shortlist = Shortlist(store)
+        listed = (pair for pair in shortlist.pairs().tolist() if all(map(self.files.__contains__, pair)))
         candidates = sorted({self.ordered(*pair) for pair in listed} | wanted, key=sorted)
         self.examiner.propose(candidates)
         self.proposed = {pair: each for pair in candidates if (each := self.examiner.proposed[pair])}
         hubs = self._hubs()
         self._check([self.ordered(hub, video) for video, hub in hubs.items() if hub != video])
-        others = list(self._worth_checking(wanted))
+        others = list(self._worth_checking(wanted, shortlist.graph))
         for pairs in (self._one_for_each(others), others):
             self._check([pair for pair in pairs if not self._follows(pair)])
             self._link_to_hubs(hubs)
@@ -152,12 +151,13 @@ class Relations:
                 hubs |= {each: video for each in (video, *partners[video]) if each not in hubs}
         return hubs
 
-    def _worth_checking(self, wanted: set[Pair]) -> Iterator[Pair]:
+    def _worth_checking(self, wanted: set[Pair], is_large: bool) -> Iterator[Pair]:
+        """In a large library every video has a look-alike, and to check the surest would be to read them all."""
         scores = defaultdict(list)
         for pair, proposed in self.proposed.items():
             for video in pair:
                 scores[video].append(proposed.score)
-        least = {video: checked_from(each) for video, each in scores.items()}
+        least = {video: CHECKED_FROM if is_large else checked_from(each) for video, each in scores.items()}
         for (a, b), proposed in self.proposed.items():
             if proposed.score >= min(least[a], least[b]) or (a, b) in wanted:
                 yield a, b

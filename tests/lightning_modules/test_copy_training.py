@@ -13,8 +13,9 @@ from shotlab.features.weights import BackboneSpec
 from shotlab.formats.demo_sets import write_demo_copies
 from shotlab.formats.topic_sets import Span
 from shotlab.formats.vcdb import read_vcdb
-from shotlab.lightning_modules.losses import triplet_loss
+from shotlab.lightning_modules.losses import other_moment_loss, triplet_loss
 from shotlab.nets.checkpoint import load_net
+from tests.support.runs import small, table
 
 SIAMESE = "experiment=siamese", "trainer.max_epochs=1", "model.net.layers=[32,16]"
 TRN_SMALL = "experiment=trn", "datamodule.frames=9"
@@ -172,3 +173,19 @@ def test_trn_trains_from_frames(train, tmp_path, setting):
         assert not torch.equal(next(tuned.parameters()), next(fresh.parameters()))
     else:
         assert tuned is None
+
+
+def test_another_moment_is_a_negative_that_starts_elsewhere(train, tmp_path):
+    data = VCDBTriplets("demo", vars(BackboneSpec.named(None)), other_moments=True, frames=2)
+    data.load()
+    for seed in range(20):
+        clip, _, other = data.training_pairs[seed % 5, seed]["maxima"]
+        assert not (clip[0] == other[0]).all()
+    same, apart = torch.eye(2)[[0, 0, 0]][None], torch.eye(2)[[0, 0, 1]][None]
+    assert (other_moment_loss(same, 0.5), other_moment_loss(apart, 0.5)) == (0.5, 0)
+    job = *small("siamese"), "trainer.max_epochs=1"
+    train(tmp_path / "without", *job)
+    train(tmp_path / "with", *job, "datamodule.other_moments=true")
+    losses = [table(tmp_path / name / "logs/version_0/metrics.csv") for name in ("without", "with")]
+    without, with_moments = (max(float(row["train/loss"] or 0) for row in rows) for rows in losses)
+    assert with_moments > without
