@@ -72,6 +72,11 @@ def test_replaced_footage_is_a_gap(matches, other):
     assert only(match) == [[pytest.approx((3, 4), abs=0.5)]] * 2
 
 
+def test_a_copy_of_a_very_short_clip(matches):
+    frames = take(6)[:4]
+    assert matches(a=frames, b=smaller(frames))["a", "b"].kind == "duplicate"
+
+
 def test_a_trimmed_copy_is_a_duplicate_and_another_ending_is_not(matches):
     whole = clip(5, 16)
     found = matches(

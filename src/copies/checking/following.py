@@ -12,7 +12,7 @@ from .ranges import Step, is_against
 from .timing import PICTURE_SPEEDS, Line, Numbers, by_pictures
 
 STEP = 4  # frames
-STEPS_AT_ONCE = 10
+STEPS_AT_ONCE, FEWEST_STEPS = 10, 3  # a very short video takes shorter steps
 GIVE_UP_AFTER = 9  # steps against, in a row
 CLEARLY_AGREEING, EXACT = 0.7, 0.8  # mean agreements that need no correction: on the way, and at the start
 DRIFT_REACH, DRIFT_SPEEDS = 3, np.geomspace(0.96, 1 / 0.96, 5)
@@ -42,7 +42,7 @@ class Follower:
     def step(self) -> int:
         """In frames of a. Slow motion takes longer ones, so that b changes enough in each."""
         longest = min(len(self.bounds_a), round(len(self.bounds_b) / self.line.speed)) - 1
-        return max(min(round(STEP / min(self.line.speed, 1)), longest), 1)
+        return max(min(round(STEP / min(self.line.speed, 1)), longest // FEWEST_STEPS), 1)
 
     def lock(self, reach: int, proposed: range) -> list[Step]:
         """Settle the timing and the registration on the frames `proposed` near the line's own, and judge them."""
