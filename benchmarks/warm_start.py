@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import tempfile
 import time
 
@@ -42,7 +43,8 @@ def start(count, overrides):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         os.environ["SHOTLAB_CACHE"] = cache
-        for name, (folder, *overrides) in EXPERIMENTS.items():
+        for name in sys.argv[1:] or EXPERIMENTS:
+            folder, *overrides = EXPERIMENTS[name]
             overrides += [f"experiment={name}", f"datamodule.root={real_data() / folder}"]
             start(1, overrides)
             importing, ready = start(PROCESSES, overrides)

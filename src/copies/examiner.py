@@ -61,9 +61,10 @@ class Examiner:
         from .checking.check import check_reels
 
         def check(pair: Pair, a: FrameFeatures, b: FrameFeatures) -> Checked | None:
-            reels = [
-                shelf.reel_of(self.files[video]) for video in pair
-            ]  # one that is here is read in any case
+            # One that is here is read in any case. Pairs of one hub come in a row, so its reel may be under way.
+            order = sorted(pair, key=lambda video: shelf.is_being_read(self.files[video]))
+            read = {video: shelf.reel_of(self.files[video]) for video in order}
+            reels = [read[video] for video in pair]
             if not (reels[0] and reels[1]):
                 return None
             if (checked := check_reels(a, reels[0], b, reels[1])).segments:

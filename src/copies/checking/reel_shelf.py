@@ -32,6 +32,9 @@ class ReelShelf:
     def __exit__(self, *_: object) -> None:
         cv2.setNumThreads(self._threads)
 
+    def is_being_read(self, files: list[StoredFile]) -> bool:
+        return self._locks[files[0].digest].locked()
+
     def reel_of(self, files: list[StoredFile]) -> Reel | None:
         """From the cache, or else from one of these files, which hold one video. None if it is out of reach."""
         with self._locks[files[0].digest]:
