@@ -12,13 +12,6 @@ FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer
 JOBS = {name: small(name) for name in options("experiment")}
 JOBS["lgss"] += ("model.net.fusion=attention",)
 JOBS["trn"] += FINE_TUNED
-# Its mask token gets no gradient, for which DDP would refuse the second step.
-DINOV2 = (
-    *JOBS["trn"],
-    "backbone.source=facebook/dinov2-small",
-    "backbone.size=28",
-    "+trainer.limit_test_batches=1",
-)
 
 
 def as_one_sweep(jobs, folder):
@@ -43,9 +36,8 @@ def as_one_sweep(jobs, folder):
     ids=["gpu", "ddp", "multi_node"],
 )
 def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
-    jobs = JOBS | {"dinov2": DINOV2} if nodes == 2 else JOBS
-    run_on_nodes(nodes, 2 // nodes, *as_one_sweep(jobs, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
-    for name in jobs:
+    run_on_nodes(nodes, 2 // nodes, *as_one_sweep(JOBS, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
+    for name in JOBS:
         job = tmp_path / f"quick_{name}"
         assert scores_of(metrics_of(job))
         assert all(weight.isfinite().all() for weight in weights_of(job).values()), name
@@ -57,6 +49,13 @@ def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
         if name in ("concepts", "concepts_published") and nodes == 2:  # the ranks share out the same fits
             train(tmp_path / name, *JOBS[name])
             torch.testing.assert_close(weights_of(job), weights_of(tmp_path / name))
+
+
+def test_a_backbone_with_an_unused_weight_is_fine_tuned_on_two_ranks(train, tmp_path):
+    """DINOv2's mask token gets no gradient. DDP would refuse the second step."""
+    settings = *JOBS["trn"], "backbone=dinov2", "backbone.size=28", "trainer.max_epochs=1"
+    train(tmp_path, *settings, "trainer=ddp", ON_CPU)
+    assert torch.load(tmp_path / "checkpoints/last.ckpt")["global_step"] == 2
 
 
 def test_two_nodes_of_two_ranks_score_as_one_process_and_survive_the_loss_of_a_node(train, tmp_path):
