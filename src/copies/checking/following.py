@@ -18,6 +18,9 @@ CLEARLY_AGREEING, EXACT = 0.7, 0.8  # mean agreements that need no correction: o
 DRIFT_REACH, DRIFT_SPEEDS = 3, np.geomspace(0.96, 1 / 0.96, 5)
 ANY_SPEEDS = np.geomspace(0.3, 2.5, 60)  # times the line's
 LEAST_LIKENESS = 0.2  # frames that are less alike show other footage, and no drift
+IN_PHASE = (
+    0.97  # frames that agree so well fall on the same moments, and a closer search only flatters others
+)
 REFINED_ON = 3  # pairs of frames
 DETAIL_PIXELS = 256 * 144
 
@@ -36,6 +39,7 @@ class Follower:
     bounds_a: range
     bounds_b: range
     on_screen: bool = False
+    _in_phase: bool = False
     _placed: dict[int, Overlap] = field(default_factory=dict)
 
     @property
@@ -68,7 +72,9 @@ class Follower:
 
     def follow(self, locked: list[Step]) -> list[Step]:
         """The steps of the lock, and all that continue them."""
-        if any(step.agreement < CLEARLY_AGREEING for step in _moving(locked)):
+        agreements = [step.agreement for step in _moving(locked)]
+        self._in_phase = bool(agreements) and bool(np.median(agreements) >= IN_PHASE)
+        if not self._in_phase and min(agreements, default=1) < CLEARLY_AGREEING:
             numbers = np.array([locked[0].before[0], *(step.after[0] for step in locked)])
             locked = self._judge(numbers, closely=True)
         at_lock = self.overlap, self.line
@@ -95,7 +101,7 @@ class Follower:
         earlier = self.overlap, self.line
         self.line = self.line.pivoted(numbers.mean())
         self._correct(numbers, DRIFT_REACH, DRIFT_SPEEDS)
-        again = self._judge(numbers, closely=True)
+        again = self._judge(numbers, closely=not self._in_phase)
         if abs(self.line.a - origin.a) > STEPS_AT_ONCE * self.step and not self.on_screen:
             speed = (self.line.b - origin.b) / (self.line.a - origin.a)  # a long baseline gives it best
             self.line = replace(self.line, speed=speed) if speed > 0 else self.line
