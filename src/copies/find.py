@@ -20,7 +20,7 @@ from ..video.source import Video
 from .checking.check import check_reels
 from .checking.reel_shelf import ReelShelf
 from .checking.reels import Reel
-from .comparisons import DEFAULT_MIN_SCORE, Finding, Proposed, finding_of
+from .comparisons import DEFAULT_MIN_SCORE, Checked, Finding, Proposed, Segment, finding_of
 from .decisions import Decisions, Subject
 from .encoder import Encoder
 from .fingerprints import Fingerprints
@@ -133,12 +133,16 @@ def _findings(
 ) -> Iterator[tuple[int, Finding]]:
     """The likely proposals are checked, and so are the surest."""
     least = checked_from(proposed.score for proposed in proposals.values())
-    reel = Reel.of(asked) if any(proposed.score >= least for proposed in proposals.values()) else None
+    itself = store.video_with(asked.digest)  # the same bytes need no check
+    is_needed = any(proposed.score >= least for video, proposed in proposals.items() if video != itself)
+    reel = Reel.of(asked) if is_needed else None
 
     def find(item: tuple[int, FrameFeatures, list[StoredFile]]) -> tuple[int, Finding | None]:
         video, stored, files = item
         checked = None
-        if reel and proposals[video].score >= least and (theirs := shelf.reel_of(files)):
+        if video == itself:
+            checked = Checked(1.0, [Segment(0, stored.duration_s, 0, stored.duration_s)])
+        elif reel and proposals[video].score >= least and (theirs := shelf.reel_of(files)):
             checked = check_reels(features, reel, stored, theirs)
         return video, finding_of(
             proposals[video], checked, lambda: (features.timeline(), stored.timeline()), min_score
