@@ -27,6 +27,11 @@ def from_codes(codes: Codes) -> NDArray[np.float32]:
     return vectors
 
 
+def unmarked_runs(marks: NDArray[np.bool_]) -> list[range]:
+    edges = np.flatnonzero(np.diff(np.r_[True, marks, True])).reshape(-1, 2)
+    return [range(start, stop) for start, stop in edges.tolist()]
+
+
 def probe_type(width: int) -> np.dtype[np.void]:
     """A row for each of `features.probes`, as a library stores it."""
     return np.dtype([("sample", "<i4"), ("window", "<f4", (4, 2)), ("code", "i1", (width,))])
@@ -50,8 +55,9 @@ class FrameFeatures:
         return np.asarray(self.codes[:, 0].any(1))
 
     def timeline(self) -> Timeline:
-        edges = np.flatnonzero(np.diff(np.r_[True, self.shown, True])).reshape(-1, 2)
-        return Timeline(self.duration_s, [Span(*self.span_s(start, stop - 1)) for start, stop in edges])
+        return Timeline(
+            self.duration_s, [Span(*self.span_s(run[0], run[-1])) for run in unmarked_runs(self.shown)]
+        )
 
     def span_s(self, first: int, last: int) -> tuple[float, float]:
         """The time that samples `first` to `last`, inclusive, stand for."""

@@ -50,15 +50,15 @@ def evidence(path: Alignment, a: Vectors, b: Vectors) -> float:
 
 
 def evidence_score(weight: float) -> float:
-    return round(float(_squash(weight - EVEN_EVIDENCE)), 4)
+    return round(float(squash(weight - EVEN_EVIDENCE)), 4)
 
 
 def picture_score(similarities: NDArray[np.float32]) -> NDArray[np.floating]:
     """A score in 0..1 for single frames against a template."""
-    return _squash(similarities - PICTURE_EVEN_SIMILARITY)
+    return squash(similarities - PICTURE_EVEN_SIMILARITY)
 
 
-def _squash(margin: NDArray[np.floating] | float) -> NDArray[np.floating]:
+def squash(margin: NDArray[np.floating] | float) -> NDArray[np.floating]:
     score: NDArray[np.floating] = 1 / (1 + np.exp(-STEEPNESS * np.asarray(margin)))
     return score
 

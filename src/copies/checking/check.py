@@ -6,6 +6,7 @@ import numpy as np
 
 from ..comparisons import WHOLE_FRAME, Checked, Segment, joined
 from ..frame_features import FrameFeatures
+from ..matching import squash
 from ..proposals import Proposal, propose, propose_by_probes
 from ..sound import compare_sound
 from .attempts import Found, attempt
@@ -19,7 +20,6 @@ LIKELY, WORTH_ANOTHER = 0.4, 0.1  # a proposal's score: for more than one try, a
 TRIES, TRIES_FOR_A_FIND = 3, 3
 TRY_EVERY = 60 * RATE  # frames of a likely proposal
 SHORTEST_LEFT, SHORTEST_STILL = RATE, 2 * RATE  # frames
-STEEPNESS = 10.0
 
 Proposals = list[tuple[int, Proposal]]  # each with the side that is its `a`
 
@@ -30,7 +30,7 @@ def check_reels(features_a: FrameFeatures, a: Reel, features_b: FrameFeatures, b
     search.run()
     if not search.segments:
         return Checked(0.0, [])
-    score = 1 / (1 + np.exp(-STEEPNESS * (search.evidence - EVEN_EVIDENCE)))
+    score = squash(search.evidence - EVEN_EVIDENCE)
     segments, (box_a, box_b) = joined(search.segments), search.boxes
     return Checked(round(float(score), 4), segments, box_a, box_b, compare_sound(a.sound, b.sound, segments))
 

@@ -10,7 +10,7 @@ from ...core.vectors import Values
 from ...features.views import WHOLE
 from ...video import sampling
 from ..comparisons import Segment
-from ..frame_features import FrameFeatures
+from ..frame_features import FrameFeatures, unmarked_runs
 from .ranges import Range
 from .reels import RATE, Reel
 from .timing import Numbers
@@ -33,8 +33,7 @@ class Side:
 
     def left(self) -> list[range]:
         """The runs of frames that are not covered."""
-        edges = np.flatnonzero(np.diff(np.r_[True, self.covered, True])).reshape(-1, 2)
-        return [range(start, stop) for start, stop in edges.tolist()]
+        return unmarked_runs(self.covered)
 
     def frames(self, start_s: float, end_s: float) -> Numbers:
         """At least one."""
