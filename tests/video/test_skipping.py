@@ -1,7 +1,9 @@
 """Decoding in groups, and only the wanted frames, against PyAV decoding everything from end to end."""
 
 import json
+import os
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import av
 import numpy as np
@@ -46,7 +48,12 @@ def made(tmp_path_factory, name):
     suffix, codec, options = ENCODINGS[name]
     path = tmp_path_factory.getbasetemp() / f"{name}.{suffix}"
     if not path.exists():
-        encode(path, PICTURES, codec, prepare=lambda stream: stream.options.update(options))
+        # For root, SVT-AV1 makes its caller a real-time thread, which would starve all later tests.
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(
+                encode, path, PICTURES, codec, prepare=lambda it: it.options.update(options)
+            ).result()
+        assert os.sched_getscheduler(0) != os.SCHED_FIFO
     return path
 
 
