@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterable
 from functools import cache
 from importlib.machinery import PathFinder
+from importlib.metadata import distributions
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
@@ -41,19 +42,30 @@ def _own_modules(start: str) -> dict[str, str]:
     package, digests, waiting, met = start.partition(".")[0], {}, [start], {start}
     while waiting:
         name = waiting.pop()
-        top = name.partition(".")[0]
+        top, parent = name.partition(".")[0], name.rpartition(".")[0] or name
+        waiting += {parent} - met
+        met.add(parent)
         if top in sys.stdlib_module_names or not (path := _source_file(name)):
             continue
         if _is_installed(path) and (top != package or top in LIBRARIES):
             continue
         digests[name], imported = _read_module(name, path, stamp_of(path))
-        waiting += sorted({*imported, name.rpartition(".")[0] or name} - met)
+        waiting += sorted(imported - met)
         met.update(waiting)
     return digests
 
 
 def _is_installed(path: Path) -> bool:
-    return path.is_relative_to(STANDARD_LIBRARY) or bool({"site-packages", "dist-packages"} & set(path.parts))
+    if path.is_relative_to(STANDARD_LIBRARY) or {"site-packages", "dist-packages"} & set(path.parts):
+        return True
+    return any(path in _installed_in(folder) for folder in path.parents)
+
+
+@cache
+def _installed_in(folder: Path) -> set[Path]:
+    """The files that `pip install --target` put there. An editable project has no such record."""
+    installed = [each for each in distributions(path=[str(folder)]) if each.read_text("RECORD")]
+    return {Path(file.locate()) for each in installed for file in each.files or []}
 
 
 def _source_file(name: str) -> Path | None:
@@ -61,11 +73,12 @@ def _source_file(name: str) -> Path | None:
     if name in sys.modules:
         origin = getattr(sys.modules[name], "__file__", None)
     else:
-        parent = name.rpartition(".")[0]
+        parent, _, child = name.rpartition(".")
         home = _source_file(parent) if parent else None
         if parent and not (home and home.name == "__init__.py"):
             return None
-        spec = PathFinder.find_spec(name, [str(home.parent)] if home else None)
+        # By its full name, a folder with no __init__.py would need its parent to be imported.
+        spec = PathFinder.find_spec(child, [str(home.parent)] if home else None)
         origin = spec.origin if spec else None
     return (
         Path(origin)

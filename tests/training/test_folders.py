@@ -1,5 +1,6 @@
 """A run never replaces a user's file, and never passes old results off as new."""
 
+import importlib
 import json
 import shutil
 import subprocess
@@ -166,6 +167,26 @@ def test_libraries_are_no_code_of_the_users_and_a_notebooks_class_is_never_reuse
     monkeypatch.setitem(sys.modules, "notebook", type(sys)("notebook"))
     first, second = (type("Net", (), {"__module__": "notebook"}) for _ in range(2))
     assert code_digests([first]) == code_digests([first]) != code_digests([second])
+
+
+def test_a_library_installed_in_any_folder_is_no_code_of_the_users(tmp_path, monkeypatch):
+    files = {
+        "a_net.py": "def build():\n    import a_library, some_helpers.plain_folder\n",
+        "some_helpers/__init__.py": "",
+        "some_helpers/plain_folder/notes.txt": "",
+        "a_library.py": "",
+        "a_library-1.dist-info/RECORD": "a_library.py,,\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    build = importlib.import_module("a_net").build
+    before = code_digests([build])
+    (tmp_path / "a_library.py").write_text("VERSION = 2")
+    assert code_digests([build]) == before
+    (tmp_path / "some_helpers/__init__.py").write_text("VERSION = 2")
+    assert code_digests([build]) != before
 
 
 def test_the_files_of_an_outside_datamodule_are_hashed(train, tmp_path, capsys):
