@@ -17,13 +17,14 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from importlib.resources import files
+from itertools import cycle, takewhile
 from pathlib import Path
 
 import numpy as np
 
 LEAST_COSINE = 0.999  # between a picture's outputs on the GPU and on the CPU
 MOST_SCORE_GAP = 0.05  # the demo sets are so small that one changed rank moves a score by hundredths
-TIMED_S = 2.0
+WARM_UP_S, TIMED_S = 6.0, 2.0
 PICTURE_SIZES = {
     "pooling": (288, 160),
     "detection": (480, 270),
@@ -99,12 +100,14 @@ def check_features(job, source, device):
         for ours, theirs in zip(*outputs, strict=True)
     ]
     assert min(cosines) >= LEAST_COSINE, f"a cosine of {min(cosines):.5f} with the CPU's outputs"
-    batches = pictures * runner.batch_size
-    list(runner.run(batches))
-    started, count = time.perf_counter(), 0
-    while (seconds := time.perf_counter() - started) < TIMED_S:
-        count += len(list(runner.run(batches)))
-    return f"least cosine {min(cosines):.5f}; {count / seconds:.0f} pictures/s"
+    early, warm = (pictures_per_s(runner, pictures, seconds) for seconds in (WARM_UP_S, TIMED_S))
+    return f"least cosine {min(cosines):.5f}; {early:.0f} pictures/s at first, then {warm:.0f}"
+
+
+def pictures_per_s(runner, pictures, seconds):
+    started = time.perf_counter()
+    in_time = takewhile(lambda _: time.perf_counter() - started < seconds, cycle(pictures))
+    return sum(1 for _ in runner.run(in_time)) / (time.perf_counter() - started)
 
 
 def time_indexing(scratch, videos):

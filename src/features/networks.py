@@ -3,12 +3,15 @@
 torch runs these modules. For the default models, `export` has also traced them for ONNX Runtime.
 """
 
+from collections import Counter
 from collections.abc import Callable
-from threading import Semaphore
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.backends import cudnn
 from torch.nn import functional
 
 from .backbones import (
@@ -30,6 +33,7 @@ BATCH_SIZES: dict[Job, tuple[int, int]] = {  # on a CPU, and on a GPU
     "attention": (1, 8),
     "siglip": (8, 64),
 }
+BATCHES_WORTH_A_PLAN = 32  # by then, torch's slower kernels have cost about as much as cuDNN's planning
 
 
 def layer_maxima(maps: list[Tensor]) -> Tensor:
@@ -113,16 +117,18 @@ NETWORKS: dict[Job, Callable[[str], nn.Module]] = {
 }
 
 
-class TorchRunner(Runner):
-    """On a CPU batches take turns, since torch spreads each over all cores.
+# cuDNN takes seconds to plan for a shape of batch, and does so again in each thread. So all models share one.
+_gpu_thread = ThreadPoolExecutor(1)
 
-    A GPU has two under way, so that one is copied while the other is computed.
-    """
+
+class TorchRunner(Runner):
+    """Batches take turns, since each fills the GPU, or all cores."""
 
     def __init__(self, job: Job, source: str, device: str | None = None) -> None:
         self.device = torch.device(device or device_name())
-        on_gpu = self.device.type == "cuda"
-        self.batch_size, self.turns = BATCH_SIZES[job][on_gpu], Semaphore(2 if on_gpu else 1)
+        self.on_gpu = self.device.type == "cuda"
+        self.batch_size, self.turn = BATCH_SIZES[job][self.on_gpu], Lock()
+        self.shapes_met: Counter[tuple[int, ...]] = Counter()
         network = fold_batch_norms(NETWORKS[job](source).eval()).requires_grad_(False)
         self.network = network.to(self.device, memory_format=torch.channels_last)
 
@@ -130,12 +136,27 @@ class TorchRunner(Runner):
         """A batch that does not fit on the GPU is halved, and so are those after it."""
         if len(pictures) <= self.batch_size:
             try:
-                with self.turns, inference(self.device):
-                    outputs = self.network(torch.from_numpy(pictures).to(self.device))
-                    return [output.float().cpu().numpy() for output in outputs]
+                if self.on_gpu:
+                    return _gpu_thread.submit(self._compute_on_gpu, pictures).result()
+                return self._compute(pictures)
             except torch.OutOfMemoryError:
                 if len(pictures) == 1:
                     raise
                 self.batch_size = len(pictures) // 2
         halves = map(self.run_batch, np.array_split(pictures, 2))
         return [np.concatenate(parts) for parts in zip(*halves, strict=True)]
+
+    def _compute_on_gpu(self, pictures: Pictures) -> Outputs:
+        """A rare shape, such as that of a video's last batch, goes to torch's own kernels, which need no plan."""
+        self.shapes_met[pictures.shape] += 1
+        allowed = cudnn.enabled
+        cudnn.enabled = allowed and self.shapes_met[pictures.shape] > BATCHES_WORTH_A_PLAN
+        try:
+            return self._compute(pictures)
+        finally:
+            cudnn.enabled = allowed
+
+    def _compute(self, pictures: Pictures) -> Outputs:
+        with self.turn, inference(self.device):
+            outputs = self.network(torch.from_numpy(pictures).to(self.device))
+            return [output.float().cpu().numpy() for output in outputs]

@@ -4,8 +4,9 @@ import torch
 
 from shotlab.features import devices, runners
 from shotlab.features.clips import read_clip
-from shotlab.features.networks import TorchRunner
+from shotlab.features.networks import BATCHES_WORTH_A_PLAN, TorchRunner
 from shotlab.features.weights import BackboneSpec
+from shotlab.synthetic.collage import collage
 from tests.support.libraries import clip, save
 
 
@@ -53,3 +54,15 @@ def test_the_device_is_started_before_decord_is_imported(monkeypatch):
     monkeypatch.setattr("shotlab.features.clips.read_proxy", lambda *_: calls.append("decord") or clip(1, 1))
     read_clip("proxy", 0, 1, 2, (32, 32))
     assert calls == ["device", "decord"]
+
+
+@pytest.mark.gpu
+def test_both_kinds_of_gpu_kernel_give_the_cpus_features():
+    source = BackboneSpec.named(None).source
+    pictures = np.stack([collage(np.random.default_rng(0), 96, 64)] * 2)
+    expected = TorchRunner("pooling", source, "cpu").run_batch(pictures)[1]
+    runner = TorchRunner("pooling", source, "cuda")
+    for _ in range(BATCHES_WORTH_A_PLAN + 2):
+        maxima = runner.run_batch(pictures)[1]
+        assert np.vdot(maxima, expected) / np.linalg.norm(maxima) / np.linalg.norm(expected) > 0.999
+    assert torch.backends.cudnn.enabled
