@@ -25,7 +25,7 @@ from shotlab.features.weights import (
 )
 from shotlab.formats.demo_sets import write_demo_copies
 from tests.support.http import status
-from tests.support.runs import offline_runs
+from tests.support.wandb_runs import offline_runs
 from tests.support.wandb_server import wandb_server
 
 REPOSITORY = Path(__file__).parents[1]

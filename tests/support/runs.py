@@ -2,48 +2,14 @@
 
 import csv
 import json
-import struct
 import sys
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import torch
-from wandb.proto.wandb_internal_pb2 import Record
 
 from shotlab.synthetic.films import demo_film
-
-
-def records(path):
-    """A .wandb file is a LevelDB log: 32 KiB blocks of fragments, each behind a seven-byte header."""
-    content, position, pending = path.read_bytes(), 7, b""
-    while position + 7 <= len(content):
-        if (left := -position % 32768) < 7:
-            position += left
-        length, kind = struct.unpack_from("<4xHB", content, position)
-        pending += content[position + 7 : position + 7 + length]
-        position += 7 + length
-        if kind in (1, 4):  # a whole record, or its last fragment
-            yield Record.FromString(pending)
-            pending = b""
-
-
-def offline_runs(folder):
-    """What each offline W&B run under `folder` holds."""
-    runs = []
-    for path in sorted(folder.glob("**/offline-run-*/*.wandb")):
-        run = {"history": {}}
-        for record in records(path):
-            if record.HasField("run"):
-                config = {item.key: json.loads(item.value_json) for item in record.run.config.update}
-                run |= {"id": record.run.run_id, "group": record.run.run_group, "config": config}
-            for item in record.history.item:
-                run["history"].setdefault(item.key or item.nested_key[0], []).append(
-                    json.loads(item.value_json)
-                )
-        runs.append(run)
-    return runs
-
 
 TRAIN = sys.executable, Path(__file__).parents[2] / "train.py"
 

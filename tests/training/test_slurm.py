@@ -18,7 +18,8 @@ from shotlab import find_copies, index_videos
 from tests.support import nodes
 from tests.support.libraries import clip, save
 from tests.support.nodes import free_port
-from tests.support.runs import SCENES, TRAIN, leaderboard, metrics_of, offline_runs, scores_of
+from tests.support.runs import SCENES, TRAIN, leaderboard, metrics_of, scores_of
+from tests.support.wandb_runs import offline_runs
 
 CONFIG = """
 ClusterName=test

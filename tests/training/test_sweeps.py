@@ -9,7 +9,8 @@ import torch
 
 from shotlab.training import entry  # noqa: F401  (it registers the resolvers)
 from shotlab.training.dashboard import build_dashboard
-from tests.support.runs import TRAIN, leaderboard, offline_runs
+from tests.support.runs import TRAIN, leaderboard
+from tests.support.wandb_runs import offline_runs
 
 SCENES = "experiment=scenes", "datamodule=bbc", "trainer.max_epochs=2"
 

@@ -1,4 +1,4 @@
-from tests.support.runs import offline_runs
+from tests.support.wandb_runs import offline_runs
 
 
 def test_wandb_gets_config_curves_tables_and_pictures(train, tmp_path):
