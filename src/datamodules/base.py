@@ -110,6 +110,7 @@ class DataModule(LightningDataModule):
             batch_size=batch_size,
             sampler=sampler,
             num_workers=self.num_workers,
+            persistent_workers=self.num_workers > 0,
             collate_fn=default_collate if batch_size and not isinstance(items, Columns) else default_convert,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
             generator=torch.Generator(),  # leaves the global generator, and so dropout, untouched

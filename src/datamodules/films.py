@@ -24,7 +24,7 @@ from ..formats.movienet import is_movienet, list_movienet
 from ..nets.boundary_net import BoundaryNet
 from ..scenes.cues import VERSION as CUES_VERSION
 from ..scenes.cues import boundary_cues
-from ..scenes.net_input import durations_of, rows_around
+from ..scenes.net_input import durations_of, row_numbers
 from ..scenes.pictured_films import list_pictured_films
 from ..video.batch import attempt_each
 from .base import DataModule, Roots
@@ -68,8 +68,8 @@ class Windows:
         start = max(min(start + shift, len(film_labels) - self.length), 0)
         labels = np.full(self.length, UNLABELLED)
         labels[: len(film_labels)] = film_labels[start : start + self.length]
-        arrays = {name: array.open() for name, array in rows.items()}
-        return {"rows": rows_around(arrays, self.margin, start, self.length), "labels": labels}
+        chosen = row_numbers(next(iter(rows.values())).shape[0], self.margin, start, self.length)
+        return {"rows": {name: array.read(chosen) for name, array in rows.items()}, "labels": labels}
 
 
 class WholeFilms:

@@ -1,6 +1,7 @@
 """What a boundary net is given of a film, in training and in use alike."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.cache.archives import cached
 from ..core.files import content_digest
@@ -9,10 +10,13 @@ from .affinity import Shots
 from .cues import VERSION, boundary_cues
 
 
+def row_numbers(count: int, margin: int, start: int, boundaries: int) -> NDArray[np.int64]:
+    """For these boundaries, with a net's margin. Past the ends of a film of `count` rows, its edge row repeats."""
+    return (start - margin // 2 + np.arange(boundaries + margin)).clip(0, count - 1)
+
+
 def rows_around(rows: Shots, margin: int, start: int, boundaries: int) -> dict[str, Floats]:
-    """The rows for these boundaries, with a net's margin. Past a film's ends, its edge row repeats."""
-    chosen = start - margin // 2 + np.arange(boundaries + margin)
-    return {name: values.take(chosen, axis=0, mode="clip") for name, values in rows.items()}
+    return {name: each[row_numbers(len(each), margin, start, boundaries)] for name, each in rows.items()}
 
 
 def durations_of(edges: Floats, fps: float) -> Floats:

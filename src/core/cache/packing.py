@@ -35,6 +35,15 @@ class Packed:
     def open(self) -> NDArray[Any]:
         return np.asarray(np.memmap(self.path, self.dtype, "r", self.offset, self.shape))
 
+    def read(self, rows: NDArray[np.integer]) -> NDArray[Any]:
+        """A few rows, in rising order and close together. Mapping the file for them would take longer."""
+        first, last = int(rows[0]), int(rows[-1])
+        block = np.empty((last + 1 - first, *self.shape[1:]), self.dtype)
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(self.offset + first * block[0].nbytes)
+            file.readinto(block.data)
+        return block[rows - first]
+
     def checksum(self) -> str:
         """Of its content, and so the same wherever and whenever the sources were read."""
         with self.path.open("rb") as file:
