@@ -10,6 +10,7 @@ import json
 import math
 import multiprocessing
 import os
+import struct
 import sys
 import tempfile
 import time
@@ -25,6 +26,7 @@ import numpy as np
 LEAST_COSINE = 0.999  # between a picture's outputs on the GPU and on the CPU
 MOST_SCORE_GAP = 0.05  # the demo sets are so small that one changed rank moves a score by hundredths
 WARM_UP_S, TIMED_S = 6.0, 2.0
+FULL_HD, FRAME_RATE = (1920, 1080), 24
 PICTURE_SIZES = {
     "pooling": (288, 160),
     "detection": (480, 270),
@@ -35,10 +37,11 @@ PICTURE_SIZES = {
 EPOCHS = {"concepts": 1, "concepts_published": 1, "importance": 20, "importance_published": 60, "shots": 15}
 USUAL_EPOCHS = 8
 SETTINGS = {"shots": ["datamodule.root=demo", "datamodule.reels=2", "datamodule.batch_size=1"]}
+WORKERS = [f"datamodule.num_workers={min(os.cpu_count(), 8)}"]
 # Paths that the plain experiments, on their cached features, do not take.
 VARIANTS = {
-    "trn, fine-tuned": ["experiment=trn", "model.fine_tune=true", "datamodule.num_workers=2"],
-    "siamese, augmented": ["experiment=siamese", "datamodule.augment=true"],
+    "trn, fine-tuned": ["experiment=trn", "model.fine_tune=true", *WORKERS],
+    "siamese, augmented": ["experiment=siamese", "datamodule.augment=true", *WORKERS],
     "lgss, in float16": ["experiment=lgss", "trainer.precision=16-mixed"],
 }
 MOVIENET_WIDTHS = {"place": (2048,), "cast": (512,), "action": (512,), "audio": (512,)}
@@ -110,19 +113,33 @@ def pictures_per_s(runner, pictures, seconds):
     return sum(1 for _ in runner.run(in_time)) / (time.perf_counter() - started)
 
 
-def time_indexing(scratch, videos):
-    """Whether decoding keeps the model fed shows beside the model's own rate."""
+def time_indexing(scratch, videos, seconds):
+    """Beside a bare decode, which shows whether the model holds decoding up."""
+    import av
+
     from shotlab import index_videos
+    from shotlab.core.threads import map_in_threads
     from shotlab.synthetic.clips import demo_clip
+    from shotlab.video.pictures import resize
     from shotlab.video.writer import write_video
 
-    seconds, rate = 20, 24
-    clip = demo_clip(0, seconds, rate)
-    for number in range(videos):
-        write_video(scratch / "videos" / f"{number}.mp4", np.roll(clip, number, axis=0), rate)
+    def decode(path):
+        with av.open(path) as container:
+            container.streams.video[0].thread_type = "AUTO"
+            return sum(1 for _ in container.decode(video=0))
+
+    pictures = (resize(picture, *FULL_HD) for picture in demo_clip(0, seconds, FRAME_RATE))
+    content = write_video(scratch / "video.mp4", pictures, FRAME_RATE).read_bytes()
+    (folder := scratch / "videos").mkdir()
+    for number in range(videos):  # MP4's padding makes each a file of its own
+        (folder / f"{number}.mp4").write_bytes(content + struct.pack(">I4sI", 12, b"free", number))
     started = time.perf_counter()
-    index_videos([scratch / "videos"], scratch / "library")
-    return f"{videos * seconds / (time.perf_counter() - started):.0f} s of small video a second"
+    map_in_threads(decode, folder.iterdir())
+    decoded = time.perf_counter()
+    index_videos([folder], scratch / "library")
+    taken = time.perf_counter() - decoded
+    rate, ratio = videos * seconds / taken, taken / (decoded - started)
+    return f"{rate:.0f} s of 1080p a second, in {ratio:.2f} of a decode's time"
 
 
 def train(folder, *overrides):
@@ -203,7 +220,7 @@ def main(options, scratch):
         with step(source) as lines:
             lines.append(check_features(job, source, device) if is_there(source) else "not among the weights")
     with step("index") as lines:
-        lines.append(time_indexing(scratch, 4 if rehearsal else 32))
+        lines.append(time_indexing(scratch, *((2, 5) if rehearsal else (64, 30))))
 
     names = sorted(
         file.name.removesuffix(".yaml") for file in (files("shotlab.conf") / "experiment").iterdir()
