@@ -25,8 +25,9 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
-    """No test touches the user's own cache."""
-    folder = tmp_path_factory.mktemp("cache")
+    """No test touches the user's own cache. Workers share one, so that each demo set is made once."""
+    own = tmp_path_factory.getbasetemp()
+    (folder := (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache").mkdir(exist_ok=True)
     os.environ.update(SHOTLAB_CACHE=str(folder), WANDB_CACHE_DIR=str(folder), WANDB_DATA_DIR=str(folder))
     return folder
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ..core.collector import spare_full_collections
 from ..core.errors import INTERRUPTED, exit_on_error
 from . import (
     concepts,
@@ -59,6 +60,7 @@ app.add_typer(extract.extract, name="extract")
 
 
 def main() -> None:
+    spare_full_collections()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may hold bytes that are no text
         sys.stdout.reconfigure(errors="backslashreplace")
     with exit_on_error():

@@ -10,6 +10,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from ..core.collector import spare_full_collections
 from ..core.console import messages
 from ..core.errors import ShotlabError, describe, exit_on_error, one_line
 from .command_line import CONFIG_NAME, CommandLine
@@ -94,5 +95,6 @@ def train(*overrides: str) -> None:
 
 
 def main() -> None:
+    spare_full_collections()
     with exit_on_error():
         train(*sys.argv[1:])

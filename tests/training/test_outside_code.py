@@ -21,7 +21,6 @@ from tests.support import outside
 from tests.support.runs import (
     SCENES,
     leaderboard,
-    offline_runs,
     scores_of,
     small,
     table,
@@ -29,6 +28,7 @@ from tests.support.runs import (
     write_films,
 )
 from tests.support.videos import encode, reel
+from tests.support.wandb_runs import offline_runs
 
 OUTSIDE = "tests.support.outside"
 

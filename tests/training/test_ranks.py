@@ -12,6 +12,8 @@ FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer
 JOBS = {name: small(name) for name in options("experiment")}
 JOBS["lgss"] += ("model.net.fusion=attention",)
 JOBS["trn"] += FINE_TUNED
+# DINOv2's mask token gets no gradient, so plain DDP would refuse the second step.
+WITH_AN_UNUSED_WEIGHT = *JOBS["trn"], "backbone.source=facebook/dinov2-small", "backbone.size=28"
 
 
 def as_one_sweep(jobs, folder):
@@ -36,8 +38,9 @@ def as_one_sweep(jobs, folder):
     ids=["gpu", "ddp", "multi_node"],
 )
 def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
-    run_on_nodes(nodes, 2 // nodes, *as_one_sweep(JOBS, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
-    for name in JOBS:
+    jobs = JOBS | ({"unused_weight": WITH_AN_UNUSED_WEIGHT} if nodes == 2 else {})
+    run_on_nodes(nodes, 2 // nodes, *as_one_sweep(jobs, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
+    for name in jobs:
         job = tmp_path / f"quick_{name}"
         assert scores_of(metrics_of(job))
         assert all(weight.isfinite().all() for weight in weights_of(job).values()), name
@@ -49,13 +52,6 @@ def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
         if name in ("concepts", "concepts_published") and nodes == 2:  # the ranks share out the same fits
             train(tmp_path / name, *JOBS[name])
             torch.testing.assert_close(weights_of(job), weights_of(tmp_path / name))
-
-
-def test_a_backbone_with_an_unused_weight_is_fine_tuned_on_two_ranks(train, tmp_path):
-    """DINOv2's mask token gets no gradient. DDP would refuse the second step."""
-    settings = *JOBS["trn"], "backbone=dinov2", "backbone.size=28", "trainer.max_epochs=1"
-    train(tmp_path, *settings, "trainer=ddp", ON_CPU)
-    assert torch.load(tmp_path / "checkpoints/last.ckpt")["global_step"] == 2
 
 
 def test_two_nodes_of_two_ranks_score_as_one_process_and_survive_the_loss_of_a_node(train, tmp_path):

@@ -58,10 +58,9 @@ def made(tmp_path_factory, name):
 
 
 def checksum(raw):
+    """Of every fourth row, so that none of a codec's blocks is left out."""
     return zlib.crc32(
-        np.ascontiguousarray(
-            raw.to_ndarray(format="yuv420p" if raw.width % 2 == raw.height % 2 == 0 else "rgb24")
-        )
+        raw.to_ndarray(format="yuv420p" if raw.width % 2 == raw.height % 2 == 0 else "rgb24")[::4].copy()
     )
 
 
