@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.measure import measure
 from shotlab import find_copies
+from shotlab.copies import examiner as examiner_module
 from shotlab.copies.checking.reels import Reel
 from shotlab.copies.checking.sides import FRAMES_A_SAMPLE
 from shotlab.copies.examiner import Examiner
@@ -112,6 +113,7 @@ def build(folder, size):
 
 
 def all_pairs(folder, size):
+    examiner_module.PAIRS_WORTH_A_PROCESS = size**2  # other processes would not have the generated reels
     Reel.in_cache, start = GeneratedReel, time.perf_counter()
     checked = {tuple(sorted((int(m.a.name), int(m.b.name)))) for m in find_copies(folder).matches}
     seconds = time.perf_counter() - start

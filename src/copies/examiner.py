@@ -4,27 +4,30 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ..core.console import messages, track
-from ..core.threads import CORES, map_ahead
+from ..core.threads import THREADS, map_ahead
 from .comparisons import Checked, Proposed, Segment
 from .frame_features import FrameFeatures
 from .sound import BANDS, Levels, compare_sound
 from .store import Store, StoredFile
 
 if TYPE_CHECKING:
+    from .checking.checker import Held, Outcome
     from .checking.reel_shelf import ReelShelf
 
 Pair = tuple[int, int]  # videos, in the order of their digests
 Result = TypeVar("Result")
 
 VERSION = 1  # of proposing and checking; results of another are made again
-MOST_THREADS = 4  # part of the work holds Python's lock
+FEW_THREADS = min(THREADS, 4)  # part of the work holds Python's lock
+PAIRS_WORTH_A_PROCESS = 25
 SAVE_EVERY_S = 2.0
 
 
@@ -58,24 +61,30 @@ class Examiner:
         """Fill `checked`, but for the pairs whose pictures are out of reach."""
         if not (wanted := [pair for pair in pairs if pair not in self.checked]):
             return
-        from .checking.check import check_reels
+        from .checking.checker import Held
 
-        def check(pair: Pair, a: FrameFeatures, b: FrameFeatures) -> Checked | None:
-            # One that is here is read in any case. Pairs of one hub come in a row, so its reel may be under way.
-            order = sorted(pair, key=lambda video: shelf.is_being_read(self.files[video]))
-            read = {video: shelf.reel_of(self.files[video]) for video in order}
-            reels = [read[video] for video in pair]
-            if not (reels[0] and reels[1]):
-                return None
-            if (checked := check_reels(a, reels[0], b, reels[1])).segments:
-                self._sounds |= {pair[0]: reels[0].sound, pair[1]: reels[1].sound}
-            return checked
+        def check(pair: Pair, a: FrameFeatures, b: FrameFeatures) -> "Outcome | None":
+            return checker(Held(a, self.files[pair[0]]), Held(b, self.files[pair[1]]))
 
-        with self._shelf as shelf:
-            for pair, checked in self._each(wanted, check, "Checking"):
-                if checked:
-                    self.checked[pair] = checked
+        with self._checker(len(wanted)) as (checker, at_once):
+            for pair, outcome in self._each(wanted, check, "Checking", at_once):
+                if outcome:
+                    self.checked[pair], *sounds = outcome
+                    self._sounds.update(zip(pair, sounds, strict=True) if outcome[0].segments else [])
         self._save()
+
+    @contextmanager
+    def _checker(self, pairs: int) -> Iterator[tuple[Callable[["Held", "Held"], "Outcome | None"], int]]:
+        """With how many calls to have under way. A process takes a second to start, so few pairs get threads."""
+        from ..core.processes import Workers, can_start_processes
+        from .checking.checker import check_pair, check_pair_in_worker
+
+        if (count := min(THREADS, pairs // PAIRS_WORTH_A_PROCESS)) > 1 and can_start_processes():
+            with Workers(count) as workers:
+                yield partial(workers.call, check_pair_in_worker), count + 1
+        else:
+            with self._shelf as shelf:
+                yield partial(check_pair, shelf), FEW_THREADS
 
     def sound_along(self, pair: Pair, segments: list[Segment]) -> str | None:
         """For a pair that was not checked itself."""
@@ -106,6 +115,7 @@ class Examiner:
         pairs: list[Pair],
         work: Callable[[Pair, FrameFeatures, FrameFeatures], Result],
         description: str,
+        at_once: int = FEW_THREADS,
     ) -> Iterator[tuple[Pair, Result | None]]:
         """This thread reads and saves while others work, so that a library larger than memory costs no waiting."""
 
@@ -115,7 +125,7 @@ class Examiner:
 
         features, saved = lru_cache(maxsize=16)(self.store.features), time.monotonic()
         read = ((pair, features(pair[0]), features(pair[1])) for pair in track(pairs, description))
-        with map_ahead(work_on, read, min(CORES, MOST_THREADS)) as results:
+        with map_ahead(work_on, read, at_once) as results:
             for pair, result in zip(pairs, results, strict=True):
                 yield pair, result
                 self._unsaved.append(pair)

@@ -7,6 +7,7 @@ It is fitted on generated pictures, never on a library, so that a score means th
 import io
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -36,9 +37,13 @@ class Whitening:
     mean: NDArray[np.float16]
     matrix: NDArray[np.float16]
 
+    @cached_property
+    def _wide_matrix(self) -> NDArray[np.float32]:
+        return self.matrix.astype(np.float32)
+
     def __call__(self, maxima: NDArray[np.floating]) -> NDArray[np.float32]:
         """(..., maxima) -> unit vectors (..., WIDTH). Zero rows stay zero."""
-        present, matrix = np.nonzero(maxima.any(-1)), self.matrix.astype(np.float32)
+        present, matrix = np.nonzero(maxima.any(-1)), self._wide_matrix
         vectors = np.zeros((*maxima.shape[:-1], matrix.shape[1]), np.float32)
         for start in range(0, len(present[0]), BLOCK):
             rows = tuple(axis[start : start + BLOCK] for axis in present)

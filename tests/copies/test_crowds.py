@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from shotlab import find_copies, index_videos
-from shotlab.copies.checking import check
+from shotlab.copies import examiner
+from shotlab.copies.checking import checker
 from shotlab.copies.decisions import Decisions, Subject
 from shotlab.copies.store import open_library
 from tests.support.libraries import clip, save, spans
@@ -17,8 +18,8 @@ COUNT = 24
 
 @pytest.fixture
 def checks(monkeypatch):
-    made, check_reels = [], check.check_reels
-    monkeypatch.setattr(check, "check_reels", lambda *sides: made.append(1) or check_reels(*sides))
+    made, check_reels = [], checker.check_reels
+    monkeypatch.setattr(checker, "check_reels", lambda *sides: made.append(1) or check_reels(*sides))
     return made
 
 
@@ -56,3 +57,16 @@ def test_a_duplicate_is_found_among_videos_with_one_intro(tmp_path, checks):
     assert [[path.stem for path in group] for group in copies.groups] == [["v07", "w"]]
     for match in copies.matches:
         assert match.kind == "duplicate" or spans(match) == pytest.approx(np.array([[0, 4, 0, 4]]), abs=0.5)
+
+
+def test_processes_find_what_threads_do(tmp_path, monkeypatch, checks):
+    videos = {f"v{n}": clip(42 + n // 3, 3) // 2 + n for n in range(6)}
+    paths, found = save(tmp_path / "videos", **videos), []
+    for name, pairs in (("processes", 1), ("threads", 100)):
+        monkeypatch.setattr(examiner, "PAIRS_WORTH_A_PROCESS", pairs)
+        monkeypatch.setattr(examiner, "THREADS", 2)
+        index_videos(paths, tmp_path / name)
+        assert not checks
+        found.append(find_copies(tmp_path / name))
+    assert found[0] == found[1]
+    assert (len(found[0].groups), len(checks)) == (2, 4)

@@ -7,6 +7,8 @@ from typing import Self
 
 import cv2
 
+from ...core.cache.claims import claimed
+from ...core.cache.folder import cache_dir
 from ...core.console import messages
 from ...core.errors import SetupError, ShotlabError, describe
 from ...video.source import Video
@@ -32,9 +34,6 @@ class ReelShelf:
     def __exit__(self, *_: object) -> None:
         cv2.setNumThreads(self._threads)
 
-    def is_being_read(self, files: list[StoredFile]) -> bool:
-        return self._locks[files[0].digest].locked()
-
     def reel_of(self, files: list[StoredFile]) -> Reel | None:
         """From the cache, or else from one of these files, which hold one video. None if it is out of reach."""
         with self._locks[files[0].digest]:
@@ -46,6 +45,11 @@ class ReelShelf:
             return None
         if reel := Reel.in_cache(digest):
             return reel
+        with claimed(cache_dir() / "stills" / f"reel-{digest}"):
+            return self._decode(files)
+
+    def _decode(self, files: tuple[StoredFile, ...]) -> Reel | None:
+        digest = files[0].digest
         for file in filter(StoredFile.is_unchanged, files):
             try:
                 if (video := Video.at(file.path)).digest == digest:

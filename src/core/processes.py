@@ -1,0 +1,54 @@
+"""Work that holds Python's lock too much for threads. A caller's script needs no `__main__` guard."""
+
+import multiprocessing
+import signal
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, wait
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from loky import ProcessPoolExecutor
+
+from .errors import ShotlabError
+from .threads import raise_if_abandoned
+
+Result = TypeVar("Result")
+
+IDLE_S = 30  # then a worker ends, so none outlives a parent that was killed
+LOOK_EVERY_S = 0.1
+ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "TTY_COMPATIBLE": "0",
+}  # the last: no bars
+
+
+def can_start_processes() -> bool:
+    return not multiprocessing.current_process().daemon
+
+
+class Workers:
+    """They start at the first call, and are killed when the block is left. Ctrl-C is the parent's to handle."""
+
+    def __init__(self, count: int) -> None:
+        deaf = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+        self._pool = ProcessPoolExecutor(count, timeout=IDLE_S, initializer=deaf, env=ENVIRONMENT)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(kill_workers=True)
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Wait for a worker to run it. Several threads may call at once."""
+        try:
+            running = self._pool.submit(function, *arguments)
+            while not wait([running], LOOK_EVERY_S).done:
+                raise_if_abandoned()
+            result: Result = running.result()
+        except BrokenExecutor:
+            raise ShotlabError(
+                "A worker was killed, perhaps for lack of memory. Run again to go on."
+            ) from None
+        return result
