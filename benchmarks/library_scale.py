@@ -17,13 +17,15 @@ from shotlab.copies import examiner as examiner_module
 from shotlab.copies.checking.reels import Reel
 from shotlab.copies.checking.sides import FRAMES_A_SAMPLE
 from shotlab.copies.examiner import Examiner
-from shotlab.copies.find import nearest_videos
 from shotlab.copies.fingerprints import fingerprint
 from shotlab.copies.frame_features import FrameFeatures, to_codes
 from shotlab.copies.matching import compare
+from shotlab.copies.queries import nearest_videos
 from shotlab.copies.shortlist import Shortlist
-from shotlab.copies.store import open_library, write_library
+from shotlab.copies.store import Description, open_library, write_library
+from shotlab.core.files import Stamp
 from shotlab.core.vectors import unit
+from shotlab.video.facts import Facts
 from shotlab.video.reader import VideoInfo
 
 SIZES = (10_000, 100_000)
@@ -103,10 +105,11 @@ def build(folder, size):
         store.save_settings(extractor={"synthetic": True})
         for number in range(size):
             features = video(number, number - 1 if number % COPY_EVERY == 1 else None)
-            stored = store.add_video(
-                f"{number:032}", VideoInfo(60.0, 1500, 640, 360, 25.0), features, fingerprint(features)
+            info, facts = VideoInfo(60.0, 1500, 640, 360, 25.0), Facts("h264", 10**6, 8, None, None, "")
+            stored = store.save_video(
+                f"{number:032}", Description(info, facts, features, fingerprint(features))
             )
-            store.add_file(Path(str(number)), stored, (0, 0))
+            store.add_file(Path(str(number)), stored, Stamp(0, 0, 0, 0))
         start = time.perf_counter()
         Shortlist(store).save()
         print(f"index built in {time.perf_counter() - start:.0f} s")
@@ -141,7 +144,7 @@ def queries(folder, size):
         start = time.perf_counter()
         shortlist = Shortlist(store)
         opening, start = time.perf_counter() - start, time.perf_counter()
-        found = [dict(nearest_videos(store, shortlist, query, fingerprint(query))) for query in asked]
+        found = [dict(nearest_videos(store, shortlist, query, fingerprint(query), 10)) for query in asked]
         each, start = (time.perf_counter() - start) / QUERIES, time.perf_counter()
         # The least that brute force must do: every similarity between the query's frames and the library's.
         for stored in range(1, size + 1):

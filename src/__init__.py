@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from .copies.find import find_templates as find_templates
     from .copies.find import find_text as find_text
     from .copies.find import find_video as find_video
+    from .copies.holdings import library_status as library_status
+    from .copies.holdings import list_videos as list_videos
+    from .copies.holdings import remove_videos as remove_videos
     from .copies.index import index_videos as index_videos
-    from .copies.index import list_videos as list_videos
+    from .copies.intake import check_videos as check_videos
     from .copies.pairs import find_copies as find_copies
     from .copies.score import score_library as score_library
     from .demo import run_demo as run_demo
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
     from .training.results.report import report_runs as report_runs
 
 _HOMES = {
+    "check_videos": "copies.intake",
     "create_dashboard": "training.dashboard",
     "detect_concepts": "concepts.detect",
     "detect_scenes": "scenes.detect",
@@ -48,8 +52,10 @@ _HOMES = {
     "find_text": "copies.find",
     "find_video": "copies.find",
     "index_videos": "copies.index",
-    "list_videos": "copies.index",
+    "library_status": "copies.holdings",
+    "list_videos": "copies.holdings",
     "register_net": "nets.registry",
+    "remove_videos": "copies.holdings",
     "report_runs": "training.results.report",
     "review_server": "review.server",
     "run_demo": "demo",

@@ -102,6 +102,8 @@ def readme_commands():
 # With the README's, these are all the commands. They use what its `shotlab demo` made.
 FURTHER = [
     "videos --library library",
+    "status --library library",
+    "check demo/videos --library library",
     "find --library library --video demo/videos/clip.mp4",
     "find --library library --text shapes --min-score 0",
     "review --library library --export decisions.csv",
@@ -110,6 +112,7 @@ FURTHER = [
     "extract scenes demo/videos --labels scenes.csv --out scenes --modalities place,colour,audio",
     "index vcdb --library vcdb-library",
     "score --library vcdb-library --vcdb vcdb",
+    "remove vcdb --library vcdb-library",
     "dashboard --entity team",
 ]
 

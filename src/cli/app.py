@@ -10,6 +10,7 @@ import typer
 from ..core.collector import spare_full_collections
 from ..core.errors import INTERRUPTED, exit_on_error
 from . import (
+    check,
     concepts,
     copies,
     dashboard,
@@ -17,11 +18,13 @@ from . import (
     extract,
     find,
     index,
+    remove,
     report,
     review,
     scenes,
     score,
     shots,
+    status,
     summarize,
     train,
     videos,
@@ -35,14 +38,27 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    demo.demo, shots.shots, scenes.scenes, index.index, videos.videos, copies.copies, find.find,
-    review.review, score.score, summarize.summarize, concepts.concepts, report.report, dashboard.dashboard,
+    demo.demo, shots.shots, scenes.scenes, index.index, videos.videos, status.status, copies.copies, check.check,
+    find.find, review.review, remove.remove, score.score,
+    summarize.summarize, concepts.concepts, report.report, dashboard.dashboard,
 ):  # fmt: skip
     app.command()(command)
 
 
+def print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"shotlab {version('shotlab')}")
+        raise typer.Exit
+
+
 @app.callback()
 def choose_device(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=print_version, is_eager=True, help="Print the version and exit."),
+    ] = False,
     device: Annotated[
         str | None,
         typer.Option(

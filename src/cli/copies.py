@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from .options import AsJson, Library, MinScore, ReportFiles
-from .output import deliver_matches
+from .output import deliver_matches, shortened
 
 
 def copies(
@@ -21,7 +21,8 @@ def copies(
     from ..copies.comparisons import DEFAULT_MIN_SCORE
     from ..copies.frame_features import BLANK
     from ..copies.pairs import find_copies
-    from ..core.console import messages
+    from ..core.console import messages, print_table
+    from ..reports.holdings import group_rows
     from ..reports.matches import check_report
 
     for path in out or []:
@@ -30,6 +31,13 @@ def copies(
     if result.blank:
         messages.print(f"{len(result.blank)} video(s) left out, such as {result.blank[0]}: {BLANK}.")
     deliver_matches(result, out or [], as_json)
+    if result.groups and not as_json:
+        print_table(shortened(group_rows(result)), "Groups of duplicates, and which file to keep")
+    if offline := [file.video for file in result.files if file.offline]:
+        messages.print(
+            f"{len(offline)} of these files, such as {offline[0]}, are offline. If you deleted them, take them out "
+            "with `shotlab remove FOLDER --offline`."
+        )
     if result.abridged:
         messages.print("Pairs that follow from these are left out. Add --all-pairs to list them.")
     if unchecked := sum(

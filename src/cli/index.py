@@ -31,6 +31,11 @@ def index(
     report_failures(report.failed)
     for problem in report.blank:
         messages.print(f"warning: {problem.video}: {problem.reason}")
+    if report.offline:
+        messages.print(
+            f"warning: {report.offline} file(s) of these folders were not seen. They stay in the library as offline. "
+            "If they are gone for good, take them out with `shotlab remove FOLDER --offline`."
+        )
     if as_json:
         print_json(asdict(report))
     else:

@@ -62,12 +62,12 @@ def deliver_matches(result: "Copies | Hits", files: list[Path], as_json: bool) -
     if as_json:
         print_json(asdict(result))
     elif table := rows(result):
-        print_table(_shortened(table))
+        print_table(shortened(table))
     else:
         messages.print("Nothing found. A lower --min-score lists weaker candidates.")
 
 
-def _shortened(table: "Table") -> "Table":
+def shortened(table: "Table") -> "Table":
     """Paths without the folder that they all share, times as ranges, and no empty column."""
     paths = [str(row[key]) for row in table for key in ("a", "b", "video") if key in row]
     shared = os.path.commonpath([Path(path).parent for path in paths])

@@ -1,19 +1,19 @@
 """`shotlab videos`."""
 
+from dataclasses import asdict
+
 from .options import AsJson, Library
 from .output import print_json
 
 
 def videos(library: Library, as_json: AsJson = False) -> None:
-    """List a library's files, with their fingerprints as text."""
-    from ..copies.index import list_videos
+    """List a library's files, with their facts. The JSON has their fingerprints too."""
+    from ..copies.holdings import list_videos
     from ..core.console import print_table
+    from ..reports.holdings import file_row
 
-    rows = [
-        {"video": str(f.path), "duration_s": f.duration_s, "size": f.size, "fingerprint": f.fingerprint}
-        for f in list_videos(library)
-    ]
+    files = list_videos(library)
     if as_json:
-        print_json({"videos": rows})
+        print_json({"videos": [asdict(file.shown()) | {"fingerprint": file.fingerprint} for file in files]})
     else:
-        print_table(rows)
+        print_table([file_row(file.shown()) for file in files])

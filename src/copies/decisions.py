@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.files import Location, Table, write_csv
+from ..core.errors import ShotlabError
+from ..core.files import Location, Table, csv_bytes, write_csv
 from ..formats.vcdb import LABEL_COLUMNS
 from .store import Store, open_library
 
@@ -83,7 +84,11 @@ class Decisions:
 
 
 def export_decisions(library: Location, path: Location) -> Table:
-    """Write the decisions as a CSV file, with a row per range, and return the rows. Paths are current."""
+    """Write the decisions as a CSV file, with a row per range, and return the rows. Paths are current.
+
+    It replaces no file but an earlier export.
+    """
+    _check_replaceable(Path(path))
     with open_library(Path(library)) as store:
         decisions, files = list(Decisions(store)), store.files()
     held = {(str(file.path), file.digest) for file in files}
@@ -105,3 +110,13 @@ def export_decisions(library: Location, path: Location) -> Table:
             rows.append(common | sides | {"kind": "template"} | span)
     write_csv(Path(path), rows, LABEL_COLUMNS)
     return rows
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.suffix.lower() != ".csv":
+        raise ShotlabError(f"{path}: decisions are written as CSV. End the name with .csv.")
+    if path.exists():
+        header = csv_bytes([], LABEL_COLUMNS).rstrip()
+        with path.open("rb") as file:
+            if file.read(len(header)) not in (header, b""):
+                raise ShotlabError(f"{path}: exists, and is no export of decisions. Choose another name.")

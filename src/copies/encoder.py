@@ -9,16 +9,17 @@ from typing import Self
 
 import numpy as np
 
+from ..core.cache.digests import check_unchanged
 from ..core.errors import ShotlabError
 from ..core.files import atomic, file_digest
 from ..features.layer_maxima import LayerMaxima, SampledVideo
 from ..features.weights import BackboneSpec
 from ..features.whitening import Whitening, whitening_for
-from ..video.reader import VideoInfo
+from ..video.facts import Facts
 from ..video.source import Video
-from .fingerprints import Fingerprints, Pool, fingerprint
+from .fingerprints import Pool, fingerprint
 from .frame_features import FrameFeatures, probe_type, to_codes
-from .store import Store
+from .store import Description, Store
 
 NET_FILE = "fingerprint.ckpt"
 
@@ -56,6 +57,9 @@ class Encoder:
                     shutil.copyfile(checkpoint, scratch)
             record = extractor.record() | {"net": net, "by_scene": by_scene is not False}
             store.save_settings(extractor=record, whitening=whitening_for(extractor.backbone).to_bytes())
+        elif store.setting("whitening") is None:  # it was damaged
+            spec = LayerMaxima.from_record(record, store.folder, backbone).backbone
+            store.save_settings(whitening=whitening_for(spec).to_bytes())
         for name, asked, held in (
             ("checkpoint", net, record["net"]),
             ("scene setting", by_scene, record["by_scene"]),
@@ -83,7 +87,7 @@ class Encoder:
         if self.checkpoint:
             _ = self._pooling
 
-    def describe(self, video: Video) -> tuple[VideoInfo, FrameFeatures, Fingerprints]:
+    def describe(self, video: Video) -> Description:
         sampled = self.extractor.of_video(video)
         codes = to_codes(self.whitening(sampled.maxima))
         probes = np.zeros(len(sampled.probe_samples), probe_type(codes.shape[-1]))
@@ -91,7 +95,9 @@ class Encoder:
         probes["code"] = to_codes(self.whitening(sampled.probe_maxima))
         frames = FrameFeatures(codes, sampled.info.duration_s, probes)
         pool = self._pooling(video, sampled) if self.checkpoint else None
-        return sampled.info, frames, fingerprint(frames, self.by_scene, pool)
+        facts = Facts.of(video, sampled.info)
+        check_unchanged(video.path, video.stamp)
+        return Description(sampled.info, facts, frames, fingerprint(frames, self.by_scene, pool))
 
 
 def extractor_for(backbone: str | None, checkpoint: Path | None) -> LayerMaxima:

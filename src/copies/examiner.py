@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
@@ -14,9 +15,10 @@ import numpy as np
 from ..core.console import messages, track
 from ..core.threads import THREADS, map_ahead
 from .comparisons import Checked, Proposed, Segment
+from .files import StoredFile
 from .frame_features import FrameFeatures
 from .sound import BANDS, Levels, compare_sound
-from .store import Store, StoredFile
+from .store import Store
 
 if TYPE_CHECKING:
     from .checking.checker import Held, Outcome
@@ -103,7 +105,7 @@ class Examiner:
         if row := self.store.database.execute(
             "SELECT levels FROM sounds WHERE video = ?", [video]
         ).fetchone():
-            return np.frombuffer(row[0], np.uint8).reshape(-1, BANDS)
+            return np.frombuffer(zlib.decompress(row[0]), np.uint8).reshape(-1, BANDS)
         if (reel := self._shelf.reel_of(self.files[video])) is None:
             return np.zeros((0, BANDS), np.uint8)
         self._sounds[video] = levels = reel.sound
@@ -152,7 +154,7 @@ class Examiner:
                 )
                 database.executemany(
                     "INSERT OR IGNORE INTO sounds SELECT id, ?2 FROM videos WHERE id = ?1",
-                    [(video, levels.tobytes()) for video, levels in sounds],
+                    [(video, zlib.compress(levels.tobytes(), 1)) for video, levels in sounds],
                 )
         except sqlite3.OperationalError as error:
             self._can_save = False

@@ -1,7 +1,6 @@
 """Searching a library by pictures, by a video or by words."""
 
 import sqlite3
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,25 +11,19 @@ from ..concepts.keyframes import SiglipKeyframes
 from ..core.console import messages, track
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
-from ..core.threads import map_ahead
 from ..features.siglip import embed_phrases, siglip_spec
 from ..features.weights import DEFAULT_TEXT_MODEL
 from ..video.batch import each_video
 from ..video.source import Video
-from .checking.check import check_reels
-from .checking.reel_shelf import ReelShelf
-from .checking.reels import Reel
-from .comparisons import DEFAULT_MIN_SCORE, Checked, Finding, Proposed, Segment, finding_of
+from .comparisons import DEFAULT_MIN_SCORE
 from .decisions import Decisions, Subject
 from .encoder import Encoder
-from .fingerprints import Fingerprints
-from .frame_features import BLANK, FrameFeatures
+from .files import StoredFile
+from .frame_features import BLANK
 from .matching import picture_score
 from .pairs import check_score
-from .proposals import compare_features
-from .relations import checked_from
-from .shortlist import LOOK_ALIKES, Shortlist
-from .store import Store, StoredFile, open_library
+from .shortlist import Shortlist
+from .store import Store, open_library
 from .templates import Template, make_template, save_templates, template_folders
 
 STALE = "has changed or gone. Run `shotlab index` again."
@@ -96,16 +89,19 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
 
     Scores are those of `find_copies`: from 0.5 on, a hit is taken for a copy.
     """
+    from .queries import findings_for, nearest_videos  # slow to import, and no other search needs them
+
     check_score(min_score)
     query = Path(video)
     with open_library(Path(library)) as store:
         asked, encoder, decisions = Video.at(query), Encoder.of(store), Decisions(store)
-        _, features, fingerprints = encoder.describe(asked)
+        description = encoder.describe(asked)
+        features, fingerprints = description.features, description.fingerprints
         if not features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
         proposals = dict(nearest_videos(store, Shortlist(store), features, fingerprints, count))
         found = []
-        for stored, finding in _findings(store, asked, features, proposals, min_score):
+        for stored, finding in findings_for(store, asked, features, proposals, min_score):
             for file in store.files(stored):
                 verdict = decisions.verdict(Subject.pair(asked.digest, file.digest))
                 if file.path != query.resolve() and verdict != "rejected":
@@ -126,49 +122,6 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
             if rank < count or hit.score >= DEFAULT_MIN_SCORE
         ]
     )
-
-
-def _findings(
-    store: Store, asked: Video, features: FrameFeatures, proposals: dict[int, Proposed], min_score: float
-) -> Iterator[tuple[int, Finding]]:
-    """The likely proposals are checked, and so are the surest."""
-    least = checked_from(proposed.score for proposed in proposals.values())
-    itself = store.video_with(asked.digest)  # the same bytes need no check
-    is_needed = any(proposed.score >= least for video, proposed in proposals.items() if video != itself)
-    reel = Reel.of(asked) if is_needed else None
-
-    def find(item: tuple[int, FrameFeatures, list[StoredFile]]) -> tuple[int, Finding | None]:
-        video, stored, files = item
-        checked = None
-        if video == itself:
-            checked = Checked(1.0, [Segment(0, stored.duration_s, 0, stored.duration_s)])
-        elif reel and proposals[video].score >= least and (theirs := shelf.reel_of(files)):
-            checked = check_reels(features, reel, stored, theirs)
-        return video, finding_of(
-            proposals[video], checked, lambda: (features.timeline(), stored.timeline()), min_score
-        )
-
-    held = ((video, store.features(video), store.files(video)) for video in proposals)
-    items = ((video, stored, files) for video, stored, files in held if stored and files)
-    with ReelShelf() as shelf, map_ahead(find, items) as findings:
-        yield from ((video, finding) for video, finding in findings if finding)
-
-
-def nearest_videos(
-    store: Store,
-    shortlist: Shortlist,
-    features: FrameFeatures,
-    fingerprints: Fingerprints,
-    count: int = NEAREST,
-) -> Iterator[tuple[int, Proposed]]:
-    codes = fingerprints.vectors
-    if len(features.probes) and not store.setting("extractor").get("net"):
-        codes = np.concatenate([codes, features.probes["code"]])
-    for _, video in shortlist.candidates(
-        np.zeros(len(codes), np.int64), codes, max(count + 1, LOOK_ALIKES)
-    ).tolist():
-        if (stored := store.features(video)) and (proposed := compare_features(features, stored)):
-            yield video, proposed
 
 
 def find_text(

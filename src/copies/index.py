@@ -1,25 +1,30 @@
 """Adding videos to a library."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..core.errors import ShotlabError
-from ..core.files import Location, Locations, as_paths
+from ..core.files import Location, Locations, Stamp, as_paths
 from ..features.layer_maxima import LayerMaxima
-from ..video.batch import Failure, Problem, each_video
-from ..video.folders import find_videos, in_shard
-from ..video.reader import VideoInfo
+from ..video.batch import Problem, each_video
+from ..video.folders import find_videos, in_shard, is_system_folder
 from ..video.source import Video
+from .damage import mend_if_damaged, warn_of_unread
 from .encoder import Encoder, extractor_for
-from .fingerprints import Fingerprints
-from .frame_features import BLANK, FrameFeatures
+from .files import StoredFile, earlier_path
+from .frame_features import BLANK
 from .shortlist import Shortlist
-from .store import DATABASE, Store, StoredFile, open_library, write_library
+from .store import DATABASE, Damaged, Description, Store, open_library, write_library
 
 
 @dataclass
 class IndexReport:
-    """Counts of files. `moved` ones are among the `unchanged`, and `blank` ones among the `indexed`."""
+    """Counts of files. `moved` ones are among the `unchanged`, and `blank` ones among the `indexed`.
+
+    Attributes:
+        removed: files that were overwritten, or lie in a waste bin.
+        offline: files of the given folders that were not seen. They stay in the library.
+    """
 
     indexed: int = 0
     unchanged: int = 0
@@ -27,6 +32,7 @@ class IndexReport:
     removed: int = 0
     failed: list[Problem] = field(default_factory=list)
     blank: list[Problem] = field(default_factory=list)
+    offline: int = 0
 
 
 def index_videos(
@@ -39,8 +45,8 @@ def index_videos(
 ) -> IndexReport:
     """Bring a library up to date with these files and folders, and create it if need be.
 
-    A file is read only if its size or time of change is new, and decoded only if its content is. Files
-    that have gone from the given folders leave the library. A bad file is reported and passed over.
+    A file is read only if its size or time of change is new, and decoded only if its content is. A file
+    that has gone stays, as an offline one. A bad file is reported and passed over. A damaged library is mended.
 
     Args:
         backbone: for a new library: an option of the `backbone` group, a hub name or a folder.
@@ -50,27 +56,22 @@ def index_videos(
     """
     roots, folder = [path.resolve() for path in as_paths(paths)], Path(library)
     net = Path(checkpoint) if checkpoint else None
-    files = list(dict.fromkeys(path.resolve() for path in find_videos(roots)))
+    files = list(dict.fromkeys(path.resolve() for path in find_videos(roots, list_unreadable=True)))
     if shard:
         files = in_shard(files, shard)
         _extract_ahead(files, folder, backbone, net)
-    with write_library(folder) as store:
+    with write_library(folder, mend_if_damaged) as store:
         report = _Indexing(store, Encoder.settle(store, backbone, net, by_scene)).run(files, roots)
+        warn_of_unread(store)
         Shortlist(store).save()
     return report
-
-
-def list_videos(library: Location) -> list[StoredFile]:
-    """A library's files, in path order."""
-    with open_library(Path(library)) as store:
-        return store.files()
 
 
 def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkpoint: Path | None) -> None:
     """Fill the feature cache without the library's lock, so that shards wait only for each other's writes."""
     held: LayerMaxima | None = None
     if (folder / DATABASE).exists():
-        with open_library(folder, may_be_empty=True) as store:
+        with suppress(Damaged), open_library(folder, may_be_empty=True) as store:
             if store.is_ready():
                 held = Encoder.of(store, backbone).extractor
                 same = {file.path for file in store.files() if file.is_unchanged()}
@@ -81,33 +82,31 @@ def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkp
             pass
 
 
-def _is_gone(path: Path) -> bool:
-    """A folder that cannot be read is no reason to forget its files."""
-    try:
-        return not path.exists()
-    except OSError:
-        return False
-
-
 @dataclass(frozen=True)
 class _Read:
-    """`stamp` is the size and time of change that went with `digest`. Known content has no `description`."""
+    """`stamp` is the one that went with `digest`. Known content has no `description`."""
 
     digest: str
-    stamp: tuple[int, int]
-    description: tuple[VideoInfo, FrameFeatures, Fingerprints] | None
+    stamp: Stamp
+    description: Description | None
 
 
 class _Indexing:
+    """A record leaves only on evidence that its file has: a drive that is away looks just like a deletion."""
+
     def __init__(self, store: Store, encoder: Encoder) -> None:
         self.store, self.encoder, self.report = store, encoder, IndexReport()
         self.known = {file.path: file for file in store.files()}
-        self.unprobed = store.unprobed()
-        self.stored = {file.digest for file in self.known.values() if file.video not in self.unprobed}
-        self.spoiled: set[Path] = set()
+        self.current = {file.digest for file in self.known.values() if file.facts}
+        self.same_folders: set[Path] = set()  # where a known file is as it was, so no other card has come
 
     def run(self, files: list[Path], roots: list[Path]) -> IndexReport:
-        changed = [file for file in files if not self._is_held(file)]
+        unread = self.store.unread()
+        to_mend = [path for path, file in self.known.items() if file.video in unread and file.is_unchanged()]
+        files = list(dict.fromkeys([*files, *to_mend]))
+        as_they_were = {path for path in files if path in self.known and self.known[path].is_unchanged()}
+        self.same_folders = {path.parent for path in as_they_were}
+        changed = [path for path in files if not (path in as_they_were and self.known[path].facts)]
         self.report.unchanged = len(files) - len(changed)
         if changed:
             self.encoder.check_net()
@@ -116,50 +115,59 @@ class _Indexing:
                 if isinstance(outcome, _Read):
                     self._add(path, outcome)
                 else:
-                    self._fail(path, outcome)
-        missing = {
-            path
-            for path in self.known.keys() - set(files)
-            if any(map(path.is_relative_to, roots)) and _is_gone(path)
-        }
-        self.report.removed = len(missing)
-        self.store.remove_files([*self.spoiled, *missing])
+                    self.report.failed.append(Problem.of(path, outcome))
+        self._settle_unseen(set(files), roots)
         return self.report
-
-    def _is_held(self, path: Path) -> bool:
-        file = self.known.get(path)
-        return file is not None and file.is_unchanged() and file.video not in self.unprobed
 
     def _read(self, video: Video) -> _Read:
         """Runs in several threads, and does not touch the database."""
-        stamp = video.stamp.size, video.stamp.modified_ns
-        if video.digest in self.stored:
-            return _Read(video.digest, stamp, None)
-        return _Read(video.digest, stamp, self.encoder.describe(video))
-
-    def _fail(self, path: Path, error: Failure) -> None:
-        self.report.failed.append(Problem.of(path, error))
-        has_changed = path in self.known and not self.known[path].is_unchanged()
-        if has_changed and isinstance(error, ShotlabError):  # it no longer holds what was indexed
-            self.spoiled.add(path)
+        is_known = video.digest in self.current
+        return _Read(video.digest, video.stamp, None if is_known else self.encoder.describe(video))
 
     def _add(self, path: Path, read: _Read) -> None:
-        if (video := self.store.video_with(read.digest)) is None:
-            assert read.description is not None
-            video = self.store.add_video(read.digest, *read.description)
-        elif video in self.unprobed and read.description:
-            self.store.add_probes(video, read.description[1])
-            self.unprobed.remove(video)
+        if (former := self.known.get(path)) and former.digest != read.digest:
+            self._displace(former)
+        if read.description and read.digest not in self.current:
+            self.store.save_video(read.digest, read.description)
+            self.current.add(read.digest)
+        video = self.store.video_with(read.digest)
+        assert video is not None
         others = self.store.files(video)
-        moved_from = next((file.path for file in others if _is_gone(file.path)), None)
-        self.store.add_file(path, video, read.stamp, moved_from)
-        if any(file.path == path for file in others):
+        here = [file.path for file in others if file.path in (path, earlier_path(path, read.digest))]
+        moved = [file.path for file in others if file.path not in here and _has_become(file, read.stamp)][:1]
+        self.store.add_file(path, video, read.stamp, [*here, *moved])
+        for each in moved:
+            self.known.pop(each, None)
+        if here or moved:
             self.report.unchanged += 1
-        elif moved_from:
-            self.known.pop(moved_from, None)
-            self.report.unchanged += 1
-            self.report.moved += 1
+            self.report.moved += not here
         else:
             self.report.indexed += 1
             if self.store.files(video)[0].blank:
                 self.report.blank.append(Problem(path, BLANK))
+
+    def _displace(self, former: StoredFile) -> None:
+        """Cameras give the same names on every card."""
+        if former.path.parent in self.same_folders:
+            self.report.removed += 1
+        else:
+            self.store.set_aside(former)
+
+    def _settle_unseen(self, seen: set[Path], roots: list[Path]) -> None:
+        in_bins = []
+        for file in self.store.files():
+            nearest = max(filter(file.path.is_relative_to, roots), default=None)
+            if nearest is None or file.path in seen:
+                continue
+            if any(map(is_system_folder, file.path.relative_to(nearest).parts)):
+                in_bins.append(file.path)
+            else:
+                self.report.offline += not file.is_unchanged()
+        self.report.removed += len(in_bins)
+        self.store.remove_files(in_bins)
+
+
+def _has_become(file: StoredFile, stamp: Stamp) -> bool:
+    """Whether it was moved or renamed, and now has this stamp. A copy on another drive has another inode."""
+    is_same = file.modified_ns == stamp.modified_ns and file.inode in (None, stamp.inode)
+    return is_same and not file.is_unchanged()

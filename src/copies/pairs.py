@@ -11,11 +11,14 @@ from typing import Any
 from ..core.errors import ShotlabError
 from ..core.files import Location
 from .comparisons import DEFAULT_MIN_SCORE, Finding, Segment, Span, Timeline, finding_of, swapped
+from .damage import refuse_damage
 from .decisions import Decisions, Subject
 from .examiner import Pair
+from .files import FileFacts, StoredFile
 from .groups import crowds_of_whole_copies, group_duplicates
+from .keep import choose_keep
 from .relations import CROWD, Relations
-from .store import Store, StoredFile, open_library
+from .store import Store, open_library
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,19 @@ class Match:
 class Copies:
     """Matches, surest first; groups of duplicates; and the videos that are too blank to match.
 
-    `abridged` says that pairs which follow from the listed ones are left out.
+    Attributes:
+        abridged: whether pairs that follow from the listed ones are left out.
+        keep, keep_reasons: for each group, the file that is suggested for keeping, and why.
+        files: the facts of each file that a match or a group names.
     """
 
     matches: list[Match]
     groups: list[list[Path]]
     blank: list[Path]
     abridged: bool = False
+    keep: list[Path] = field(default_factory=list)
+    keep_reasons: list[str] = field(default_factory=list)
+    files: list[FileFacts] = field(default_factory=list)
 
 
 def find_copies(library: Location, min_score: float = DEFAULT_MIN_SCORE, every_pair: bool = True) -> Copies:
@@ -69,10 +78,20 @@ def find_copies(library: Location, min_score: float = DEFAULT_MIN_SCORE, every_p
         every_pair: False pairs each video of a crowd, such as 300 copies of one clip, with one of them only.
     """
     with open_library(Path(library)) as store:
-        listing = _Listing(store, min_score)
+        listing = Listing(store, min_score)
         matches = [match for _, match in listing.matches(every_pair) if match.decision != "rejected"]
-        blank = [file.path for file in store.files() if file.blank]
-        return Copies(matches, listing.groups(), blank, not every_pair and listing.has_crowd)
+        groups, stored = listing.groups(), store.files()
+        keeps = [listing.keep_of(group) for group in groups]
+        named = {*chain(*groups), *(match.a for match in matches), *(match.b for match in matches)}
+        return Copies(
+            matches,
+            groups,
+            blank=[file.path for file in stored if file.blank],
+            abridged=not every_pair and listing.has_crowd,
+            keep=[path for path, _ in keeps],
+            keep_reasons=[reason for _, reason in keeps],
+            files=[file.shown() for file in stored if file.path in named],
+        )
 
 
 def check_score(min_score: float) -> None:
@@ -80,14 +99,12 @@ def check_score(min_score: float) -> None:
         raise ShotlabError(f"A score of {min_score} does not exist. Give one from 0 to 1.")
 
 
-def reviewed_matches(store: Store, min_score: float) -> list[tuple[Subject, Match]]:
-    """The matches from `min_score` on, and all that were accepted, each with its decision."""
-    return _Listing(store, min_score).matches(every_pair=True)
+class Listing:
+    """A library's matches from `min_score` on and all that were accepted, and its groups."""
 
-
-class _Listing:
     def __init__(self, store: Store, min_score: float) -> None:
         check_score(min_score)
+        refuse_damage(store)
         self.store, self.min_score, self.decisions = store, min_score, Decisions(store)
         ids = {files[0].digest: video for video, files in store.matchable().items()}
         self.reviewed = {
@@ -98,6 +115,7 @@ class _Listing:
         accepted = [(a, b) for (a, b), is_accepted in self.reviewed.items() if is_accepted and a != b]
         self.relations = Relations(store, accepted)
         self.files = self.relations.files
+        self.by_path = {file.path: file for file in chain(*self.files.values())}
         self.timeline, self.finding = cache(self._timeline), cache(self._finding)
 
     @property
@@ -127,6 +145,23 @@ class _Listing:
             sorted(file.path for video in group for file in self._grouped_files(video)) for group in groups
         )
         return sorted(group for group in paths if len(group) > 1)
+
+    def keep_of(self, group: list[Path]) -> tuple[Path, str]:
+        """Each file's footage is measured against the longest's, since a slowed copy is longer and has no more."""
+        files = [self.by_path[path] for path in group]
+        longest = max(files, key=lambda file: file.duration_s).video
+
+        def own_s(video: int) -> float:
+            if video == longest or not (
+                found := self.finding(pair := self.relations.ordered(video, longest))
+            ):
+                return 0
+            only_a_s, only_b_s = (
+                sum(span.length_s for span in only) for only in (found[0].only_a, found[0].only_b)
+            )
+            return only_a_s - only_b_s if pair[0] == video else only_b_s - only_a_s
+
+        return choose_keep([file.shown() for file in files], {file.path: own_s(file.video) for file in files})
 
     def _timeline(self, video: int) -> Timeline:
         features = self.store.features(video)

@@ -11,7 +11,7 @@ from ..formats.vcdb import read_vcdb
 from ..metrics.retrieval import RetrievalMetrics
 from ..metrics.segments import SegmentMetrics
 from .comparisons import DEFAULT_MIN_SCORE
-from .pairs import check_score, reviewed_matches
+from .pairs import Listing, check_score
 from .store import open_library
 
 
@@ -37,7 +37,9 @@ def score_library(library: Location, vcdb: Location, min_score: float = DEFAULT_
                 f"{min(missing)}: is not in {library}. Index {Path(vcdb, 'core_dataset')} first."
             )
         matches = [
-            match for _, match in reviewed_matches(store, 0) if match.a in number and match.b in number
+            match
+            for _, match in Listing(store, 0).matches(every_pair=True)
+            if match.a in number and match.b in number
         ]
     segments = SegmentMetrics()
     scores = torch.zeros(len(number), len(number), dtype=torch.float64)

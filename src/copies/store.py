@@ -3,9 +3,11 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,10 @@ from numpy.typing import NDArray
 
 from ..core.console import messages
 from ..core.errors import ShotlabError
-from ..core.files import stamp_of
+from ..core.files import Stamp
+from ..video.facts import Facts
 from ..video.reader import VideoInfo
+from .files import StoredFile, earlier_path
 from .fingerprints import Fingerprints, as_text
 from .frame_features import FrameFeatures, probe_type
 from .schema import FORMAT, format_of, stand_in, upgrade
@@ -24,26 +28,21 @@ from .schema import FORMAT, format_of, stand_in, upgrade
 DATABASE = "library.sqlite"
 
 
+class Damaged(ShotlabError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder / DATABASE}: is damaged. Run `shotlab index` on its videos, which mends it."
+        )
+
+
 @dataclass(frozen=True)
-class StoredFile:
-    """A file. Files with the same content share a `video`, and `digest` names that content."""
+class Description:
+    """All that a library keeps of one video's content."""
 
-    path: Path
-    video: int
-    size: int
-    modified_ns: int
-    digest: str
-    duration_s: float
-    blank: bool
-    fingerprint: str
-
-    def is_unchanged(self) -> bool:
-        """False too if the file cannot be reached."""
-        try:
-            stamp = stamp_of(self.path)
-        except OSError:
-            return False
-        return (stamp.size, stamp.modified_ns) == (self.size, self.modified_ns)
+    info: VideoInfo
+    facts: Facts
+    features: FrameFeatures
+    fingerprints: Fingerprints
 
 
 class Store:
@@ -70,11 +69,17 @@ class Store:
     def files(self, video: int | None = None) -> list[StoredFile]:
         """All files, or those with one content, in path order."""
         rows = self.database.execute(
-            "SELECT path, video, size, modified_ns, digest, duration_s, blank, fingerprint FROM files "
-            f"JOIN videos ON id = video {'' if video is None else 'WHERE video = ?'} ORDER BY path",
+            "SELECT path, video, size, modified_ns, digest, duration_s, blank, fingerprint, width, height, fps, "
+            "inode, facts FROM files JOIN videos ON id = video LEFT JOIN details USING (video) "
+            f"LEFT JOIN inodes USING (path) {'' if video is None else 'WHERE video = ?'} ORDER BY path",
             [] if video is None else [video],
         )
-        return [StoredFile(Path(os.fsdecode(path)), *rest) for path, *rest in rows]
+        return [
+            StoredFile(
+                Path(os.fsdecode(path)), *rest, inode and int(inode), facts and Facts(**json.loads(facts))
+            )  # type: ignore[call-arg]
+            for path, *rest, inode, facts in rows
+        ]
 
     def matchable(self) -> dict[int, list[StoredFile]]:
         """The files of each video that is not blank."""
@@ -88,66 +93,111 @@ class Store:
         row = self.database.execute("SELECT id FROM videos WHERE digest = ?", [digest]).fetchone()
         return row[0] if row else None
 
-    def add_video(
-        self, digest: str, info: VideoInfo, features: FrameFeatures, fingerprints: Fingerprints
-    ) -> int:
-        """Part of a transaction that `add_file` commits."""
+    def shortlists_probes(self) -> bool:
+        """Each probe is a fingerprint too, unless a net makes those."""
+        return not self.setting("extractor").get("net")
+
+    def save_video(self, digest: str, description: Description) -> int:
+        """Add it, or replace what is held of it. Part of a transaction that `add_file` commits."""
+        features, fingerprints, execute = (
+            description.features,
+            description.fingerprints,
+            self.database.execute,
+        )
+        if (video := self.video_with(digest)) is not None:
+            self.forget_features(video)
         blank = not len(fingerprints.vectors)
-        row = [digest, *astuple(info), blank, "" if blank else as_text(fingerprints.vectors[0])]
-        cursor = self.database.execute("INSERT INTO videos VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        video = cursor.lastrowid
+        row = [
+            video,
+            digest,
+            *astuple(description.info),
+            blank,
+            "" if blank else as_text(fingerprints.vectors[0]),
+        ]
+        video = execute("REPLACE INTO videos VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         assert video is not None
-        frames = [video, *features.codes.shape[:2], features.codes.tobytes()]
-        self.database.execute("INSERT INTO frames VALUES (?, ?, ?, ?)", frames)
-        spans = zip(fingerprints.spans_s.tolist(), fingerprints.vectors, strict=True)
+        frames, probes = features.codes.tobytes(), features.probes.tobytes()
+        execute("INSERT INTO frames VALUES (?, ?, ?, ?)", [video, *features.codes.shape[:2], frames])
+        execute("INSERT INTO probes VALUES (?, ?)", [video, probes])
+        spans = list(zip(fingerprints.spans_s.tolist(), fingerprints.vectors, strict=True))
+        if self.shortlists_probes():
+            spans += [(features.span_s(sample, sample), code) for sample, _, code in features.probes]
         rows = [(video, *span, vector.tobytes()) for span, vector in spans]
         self.database.executemany("INSERT INTO fingerprints VALUES (NULL, ?, ?, ?, ?)", rows)
-        self.add_probes(video, features)
+        facts = json.dumps(asdict(description.facts))
+        execute(
+            "INSERT INTO details VALUES (?, ?, ?, ?)",
+            [video, facts, _crc(frames, probes), self._rest_crc(video, facts)],
+        )
         return video
 
-    def unprobed(self) -> set[int]:
-        """The videos that were indexed in format 1."""
-        rows = self.database.execute("SELECT id FROM videos WHERE id NOT IN (SELECT video FROM probes)")
+    def forget_features(self, video: int) -> None:
+        """Its files stay, and `index` reads one of them again."""
+        for table in ("frames", "probes", "fingerprints", "details", "sounds"):
+            self.database.execute(f"DELETE FROM {table} WHERE video = ?", [video])
+        self.database.execute("DELETE FROM comparisons WHERE a = ?1 OR b = ?1", [video])
+
+    def unread(self) -> set[int]:
+        """The videos whose features were lost to damage."""
+        rows = self.database.execute("SELECT id FROM videos WHERE id NOT IN (SELECT video FROM frames)")
         return {video for (video,) in rows}
 
-    def add_probes(self, video: int, features: FrameFeatures) -> None:
-        """Each is a fingerprint too, unless a net makes those. Part of a transaction that `add_file` commits."""
-        self.database.execute("INSERT INTO probes VALUES (?, ?)", [video, features.probes.tobytes()])
-        self.database.execute("DELETE FROM comparisons WHERE a = ?1 OR b = ?1", [video])
-        if not self.setting("extractor").get("net"):
-            rows = [
-                (video, *features.span_s(sample, sample), code.tobytes())
-                for sample, _, code in features.probes
-            ]
-            self.database.executemany("INSERT INTO fingerprints VALUES (NULL, ?, ?, ?, ?)", rows)
+    def broken(self) -> list[int]:
+        """The videos that disagree with their checksums."""
+        rows = self.database.execute(
+            "SELECT video, facts, frames_crc, rest_crc, vectors, probes FROM details "
+            "LEFT JOIN frames USING (video) LEFT JOIN probes USING (video)"
+        )
+        return [
+            video
+            for video, facts, frames_crc, rest_crc, *blobs in rows
+            if (frames_crc, rest_crc) != (_crc(*blobs), self._rest_crc(video, facts))
+        ]
 
-    def add_file(
-        self, path: Path, video: int, stamp: tuple[int, int], moved_from: Path | None = None
-    ) -> None:
-        """`stamp` is the file's size and its time of change in nanoseconds."""
+    def _rest_crc(self, video: int, facts: str) -> int:
+        row = self.database.execute("SELECT * FROM videos WHERE id = ?", [video]).fetchone()
+        vectors = self.database.execute(
+            "SELECT vector FROM fingerprints WHERE video = ? ORDER BY id", [video]
+        )
+        return _crc(json.dumps([row, facts], default=str).encode(), *(vector for (vector,) in vectors))
+
+    def add_file(self, path: Path, video: int, stamp: Stamp, replacing: Sequence[Path] = ()) -> None:
+        """It replaces any record of its own path too."""
         with self.database:
-            self.database.execute("DELETE FROM files WHERE path = ?", [os.fsencode(moved_from or path)])
-            self.database.execute(
-                "REPLACE INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), video, *stamp]
-            )
+            self._delete_files([path, *replacing])
+            self._insert_file(path, video, stamp.size, stamp.modified_ns)
+            self.database.execute("REPLACE INTO inodes VALUES (?, ?)", [os.fsencode(path), str(stamp.inode)])
+
+    def set_aside(self, file: StoredFile) -> None:
+        """Another file has taken its place. It stays, as an offline one."""
+        earlier = earlier_path(file.path, file.digest)
+        with self.database:
+            self._delete_files([file.path, earlier])
+            self._insert_file(earlier, file.video, file.size, file.modified_ns)
+
+    def _insert_file(self, path: Path, *values: int) -> None:
+        self.database.execute("INSERT INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), *values])
+
+    def _delete_files(self, paths: Sequence[Path]) -> None:
+        self.database.executemany("DELETE FROM files WHERE path = ?", [[os.fsencode(path)] for path in paths])
 
     def remove_files(self, paths: list[Path]) -> None:
         """Forget files, and every video that is left with none. Decisions stay."""
         with self.database:
-            self.database.executemany(
-                "DELETE FROM files WHERE path = ?", [[os.fsencode(path)] for path in paths]
-            )
+            self._delete_files(paths)
             self.database.execute("DELETE FROM videos WHERE id NOT IN (SELECT video FROM files)")
 
     def features(self, video: int) -> FrameFeatures | None:
-        """None if a writer has just removed the video."""
+        """None if a writer has just removed the video, or it is `unread`."""
         query = (
-            "SELECT samples, views, vectors, duration_s, probes FROM frames JOIN videos ON id = video "
-            "LEFT JOIN probes USING (video) WHERE video = ?"
+            "SELECT samples, views, vectors, duration_s, probes, frames_crc FROM frames JOIN videos ON id = video "
+            "LEFT JOIN probes USING (video) LEFT JOIN details USING (video) WHERE video = ?"
         )
         if (row := self.database.execute(query, [video]).fetchone()) is None:
             return None
-        samples, views, vectors, duration_s, probes = row
+        samples, views, vectors, duration_s, probes, crc = row
+        if crc not in (None, _crc(vectors, probes)):
+            raise Damaged(self.folder)
         codes = np.frombuffer(vectors, np.int8).reshape(samples, views, -1)
         return FrameFeatures(codes, duration_s, np.frombuffer(probes or b"", probe_type(codes.shape[2])))
 
@@ -171,6 +221,10 @@ class Store:
         )
 
 
+def _crc(*parts: bytes | None) -> int:
+    return reduce(lambda crc, part: zlib.crc32(part or b"", crc), parts, 0)
+
+
 @contextmanager
 def open_library(folder: Path, may_be_empty: bool = False) -> Iterator[Store]:
     """Open a library to read it, and to save checks and decisions. A running indexer does not block this."""
@@ -188,8 +242,12 @@ def open_library(folder: Path, may_be_empty: bool = False) -> Iterator[Store]:
 
 
 @contextmanager
-def write_library(folder: Path) -> Iterator[Store]:
-    """Open or create a library as its only indexer. A second one waits."""
+def write_library(folder: Path, prepare: Callable[[Path], object] | None = None) -> Iterator[Store]:
+    """Open or create a library as its only indexer. A second one waits.
+
+    Args:
+        prepare: gets the folder before the database is opened, and may replace that.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / "writer.lock")
     try:
@@ -198,6 +256,8 @@ def write_library(folder: Path) -> Iterator[Store]:
         messages.print(f"{folder}: another `shotlab index` is writing to this library. Waiting for it.")
         lock.acquire()
     try:
+        if prepare:
+            prepare(folder)
         with _connect(folder) as store:
             if _version(store) < FORMAT:
                 upgrade(store.database)
@@ -216,6 +276,8 @@ def _connect(folder: Path) -> Iterator[Store]:
     except sqlite3.OperationalError as error:
         raise ShotlabError(f"{folder}: {error}. Check its permissions and the free space.") from None
     except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_CORRUPT"):
+            raise Damaged(folder) from None
         raise ShotlabError(f"{folder / DATABASE}: {error}. Restore it, or index into a new folder.") from None
 
 

@@ -22,7 +22,7 @@ Locations = Location | Sequence[Location]
 Table = Sequence[Mapping[str, object]]
 
 FORMULA = re.compile(r"'*[=+@\t\r-]")
-DIGEST_LENGTH = 32
+CHECKSUM_LENGTH, DIGEST_LENGTH = 64, 32
 
 
 class Stamp(NamedTuple):
@@ -52,8 +52,13 @@ def digest(*parts: object) -> str:
 
 def file_digest(path: Path) -> str:
     """A short name for a file's content."""
+    return file_checksum(path)[:DIGEST_LENGTH]
+
+
+def file_checksum(path: Path) -> str:
+    """As `sha256sum` prints it."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH]
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def content_digest(content: bytes) -> str:

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import yaml
 
-from ..core.cache.digests import remembered_digest
+from ..core.cache.digests import remembered_checksum
 from ..core.errors import ModelError, ShotlabError
-from ..core.files import digest, read_json
+from ..core.files import DIGEST_LENGTH, digest, read_json
 from .hub import HUB_NAME, has_weights, hub_folder
 
 DEFAULT_BACKBONE = "mobilenet"
@@ -45,7 +45,8 @@ def _find_folder(source: str) -> Path:
 @cache
 def weights_digest(source: str) -> str:
     """Tells models apart by content, wherever they lie."""
-    return digest([remembered_digest(path)[0] for path in sorted(model_folder(source).glob("*.safetensors"))])
+    files = sorted(model_folder(source).glob("*.safetensors"))
+    return digest([remembered_checksum(path)[0][:DIGEST_LENGTH] for path in files])
 
 
 def model_settings(source: str, name: str = "config.json") -> dict[str, Any]:

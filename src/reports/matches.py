@@ -1,9 +1,12 @@
 """Matches and hits as tables and files."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 from ..copies.comparisons import Segment, Span
+from ..copies.files import FileFacts
 from ..copies.find import Hit, Hits
 from ..copies.pairs import Copies
 from ..core.errors import ShotlabError
@@ -11,6 +14,8 @@ from ..core.files import Table, check_writable, write_csv, write_json
 
 MATCH_COLUMNS = ["a", "b", "score", "kind", *(field.name for field in fields(Segment)), "group", "decision"]
 MATCH_COLUMNS += ["sound", "files", "only_a", "only_b"]
+FACTS = [field.name for field in fields(FileFacts) if field.name != "video"]
+FILE_COLUMNS = ["keep", "keep_reason", *(f"{side}_{name}" for side in "ab" for name in FACTS)]
 HIT_COLUMNS = [field.name for field in fields(Hit)]
 
 
@@ -30,6 +35,18 @@ def rows(result: Copies | Hits) -> Table:
     ]
 
 
+def _rows_with_facts(copies: Copies) -> Table:
+    facts = {str(file.video): vars(file) for file in copies.files}
+    keeps = dict(enumerate(zip(copies.keep, copies.keep_reasons, strict=True), 1))
+
+    def added(row: Mapping[str, Any]) -> dict[str, object]:
+        keep, reason = keeps.get(row["group"], (None, None))
+        of_sides = {f"{side}_{name}": facts.get(row[side], {}).get(name) for side in "ab" for name in FACTS}
+        return {"keep": keep, "keep_reason": reason} | of_sides
+
+    return [{**row, **added(row)} for row in rows(copies)]
+
+
 def _as_text(spans: list[Span]) -> str | None:
     return " ".join(f"{span.start_s:.1f}-{span.end_s:.1f}" for span in spans) or None
 
@@ -45,5 +62,7 @@ def save_matches(result: Copies | Hits, path: str | Path) -> None:
     check_report(path := Path(path))
     if path.suffix.lower() == ".json":
         write_json(path, asdict(result))
+    elif isinstance(result, Copies):
+        write_csv(path, _rows_with_facts(result), MATCH_COLUMNS + FILE_COLUMNS)
     else:
-        write_csv(path, rows(result), MATCH_COLUMNS if isinstance(result, Copies) else HIT_COLUMNS)
+        write_csv(path, rows(result), HIT_COLUMNS)

@@ -1,26 +1,26 @@
 """The review page's server."""
 
 import logging
-import mimetypes
 import secrets
 import socket
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from ..copies.comparisons import DEFAULT_MIN_SCORE
-from ..copies.decisions import Decisions, Subject
-from ..copies.find import Hit, reviewed_hits
-from ..copies.pairs import Match, reviewed_matches
+from ..copies.decisions import Decisions
 from ..copies.store import open_library
-from ..copies.templates import saved_templates
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
-from ..core.pages import data_url, render
+from ..core.pages import render
 from ..video.proxies import proxy_of
 from ..video.source import Video
+from .media import mime_type_if_in_step, still_at
+from .rows import Rows
 
 HOST = "127.0.0.1"
 PREVIEW_SIDE = 270
@@ -61,77 +61,49 @@ def review_server(library: Location, min_score: float = DEFAULT_MIN_SCORE, port:
 
 def _make_app(library: Path, min_score: float, secret: str) -> Flask:
     with open_library(library) as store:
-        files, templates = store.files(), saved_templates(store)
-        items: list[tuple[Subject, Match | Hit]] = [
-            *reviewed_matches(store, min_score),
-            *reviewed_hits(store, templates, min_score),
-        ]
-    number_of = {file.path: number for number, file in enumerate(files)}
+        rows = Rows(store, min_score)
     app = Flask(__name__, static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=1024, TRUSTED_HOSTS=[HOST, "localhost"])  # against DNS rebinding
+    deciding, converting = Lock(), defaultdict[Path, Lock](Lock)
 
-    def side(path: Path) -> dict[str, object]:
-        return {
-            "media": number_of[path],
-            "name": path.name,
-            "path": str(path),
-            "duration_s": files[number_of[path]].duration_s,
-        }
-
-    def shown(item: Match | Hit) -> dict[str, object]:
-        if isinstance(item, Match):
-            return {
-                "kind": item.kind,
-                "a": side(item.a),
-                "b": side(item.b),
-                "segments": [asdict(s) for s in item.segments],
-            }
-        span = {"b_start_s": item.start_s, "b_end_s": item.end_s}
-        return {"kind": "template", "a": {"name": item.query}, "b": side(item.video), "segments": [span]}
+    def path_of(number: int) -> Path:
+        if number >= len(rows.files):
+            abort(404)
+        if not (file := rows.files[number]).is_unchanged():
+            raise ShotlabError(
+                f"{file.path}: is offline. Attach its drive or, if it has moved, run `shotlab index`."
+            )
+        return file.path
 
     @app.get(f"/{secret}/")
     def page() -> Response:
         with open_library(library) as store:
-            decisions = Decisions(store)
-        listed = [
-            shown(item) | {"score": item.score, "decision": decisions.verdict(subject)}
-            for subject, item in items
-        ]
-        pictures = [[template.name, data_url(template.thumbnail)] for template in templates]
-        html = render(
-            "review/templates/review.html", library=library.resolve().name, items=listed, pictures=pictures
-        )
+            data = rows.for_page(Decisions(store))
+        html = render("review/templates/review.html", library=library.resolve().name, data=data)
         return Response(html.encode(errors="replace"), mimetype="text/html")
+
+    @app.get(f"/{secret}/still/<int:number>/<int:milliseconds>")
+    def still(number: int, milliseconds: int) -> Response:
+        jpeg = still_at(path_of(number), milliseconds / 1000)
+        return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
 
     @app.get(f"/{secret}/<any(media, preview):form>/<int:number>")
     def media(form: str, number: int) -> Response:
-        if number >= len(files) or not (file := files[number]).is_unchanged():
-            abort(404)
-        path = file.path if form == "media" else proxy_of(Video.at(file.path), PREVIEW_SIDE)
-        kind = mimetypes.guess_type(path)[0] or ""
-        return send_file(
-            path.absolute(),
-            kind if kind.startswith("video/") else "video/mp4",
-            download_name="video",
-            etag=False,
-        )
+        path = path_of(number)
+        if not (kind := form == "media" and mime_type_if_in_step(path)):
+            with converting[path]:
+                path = proxy_of(Video.at(path), PREVIEW_SIDE)
+        return send_file(path.absolute(), kind or "video/mp4", download_name="video", etag=False)
 
     @app.put(f"/{secret}/decisions/<int:number>")
     def decide(number: int) -> tuple[str, int]:
         if request.origin != request.host_url.rstrip("/"):
             abort(403)
         verdicts = {b"accepted": True, b"rejected": False, b"": None}
-        if number >= len(items) or request.get_data() not in verdicts:
+        if number >= len(rows.items) or request.get_data() not in verdicts:
             abort(400)
-        subject, item = items[number]
-        detail = asdict(item)
-        if isinstance(item, Match):
-            detail |= {
-                "a_digest": files[number_of[item.a]].digest,
-                "b_digest": files[number_of[item.b]].digest,
-            }
-        with open_library(library) as store:
-            Decisions(store).save(subject, verdicts[request.get_data()], detail)
+        with deciding, open_library(library) as store:
+            rows.decide(store, number, verdicts[request.get_data()])
         return "", 204
 
     @app.errorhandler(ShotlabError)

@@ -13,19 +13,48 @@ SUFFIXES = frozenset(
     for suffix in "3g2 3gp asf avi divx dv f4v flv gif m2t m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogg ogv "  # noqa: SIM905
     "qt rm rmvb ts vob webm wmv y4m".split()
 )
+# Waste bins, and the previews and snapshots of network drives, in lower case.
+SYSTEM_FOLDERS = frozenset(
+    {
+        "$recycle.bin",
+        "recycler",
+        "recycled",
+        "system volume information",
+        "lost+found",
+        "network trash folder",
+    }
+    | {"#recycle", "#snapshot", "@eadir", "@recycle", "@recently-snapshot", "@tmp", "@transcode", "~snapshot"}
+)
 
 
-def find_videos(paths: Iterable[Path]) -> list[Path]:
-    """Files as named, and the videos at any depth in folders, by suffix. Hidden files are passed over."""
+def is_system_folder(name: str) -> bool:
+    return name.lower() in SYSTEM_FOLDERS
+
+
+def find_videos(paths: Iterable[Path], list_unreadable: bool = False) -> list[Path]:
+    """Files as named, and the videos at any depth in folders, by suffix, but for hidden and system ones.
+
+    Args:
+        list_unreadable: a folder that cannot be read is listed itself, and fails in its turn as a bad file does.
+    """
+
+    def unreadable(error: OSError) -> None:
+        if not list_unreadable:
+            raise error
+        found.append(Path(error.filename))
+
     found: list[Path] = []
     for path in paths:
         if not path.exists():
             raise ShotlabError(f"{path}: no such file or folder. Check the path.")
         if not path.is_dir():
             found.append(path)
-        for folder, subfolders, names in os.walk(path):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+            continue
+        for folder, subfolders, names in os.walk(path, onerror=unreadable):
+            subfolders[:] = sorted(
+                name for name in subfolders if name[0] != "." and not is_system_folder(name)
+            )
+            files = (Path(folder, name) for name in sorted(names) if name[0] != ".")
             found += [file for file in files if file.suffix.lower() in SUFFIXES]
     return list(dict.fromkeys(found))
 
@@ -37,7 +66,7 @@ def videos_in(paths: Sequence[Path]) -> list[Path]:
     """
     found: dict[str, Path] = {}
     for path in paths:
-        for file in find_videos([path]) if path.is_dir() else [path]:
+        for file in find_videos([path], list_unreadable=True) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(file), file)
     if not found:
         raise ShotlabError(

@@ -1,5 +1,6 @@
 """Opening a local video file, and refusing what is no video, is truncated or is past a limit."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -18,6 +19,8 @@ REMUX = "Get a whole copy, or keep what is there with `ffmpeg -i FILE -c copy NE
 
 
 def check_file(path: Path) -> None:
+    if path.is_dir():
+        os.scandir(path).close()  # for a folder that cannot be read, this raises the cause
     if not path.is_file():
         cause = "not a file" if path.exists() else "no such file"
         raise ShotlabError(f"{path}: {cause}. Give the path of a local video file.")

@@ -13,7 +13,7 @@ from multiprocessing import get_context
 
 import pytest
 
-from shotlab import ShotlabError, find_copies, index_videos, list_videos
+from shotlab import ShotlabError, find_copies, index_videos, list_videos, remove_videos
 from shotlab.copies import shortlist
 from shotlab.copies.decisions import Decisions, Subject
 from shotlab.copies.store import open_library, write_library
@@ -79,7 +79,9 @@ def test_moves_copies_changes_and_deletions_are_followed(videos, library, tmp_pa
     assert pairs(library) == [("b.mp4", "b2.mp4"), ("a2.mp4", odd)]
     save(videos, a2=clip(3))
     (videos / "b.mp4").unlink()
-    assert index_videos([videos], library).removed == 1
+    report = index_videos([videos], library)
+    assert (report.removed, report.offline, pairs(library)) == (1, 1, [("b.mp4", "b2.mp4")])
+    assert remove_videos(videos, library, only_offline=True) == [videos / "b.mp4"]
     assert pairs(library) == []
     assert len(list_videos(library)) == 3
 

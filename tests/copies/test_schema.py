@@ -57,9 +57,9 @@ def test_a_library_that_cannot_be_written_is_read_as_it_is(tmp_path, monkeypatch
 
 def test_indexing_again_adds_the_probes_that_format_1_lacks(tmp_path, monkeypatch):
     videos = save(tmp_path / "videos", a=take(21), b=take(21)[:, ::-1, ::-1], c=clip(3))
-    with monkeypatch.context() as patch:
-        patch.setattr(store.Store, "add_probes", lambda *_: None)
-        index_videos(videos, library := tmp_path / "library")
+    index_videos(videos, library := tmp_path / "library")
+    with closing(sqlite3.connect(library / store.DATABASE)) as database:
+        database.executescript("DELETE FROM probes; DELETE FROM details; DELETE FROM inodes")
     find_copies(library)
     assert index_videos(videos, library).unchanged == 3
     with store.open_library(library) as opened:

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from shotlab import ShotlabError
 from shotlab.core.cache.archives import cached
-from shotlab.core.cache.digests import remembered_digest
+from shotlab.core.cache.digests import remembered_checksum
 from shotlab.core.cache.entries import Entry
 from shotlab.core.cache.packing import pack
-from shotlab.core.files import file_digest, write_bytes
+from shotlab.core.files import file_checksum, write_bytes
 from shotlab.video.proxies import proxy_of, read_proxy
 from shotlab.video.source import Video
 from tests.support.damage import spoil
@@ -111,5 +111,5 @@ def test_a_change_that_keeps_the_size_and_the_time_is_seen(tmp_path):
     for content in (b"1", b"2", b"3"):
         path.write_bytes(content)
         os.utime(path, ns=(0, 10**18))
-        assert remembered_digest(path)[0] == file_digest(path)
+        assert remembered_checksum(path)[0] == file_checksum(path)
         assert pack("digit", [path], lambda: np.array([int(path.read_text())])).open() == [int(content)]

@@ -8,9 +8,9 @@ import cv2
 
 from ...core.cache.claims import Busy, sharing_work, without_waiting
 from ..comparisons import Checked
+from ..files import StoredFile
 from ..frame_features import FrameFeatures
 from ..sound import Levels
-from ..store import StoredFile
 from .check import check_reels
 from .reel_shelf import ReelShelf
 

@@ -12,7 +12,7 @@ from ...core.cache.folder import cache_dir
 from ...core.console import messages
 from ...core.errors import SetupError, ShotlabError, describe
 from ...video.source import Video
-from ..store import StoredFile
+from ..files import StoredFile
 from .reels import Reel
 
 REELS_KEPT = 12

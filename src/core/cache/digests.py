@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import ShotlabError
-from ..files import DIGEST_LENGTH, Stamp, file_digest, stamp_of
+from ..files import CHECKSUM_LENGTH, Stamp, file_checksum, stamp_of
 from .entries import Entry
 
 # A second change within one tick of the file system's clock would leave a file's times as they were.
@@ -14,20 +14,20 @@ TICK_S, COARSE_TICK_S = 0.02, 2.0
 COARSE_UNIT_NS = 10**7  # times that are whole multiples of this come from a coarse clock, such as FAT's
 
 
-def remembered_digest(path: Path, check: Callable[[], object] = lambda: None) -> tuple[str, Stamp]:
-    """A file's `file_digest`, and the stamp that it had then.
+def remembered_checksum(path: Path, check: Callable[[], object] = lambda: None) -> tuple[str, Stamp]:
+    """A file's `file_checksum`, and the stamp that it had then.
 
     Args:
         check: is called before a file is hashed, and may refuse it.
     """
     stamp = stamp_of(path)
-    entry = Entry("digests", (path.resolve(), stamp), ".txt")
+    entry = Entry("digests", ("sha256", path.resolve(), stamp), ".txt")
     with suppress(FileNotFoundError):
         if entry.exists():
-            return entry.path.read_bytes()[:DIGEST_LENGTH].decode(), stamp
+            return entry.path.read_bytes()[:CHECKSUM_LENGTH].decode(), stamp
     check()
     _wait_for_next_tick(stamp)
-    content = file_digest(path)
+    content = file_checksum(path)
     check_unchanged(path, stamp)
     with suppress(OSError), entry.writing() as scratch:
         scratch.write_text(content)

@@ -1,0 +1,141 @@
+"""Seeing that a library's database is damaged, and saving what is whole of it."""
+
+import io
+import shutil
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from ..core.console import messages
+from ..core.files import atomic
+from .schema import format_of, upgrade
+from .store import DATABASE, Damaged, Store, open_library
+
+REMADE = {"comparisons", "sounds"}  # `copies` makes these again, so they are not worth a doubt
+BAD_TEXT = """
+SELECT 1 FROM comparisons WHERE NOT (json_valid(ifnull(proposed, 0)) AND json_valid(ifnull(checked, 0)))
+UNION ALL SELECT 1 FROM decisions WHERE NOT json_valid(detail)
+"""
+MOST_LOST_IN_A_ROW = 100_000  # row numbers; after so many, the rest of a table is given up
+
+
+def refuse_damage(store: Store) -> None:
+    if _is_damaged(store):
+        raise Damaged(store.folder)
+    warn_of_unread(store)
+
+
+def warn_of_unread(store: Store) -> None:
+    if unread := store.unread():
+        example = store.files(min(unread))[0].path
+        messages.print(
+            f"warning: {len(unread)} video(s), such as {example}, lost their features to damage and match nothing. "
+            "Run `shotlab index` when their drive is back."
+        )
+
+
+def _is_damaged(store: Store) -> bool:
+    """SQLite checks its own structure, and checksums check what the pages hold. This reads the whole file."""
+    database = store.database
+    try:
+        if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            return True
+        for (levels,) in database.execute("SELECT levels FROM sounds"):
+            zlib.decompress(levels)
+        has_bad_text = database.execute(BAD_TEXT).fetchone()
+        return bool(has_bad_text or _has_damaged_whitening(store) or store.broken())
+    except zlib.error:
+        return True
+    except sqlite3.DatabaseError as error:
+        if _is_damage(error):
+            return True
+        raise
+
+
+def mend_if_damaged(folder: Path) -> None:
+    """Copy every row that can be read to a new database. A video that is not whole is left to be read again."""
+    path, kept = folder / DATABASE, folder / time.strftime("damaged-%Y-%m-%d-%H%M%S.sqlite")
+    if not path.exists():
+        return
+    with suppress(Damaged), open_library(folder, may_be_empty=True) as store:
+        if not format_of(store.database) or not _is_damaged(store):
+            return
+    with atomic(path) as scratch:
+        with closing(sqlite3.connect(path)) as old, closing(sqlite3.connect(scratch)) as new:
+            upgrade(new)
+            with new:
+                _copy_rows(old, new)
+            _drop_what_is_not_whole(Store(folder, new))
+        with atomic(kept) as copy:
+            shutil.copyfile(path, copy)
+    messages.print(
+        f"warning: {path} was damaged. What could be read of it is kept, and the rest is made again from the "
+        f"videos. Some review decisions or templates may be lost. The damaged file is now {kept.name}."
+    )
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    """And not a busy or unreadable file. Python itself raises the error for text that is no UTF-8."""
+    code = getattr(error, "sqlite_errorcode", None)
+    return code is None or code % 256 in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _has_damaged_whitening(store: Store) -> bool:
+    """It is a zip file, with checksums of its own."""
+    if (content := store.setting("whitening")) is None:
+        return False
+    try:
+        return ZipFile(io.BytesIO(content)).testzip() is not None
+    except (BadZipFile, EOFError, ValueError):
+        return True
+
+
+def _copy_rows(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
+    listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+    tables: set[tuple[str]] = set()
+    with suppress(sqlite3.DatabaseError):  # without its list of tables, nothing of it can be read
+        old.execute("PRAGMA writable_schema = ON")  # only so does SQLite read a file that was cut short
+        tables = set(old.execute(listed)) & set(new.execute(listed))
+    for table in sorted({name for (name,) in tables} - REMADE):
+        for row in _readable_rows(old, table):
+            new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+
+def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[Any]]:
+    """One at a time, since a scan would end at the first damaged page."""
+    query, number, lost = f"SELECT rowid, * FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1", 0, 0
+    while lost < MOST_LOST_IN_A_ROW:
+        try:
+            if (found := database.execute(query, [number]).fetchone()) is None:
+                return
+        except sqlite3.DatabaseError as error:
+            if not _is_damage(error):
+                raise
+            number, lost = number + 1, lost + 1
+        else:
+            number, lost = max(number, found[0]) + 1, 0
+            yield found[1:]
+
+
+def _drop_what_is_not_whole(store: Store) -> None:
+    """Without the extractor's settings, no feature can be trusted to agree with new ones."""
+    with store.database as database:
+        for table, row, *_ in database.execute("PRAGMA foreign_key_check").fetchall():
+            database.execute(f"DELETE FROM {table} WHERE rowid = ?", [row])
+        database.execute(
+            "DELETE FROM settings WHERE name = 'index' OR NOT json_valid(value) AND name != 'whitening'"
+        )
+        database.execute("DELETE FROM decisions WHERE NOT json_valid(detail)")
+        if _has_damaged_whitening(store):
+            database.execute("DELETE FROM settings WHERE name = 'whitening'")
+        is_settled = store.setting("extractor") and store.setting("whitening")
+        every = [video for (video,) in database.execute("SELECT id FROM videos")]
+        for video in store.broken() if is_settled else every:
+            store.forget_features(video)
+    store.database.execute("PRAGMA foreign_keys = ON")
+    store.remove_files([])  # and so the videos that no file is known to hold

@@ -1,0 +1,66 @@
+"""A library's files, its groups and a check's results, as tables for people to read."""
+
+from typing import TYPE_CHECKING
+
+from ..copies.files import FileFacts
+from ..core.files import Table
+
+if TYPE_CHECKING:
+    from ..copies.intake import CheckedVideo, Intake
+    from ..copies.pairs import Copies
+
+SHOWN_OF_A_CHECKSUM = 12
+
+
+def file_row(file: FileFacts) -> dict[str, object]:
+    return {
+        "video": str(file.video),
+        "resolution": f"{file.width}x{file.height}",
+        "seconds": f"{file.duration_s:.1f}",
+        "codec": file.codec,
+        "kbit/s": file.bit_rate and round(file.bit_rate / 1e3),
+        "HDR": file.hdr,
+        "sound": file.sound,
+        "MB": file.size / 1e6,
+        "checksum": file.checksum and file.checksum[:SHOWN_OF_A_CHECKSUM],
+        "offline": "offline" if file.offline else None,
+    }
+
+
+def group_rows(copies: "Copies") -> Table:
+    """The file to keep stands first in each group."""
+    facts = {file.video: file for file in copies.files}
+    return [
+        {"group": number} | file_row(facts[path]) | {"keep": reason if path == keep else None}
+        for number, (group, keep, reason) in enumerate(
+            zip(copies.groups, copies.keep, copies.keep_reasons, strict=True), 1
+        )
+        for path in sorted(group, key=lambda path: path != keep)
+    ]
+
+
+def intake_rows(intake: "Intake") -> Table:
+    offline = {file.video for file in intake.files if file.offline}
+
+    def best_match(video: "CheckedVideo") -> dict[str, object]:
+        if not video.matches:
+            return {}
+        match = min(
+            video.matches, key=lambda match: (sum(span.length_s for span in match.only_a), match.b in offline)
+        )
+        notes = {
+            "identical": match.identical,
+            "offline": match.b in offline,
+            "unchecked": match.kind == "unchecked",
+            "other sound": match.sound == "different",
+            f"{sum(span.length_s for span in match.only_a):.1f} s are new": bool(match.only_a),
+            f"{len(video.matches) - 1} more": len(video.matches) > 1,
+        }
+        return {
+            "in the library": str(match.b),
+            "note": ", ".join(note for note, holds in notes.items() if holds),
+        }
+
+    return [
+        {"video": str(video.video), "status": video.status} | best_match(video) for video in intake.videos
+    ]

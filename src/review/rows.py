@@ -1,0 +1,100 @@
+"""What there is to review: a row for each pair of videos and each hit, and the files and groups that they name."""
+
+from collections import defaultdict
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Any
+
+from ..copies.decisions import Decisions, Subject
+from ..copies.find import Hit, reviewed_hits
+from ..copies.pairs import Listing, Match
+from ..copies.store import Store
+from ..copies.templates import saved_templates
+from ..core.pages import data_url
+
+
+class Rows:
+    """A decision is about content, so files with the same bytes share one row."""
+
+    def __init__(self, store: Store, min_score: float) -> None:
+        listing, templates = Listing(store, min_score), saved_templates(store)
+        self.files = store.files()
+        self.number_of = {file.path: number for number, file in enumerate(self.files)}
+        self.offline = {file.path for file in self.files if not file.is_unchanged()}
+        found: list[tuple[Subject, Match | Hit]] = [
+            *listing.matches(every_pair=True),
+            *reviewed_hits(store, templates, min_score),
+        ]
+        by_subject: dict[Subject, Match | Hit] = {}
+        for subject, item in found:
+            if subject not in by_subject or self._offline_sides(item) < self._offline_sides(
+                by_subject[subject]
+            ):
+                by_subject[subject] = item
+        self.items = list(by_subject.items())
+        self.pictures = [[template.name, data_url(template.thumbnail)] for template in templates]
+        self.groups = [(group, *listing.keep_of(group)) for group in listing.groups()]
+        self._about_same_videos: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for number, subject in enumerate(by_subject):
+            self._about_same_videos[subject.a, subject.b].append(number)
+
+    def _offline_sides(self, item: Match | Hit) -> int:
+        return len(self.offline.intersection([item.a, item.b] if isinstance(item, Match) else [item.video]))
+
+    def for_page(self, decisions: Decisions) -> dict[str, Any]:
+        """Rows and groups name files by their places in `files`."""
+        rows: list[dict[str, Any]] = [
+            self._row(subject, item) | {"decision": decisions.verdict(subject)}
+            for subject, item in self.items
+        ]
+        groups = [
+            {
+                "files": [self.number_of[path] for path in group],
+                "keep": self.number_of[keep],
+                "reason": reason,
+            }
+            for group, keep, reason in self.groups
+        ]
+        named = {self.files[row[side]].video for row in rows for side in "ab" if side in row}
+        files = [
+            vars(file.shown()) | {"video": str(file.path), "content": file.video}
+            if file.video in named
+            else None
+            for file in self.files
+        ]
+        return {"rows": rows, "groups": groups, "files": files, "pictures": self.pictures}
+
+    def _row(self, subject: Subject, item: Match | Hit) -> dict[str, Any]:
+        """A segment is a's start and end, and then b's."""
+        if isinstance(item, Hit):
+            found = {"template": subject.a, "b": self.number_of[item.video], "score": item.score}
+            return found | {"kind": "template", "segments": [[0, 0, item.start_s, item.end_s]]}
+        return {
+            "a": self.number_of[item.a],
+            "b": self.number_of[item.b],
+            "score": item.score,
+            "kind": "identical" if item.identical else item.kind,
+            "sound": item.sound,
+            "segments": [astuple(segment) for segment in item.segments],
+            "only": {"a": list(map(astuple, item.only_a)), "b": list(map(astuple, item.only_b))},
+        }
+
+    def decide(self, store: Store, number: int, accepted: bool | None) -> None:
+        """An earlier decision may span several of today's hits. The others keep it."""
+        before = Decisions(store)
+        self._save(before, number, accepted)
+        after, subject = Decisions(store), self.items[number][0]
+        for other in self._about_same_videos[subject.a, subject.b]:
+            verdict = before.verdict(self.items[other][0])
+            if other != number and verdict and not after.verdict(self.items[other][0]):
+                self._save(after, other, verdict == "accepted")
+
+    def _save(self, decisions: Decisions, number: int, accepted: bool | None) -> None:
+        subject, item = self.items[number]
+        detail = asdict(item)
+        if isinstance(item, Match):
+            detail |= {"a_digest": self._digest(item.a), "b_digest": self._digest(item.b)}
+        decisions.save(subject, accepted, detail)
+
+    def _digest(self, path: Path) -> str:
+        return self.files[self.number_of[path]].digest
