@@ -75,6 +75,38 @@ def score_templates(data, library, folder):
     return {"mAP": np.mean(precisions)}
 
 
+def score_things(truth, hits):
+    """A template's best hit in a video counts. It is right if it and the thing's time share half of their union."""
+    true, best = {(row["template"], row["video"]): row for row in truth}, {}
+    for hit in sorted(hits, key=lambda hit: -hit.score):
+        best.setdefault((hit.query, hit.video.name), hit)
+
+    def is_right(key):
+        if key not in true or key not in best:
+            return False
+        starts_s, ends_s = ((true[key][end], getattr(best[key], end)) for end in ("start_s", "end_s"))
+        return min(ends_s) - max(starts_s) >= (max(ends_s) - min(starts_s)) / 2
+
+    right = sum(map(is_right, best))
+    small = np.mean([is_right(key) for key, row in true.items() if row["small"]])
+    scores = {
+        "precision": right / len(best),
+        "recall": right / len(true),
+        "F1": 2 * right / (len(best) + len(true)),
+    }
+    return scores | {"recall of small things": small}
+
+
+def report_things(data, library):
+    truth, rows = json.loads((data / "things/truth.json").read_text()), []
+    for name, videos in (("things", data / "things/videos"), ("with clips", data / "clips")):
+        index_videos(videos, library)
+        rows.append(
+            {"library": name} | score_things(truth, find_templates(library, data / "things/templates").hits)
+        )
+    print_table(rows, "kinds of thing")
+
+
 def report_trailer(data, library):
     """No truth exists for this pair, so this only says how much is found."""
     index_videos(sorted(data.glob("films/big_buck_bunny_*")), library)
@@ -121,6 +153,7 @@ if __name__ == "__main__":
         index_videos(data / "copies/core_dataset", library := Path(scratch, "library"))
         print_table([score_copies(data, library)], "copies")
         print_table([score_templates(data, library, Path(scratch, "templates"))], "templates")
+        report_things(data, Path(scratch, "things"))
         report_trailer(data, Path(scratch, "films"))
         report_look_alikes(data, Path(scratch, "look-alikes"))
         report_replaced_second(data, Path(scratch, "replaced"))

@@ -31,6 +31,7 @@ PICTURE_SIZES = {
     "pooling": (288, 160),
     "detection": (480, 270),
     "attention": (448, 252),
+    "regions": (294, 168),
     "siglip": (224, 224),
 }
 # A score after one epoch is mostly ties, which rounding reorders.
@@ -217,7 +218,7 @@ def main(options, scratch):
     on_device = ["trainer=gpu", "trainer.accelerator=cpu" if rehearsal else f"trainer.devices=[{index}]"]
 
     for job, source in default_models().items():
-        with step(source) as lines:
+        with step(f"{job}, by {source}") as lines:
             lines.append(check_features(job, source, device) if is_there(source) else "not among the weights")
     with step("index") as lines:
         lines.append(time_indexing(scratch, *((2, 5) if rehearsal else (64, 30))))

@@ -25,6 +25,7 @@ from shotlab.copies.shortlist import Shortlist
 from shotlab.copies.store import Description, open_library, write_library
 from shotlab.core.files import Stamp
 from shotlab.core.vectors import unit
+from shotlab.features.key_stills import KeyStills
 from shotlab.video.facts import Facts
 from shotlab.video.reader import VideoInfo
 
@@ -99,6 +100,9 @@ def video(number, source=None):
     return FrameFeatures(to_codes(vectors), 60.0)
 
 
+NO_STILLS = KeyStills(np.zeros(0, np.int64), np.zeros(0, np.int64), b"")
+
+
 def build(folder, size):
     with write_library(folder) as store:
         store.database.execute("PRAGMA synchronous = OFF")
@@ -107,7 +111,7 @@ def build(folder, size):
             features = video(number, number - 1 if number % COPY_EVERY == 1 else None)
             info, facts = VideoInfo(60.0, 1500, 640, 360, 25.0), Facts("h264", 10**6, 8, None, None, "")
             stored = store.save_video(
-                f"{number:032}", Description(info, facts, features, fingerprint(features))
+                f"{number:032}", Description(info, facts, features, fingerprint(features), NO_STILLS)
             )
             store.add_file(Path(str(number)), stored, Stamp(0, 0, 0, 0))
         start = time.perf_counter()

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .copies.intake import check_videos as check_videos
     from .copies.pairs import find_copies as find_copies
     from .copies.score import score_library as score_library
+    from .copies.templates import list_templates as list_templates
+    from .copies.templates import remove_template as remove_template
     from .demo import run_demo as run_demo
     from .nets.registry import register_net as register_net
     from .reports.matches import save_matches as save_matches
@@ -53,8 +55,10 @@ _HOMES = {
     "find_video": "copies.find",
     "index_videos": "copies.index",
     "library_status": "copies.holdings",
+    "list_templates": "copies.templates",
     "list_videos": "copies.holdings",
     "register_net": "nets.registry",
+    "remove_template": "copies.templates",
     "remove_videos": "copies.holdings",
     "report_runs": "training.results.report",
     "review_server": "review.server",

@@ -13,7 +13,7 @@ from .copies.pairs import find_copies
 from .core.console import messages
 from .core.files import Location, check_empty, write_bytes, write_csv
 from .core.pages import write_page
-from .features.weights import DEFAULT_DETECTOR, SALIENCY_MODEL, BackboneSpec, model_folder
+from .features.weights import DEFAULT_DETECTOR, DINO_MODEL, BackboneSpec, model_folder
 from .reports import matches
 from .reports.segments import save_segments
 from .reports.summary import summarize
@@ -64,7 +64,7 @@ def run_demo(out: Location) -> Path:
     """Run every pipeline on generated videos, in a new or empty folder, and return the page of results."""
     folder = Path(out)
     check_empty(folder)
-    for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, SALIENCY_MODEL):
+    for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, DINO_MODEL):
         model_folder(source)  # with no network, fail while the folder is still empty
     made = write_demo_videos(folder)
     messages.print("Finding shots and scenes")

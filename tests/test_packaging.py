@@ -19,7 +19,7 @@ from shotlab.cli.app import app
 from shotlab.features.weights import (
     DEFAULT_DETECTOR,
     DEFAULT_TEXT_MODEL,
-    SALIENCY_MODEL,
+    DINO_MODEL,
     BackboneSpec,
     model_folder,
 )
@@ -102,6 +102,7 @@ def readme_commands():
 # With the README's, these are all the commands. They use what its `shotlab demo` made.
 FURTHER = [
     "videos --library library",
+    "templates --library library",
     "status --library library",
     "check demo/videos --library library",
     "find --library library --video demo/videos/clip.mp4",
@@ -118,7 +119,7 @@ FURTHER = [
 
 
 def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
-    for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, SALIENCY_MODEL, DEFAULT_TEXT_MODEL):
+    for source in (BackboneSpec.named(None).source, DEFAULT_DETECTOR, DINO_MODEL, DEFAULT_TEXT_MODEL):
         model_folder(source)
     site, empty = tmp_path / "site", tmp_path / "empty"
     install(wheel, site)

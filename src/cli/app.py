@@ -26,6 +26,7 @@ from . import (
     shots,
     status,
     summarize,
+    templates,
     train,
     videos,
 )
@@ -39,7 +40,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, shots.shots, scenes.scenes, index.index, videos.videos, status.status, copies.copies, check.check,
-    find.find, review.review, remove.remove, score.score,
+    find.find, templates.templates, review.review, remove.remove, score.score,
     summarize.summarize, concepts.concepts, report.report, dashboard.dashboard,
 ):  # fmt: skip
     app.command()(command)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from typer import Exit
 
 if TYPE_CHECKING:
-    from ..copies.find import Hits
+    from ..copies.hits import Hits
     from ..copies.pairs import Copies
     from ..core.files import Table
     from ..shots.detect import ShotList

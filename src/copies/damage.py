@@ -21,7 +21,8 @@ BAD_TEXT = """
 SELECT 1 FROM comparisons WHERE NOT (json_valid(ifnull(proposed, 0)) AND json_valid(ifnull(checked, 0)))
 UNION ALL SELECT 1 FROM decisions WHERE NOT json_valid(detail)
 """
-MOST_LOST_IN_A_ROW = 100_000  # row numbers; after so many, the rest of a table is given up
+MOST_FAILURES_IN_A_ROW = 5000  # then the rest of a table is given up
+SKIP_MORE_EVERY = 250  # failures in a row, so that a long damaged stretch is crossed too
 
 
 def refuse_damage(store: Store) -> None:
@@ -109,14 +110,14 @@ def _copy_rows(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
 def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[Any]]:
     """One at a time, since a scan would end at the first damaged page."""
     query, number, lost = f"SELECT rowid, * FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1", 0, 0
-    while lost < MOST_LOST_IN_A_ROW:
+    while lost < MOST_FAILURES_IN_A_ROW:
         try:
             if (found := database.execute(query, [number]).fetchone()) is None:
                 return
         except sqlite3.DatabaseError as error:
             if not _is_damage(error):
                 raise
-            number, lost = number + 1, lost + 1
+            number, lost = number + 2 ** (lost // SKIP_MORE_EVERY), lost + 1
         else:
             number, lost = max(number, found[0]) + 1, 0
             yield found[1:]

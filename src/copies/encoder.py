@@ -97,7 +97,9 @@ class Encoder:
         pool = self._pooling(video, sampled) if self.checkpoint else None
         facts = Facts.of(video, sampled.info)
         check_unchanged(video.path, video.stamp)
-        return Description(sampled.info, facts, frames, fingerprint(frames, self.by_scene, pool))
+        return Description(
+            sampled.info, facts, frames, fingerprint(frames, self.by_scene, pool), sampled.stills
+        )
 
 
 def extractor_for(backbone: str | None, checkpoint: Path | None) -> LayerMaxima:

@@ -152,16 +152,34 @@ class Listing:
         longest = max(files, key=lambda file: file.duration_s).video
 
         def own_s(video: int) -> float:
-            if video == longest or not (
-                found := self.finding(pair := self.relations.ordered(video, longest))
-            ):
-                return 0
-            only_a_s, only_b_s = (
-                sum(span.length_s for span in only) for only in (found[0].only_a, found[0].only_b)
-            )
-            return only_a_s - only_b_s if pair[0] == video else only_b_s - only_a_s
+            finding = self._between(video, longest)
+            return _seconds(finding.only_a) - _seconds(finding.only_b) if finding else 0
 
-        return choose_keep([file.shown() for file in files], {file.path: own_s(file.video) for file in files})
+        keep, reason = choose_keep(
+            [file.shown() for file in files], {file.path: own_s(file.video) for file in files}
+        )
+        others = [found for file in files if (found := self._between(file.video, self.by_path[keep].video))]
+        if any(found.only_a for found in others):
+            reason += "; but another has some footage that it lacks"
+        if any(found.sound == "different" for found in others):
+            reason += "; but another has other sound"
+        return keep, reason
+
+    def _between(self, one: int, other: int) -> Finding | None:
+        """With `one` as side a."""
+        if one == other or not (found := self.finding(pair := self.relations.ordered(one, other))):
+            return None
+        finding = replace(found[0], sound=self._sound(pair, *found))
+        if pair[0] == one:
+            return finding
+        return replace(
+            finding, segments=swapped(finding.segments), only_a=finding.only_b, only_b=finding.only_a
+        )
+
+    def _sound(self, pair: Pair, finding: Finding, via: int | None) -> str | None:
+        if via is None or finding.sound:
+            return finding.sound
+        return self.relations.examiner.sound_along(pair, finding.segments)
 
     def _timeline(self, video: int) -> Timeline:
         features = self.store.features(video)
@@ -199,7 +217,7 @@ class Listing:
         details: dict[str, Any] = vars(finding) | {"decision": self.decisions.verdict(subject)}
         if via is not None:
             details["via"] = self.files[via][0].path
-            details["sound"] = finding.sound or self.relations.examiner.sound_along(pair, finding.segments)
+            details["sound"] = self._sound(pair, finding, via)
         yield from ((subject, Match(a.path, b.path, **details)) for a, b in product(ours, theirs))
 
     def _of_identical_files(self, video: int, every_pair: bool) -> Iterator[tuple[Subject, Match]]:
@@ -216,6 +234,10 @@ class Listing:
         for a, b in combinations(files, 2) if every_pair or len(files) <= CROWD else product([first], others):
             linked = places[a.path] == places[b.path]
             yield subject, replace(same, a=a.path, b=b.path, identical=True, linked=linked)
+
+
+def _seconds(spans: list[Span]) -> float:
+    return sum(span.length_s for span in spans)
 
 
 def _place_on_disk(file: StoredFile) -> object:

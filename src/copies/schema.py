@@ -26,13 +26,22 @@ CREATE TABLE templates (name BLOB PRIMARY KEY, pictures INTEGER, vectors BLOB, t
 CREATE TABLE decisions (a BLOB, b TEXT, start_s REAL, end_s REAL, accepted INTEGER, detail TEXT);
 CREATE INDEX decisions_by_subject ON decisions (a, b)
 """
-# A video of format 1 has no row in `probes`, `details` or `inodes` until it is indexed again.
+# A video of format 1 has no row in `probes`, `details`, `stills` or `inodes` until it is indexed again.
 FORMAT_2 = """
 CREATE TABLE probes (video INTEGER PRIMARY KEY REFERENCES videos ON DELETE CASCADE, probes BLOB);
 CREATE TABLE details (
     video INTEGER PRIMARY KEY REFERENCES videos ON DELETE CASCADE, facts TEXT, frames_crc INTEGER, rest_crc INTEGER
 );
 CREATE TABLE inodes (path BLOB PRIMARY KEY REFERENCES files ON DELETE CASCADE, inode TEXT);
+CREATE TABLE stills (
+    video INTEGER PRIMARY KEY REFERENCES videos ON DELETE CASCADE, crc INTEGER, samples BLOB, ends BLOB, jpegs BLOB
+);
+CREATE TABLE looks (
+    video INTEGER REFERENCES videos ON DELETE CASCADE, model TEXT, crc INTEGER, codes BLOB, PRIMARY KEY (video, model)
+);
+CREATE TABLE examples (
+    name BLOB PRIMARY KEY REFERENCES templates ON DELETE CASCADE, title BLOB, folder BLOB, kinds BLOB
+);
 CREATE TABLE sounds (video INTEGER PRIMARY KEY REFERENCES videos ON DELETE CASCADE, levels BLOB);
 CREATE TABLE comparisons (
     a INTEGER REFERENCES videos ON DELETE CASCADE, b INTEGER REFERENCES videos ON DELETE CASCADE,

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import Stamp
+from ..features.key_stills import KeyStills
 from ..video.facts import Facts
 from ..video.reader import VideoInfo
 from .files import StoredFile, earlier_path
@@ -43,6 +44,7 @@ class Description:
     facts: Facts
     features: FrameFeatures
     fingerprints: Fingerprints
+    stills: KeyStills
 
 
 class Store:
@@ -124,6 +126,12 @@ class Store:
             spans += [(features.span_s(sample, sample), code) for sample, _, code in features.probes]
         rows = [(video, *span, vector.tobytes()) for span, vector in spans]
         self.database.executemany("INSERT INTO fingerprints VALUES (NULL, ?, ?, ?, ?)", rows)
+        stills = (
+            description.stills.samples.tobytes(),
+            description.stills.ends.tobytes(),
+            description.stills.jpegs,
+        )
+        execute("INSERT INTO stills VALUES (?, ?, ?, ?, ?)", [video, _crc(*stills), *stills])
         facts = json.dumps(asdict(description.facts))
         execute(
             "INSERT INTO details VALUES (?, ?, ?, ?)",
@@ -133,7 +141,7 @@ class Store:
 
     def forget_features(self, video: int) -> None:
         """Its files stay, and `index` reads one of them again."""
-        for table in ("frames", "probes", "fingerprints", "details", "sounds"):
+        for table in ("frames", "probes", "fingerprints", "details", "stills", "looks", "sounds"):
             self.database.execute(f"DELETE FROM {table} WHERE video = ?", [video])
         self.database.execute("DELETE FROM comparisons WHERE a = ?1 OR b = ?1", [video])
 
@@ -148,11 +156,17 @@ class Store:
             "SELECT video, facts, frames_crc, rest_crc, vectors, probes FROM details "
             "LEFT JOIN frames USING (video) LEFT JOIN probes USING (video)"
         )
-        return [
+        broken = [
             video
             for video, facts, frames_crc, rest_crc, *blobs in rows
             if (frames_crc, rest_crc) != (_crc(*blobs), self._rest_crc(video, facts))
         ]
+        for query in (
+            "SELECT video, crc, samples, ends, jpegs FROM details LEFT JOIN stills USING (video)",
+            "SELECT video, crc, codes FROM looks",
+        ):
+            broken += [video for video, crc, *blobs in self.database.execute(query) if crc != _crc(*blobs)]
+        return broken
 
     def _rest_crc(self, video: int, facts: str) -> int:
         row = self.database.execute("SELECT * FROM videos WHERE id = ?", [video]).fetchone()
@@ -200,6 +214,15 @@ class Store:
             raise Damaged(self.folder)
         codes = np.frombuffer(vectors, np.int8).reshape(samples, views, -1)
         return FrameFeatures(codes, duration_s, np.frombuffer(probes or b"", probe_type(codes.shape[2])))
+
+    def stills(self, video: int) -> KeyStills | None:
+        query = "SELECT crc, samples, ends, jpegs FROM stills WHERE video = ?"
+        if (row := self.database.execute(query, [video]).fetchone()) is None:
+            return None
+        crc, samples, ends, jpegs = row
+        if crc != _crc(samples, ends, jpegs):
+            raise Damaged(self.folder)
+        return KeyStills(np.frombuffer(samples, np.int64), np.frombuffer(ends, np.int64), jpegs)
 
     def fingerprint_batches(
         self, after: int = 0

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays
 from ..core.threads import batched
 from ..video import scan
-from ..video.frames import Picture
+from ..video.frames import Frame, Picture
 from ..video.pictures import pictures_digest
 from ..video.reader import Fidelity, VideoInfo
 from ..video.sampling import RATE, SampleStream
 from ..video.source import Video
-from . import probes
+from . import key_stills, probes
 from .extractor import Extractor
+from .key_stills import KeyStills, StillChooser
 from .runners import load_runner
 from .views import MIDDLE, SOURCE_SIDE, TURNED_RIGHT, WHOLE, views_of, without_borders
 
@@ -26,13 +27,14 @@ ViewedFrame = dict[int, Picture]
 
 @dataclass(frozen=True)
 class SampledVideo:
-    """The last three have a row for each probe: its sample, its window and its maxima (width,)."""
+    """Three fields have a row for each probe: its sample, its window and its maxima (width,)."""
 
     info: VideoInfo
     maxima: Maxima
     probe_samples: NDArray[np.int64]
     probe_windows: NDArray[np.float32]
     probe_maxima: Maxima
+    stills: KeyStills
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,22 @@ class LayerMaxima(Extractor):
     name = "layer maxima"
 
     def upstream(self) -> object:
-        return scan.VERSION, Fidelity.FINE, RATE, SOURCE_SIDE, probes.VERSION
+        return scan.VERSION, Fidelity.FINE, RATE, SOURCE_SIDE, probes.VERSION, key_stills.VERSION
 
     def of_video(self, video: Video) -> SampledVideo:
         arrays = self.cached(video.digest, lambda: self._describe_video(video))
         names = "maxima", "probe_samples", "probe_windows", "probe_maxima"
-        return SampledVideo(VideoInfo.from_arrays(arrays), *(arrays[name] for name in names))
+        info, stills = VideoInfo.from_arrays(arrays), KeyStills.from_arrays(arrays)
+        return SampledVideo(info, **{name: arrays[name] for name in names}, stills=stills)
 
     def _describe_video(self, video: Video) -> Arrays:
         """Not from stills: their compression would cost about one copy in a hundred."""
-        samples = SampleStream(video, lambda frame: frame.fitted(SOURCE_SIDE), Fidelity.FINE)
+
+        def sampled(frame: Frame) -> Picture:
+            chooser.see(frame, picture := frame.fitted(SOURCE_SIDE))
+            return picture
+
+        chooser, samples = StillChooser(), SampleStream(video, sampled, Fidelity.FINE)
         waiting: deque[probes.Probe] = deque()
         places: dict[int, tuple[int, NDArray[np.float32]]] = {}  # each probe's sample and window, by its row
 
@@ -71,14 +79,18 @@ class LayerMaxima(Extractor):
                         yield {WHOLE: views[WHOLE]}
 
         maxima = self.of_views(frames())
-        return samples.info.as_arrays() | {
-            "maxima": np.delete(maxima, list(places), axis=0),
-            "probe_samples": np.array([sample for sample, _ in places.values()], np.int64),
-            "probe_windows": np.array([window for _, window in places.values()], np.float32).reshape(
-                -1, 4, 2
-            ),
-            "probe_maxima": maxima[list(places), WHOLE],
-        }
+        return (
+            samples.info.as_arrays()
+            | chooser.stills().as_arrays()
+            | {
+                "maxima": np.delete(maxima, list(places), axis=0),
+                "probe_samples": np.array([sample for sample, _ in places.values()], np.int64),
+                "probe_windows": np.array([window for _, window in places.values()], np.float32).reshape(
+                    -1, 4, 2
+                ),
+                "probe_maxima": maxima[list(places), WHOLE],
+            }
+        )
 
     def of_pictures(self, pictures: Sequence[Picture]) -> Maxima:
         """Unrelated still pictures, each treated as a frame of a video would be."""

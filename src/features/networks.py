@@ -23,6 +23,7 @@ from .backbones import (
     loading,
 )
 from .devices import device_name
+from .regions import REGION_CORNERS, REGION_SIDE
 from .runners import Job, Outputs, Pictures, Runner
 from .weights import BackboneSpec
 
@@ -31,6 +32,7 @@ BATCH_SIZES: dict[Job, tuple[int, int]] = {  # on a CPU, and on a GPU
     "pooling": (24, 128),
     "detection": (1, 16),
     "attention": (1, 8),
+    "regions": (4, 32),
     "siglip": (8, 64),
 }
 BATCHES_WORTH_A_PLAN = 32  # by then, torch's slower kernels have cost about as much as cuDNN's planning
@@ -95,6 +97,57 @@ class Attention(nn.Module):
         return (output.attentions[-1][:, :, 0].float().mean(1),)
 
 
+class Regions(nn.Module):
+    """(batch, regions, width): DINOv2's class token, and further ones that each see only a part of the picture.
+
+    No other token sees the further ones, so the model runs as it was trained, and they cost next to nothing.
+    """
+
+    def __init__(self, source: str) -> None:
+        from transformers import AutoModel
+
+        super().__init__()
+        with loading(source) as folder:
+            self.model = load_transformer(AutoModel, folder)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+        tokens, further = self.model.embeddings(_normalized(pictures)), len(REGION_CORNERS)
+        tokens = torch.cat([tokens[:, :1]] * further + [tokens], dim=1)
+        unseen = self._unseen(pictures).float() * -1e4
+        for layer in self.model.encoder.layer:
+            tokens = tokens + layer.layer_scale1(self._attend(layer.attention, layer.norm1(tokens), unseen))
+            tokens = tokens + layer.layer_scale2(layer.mlp(layer.norm2(tokens)))
+        return (
+            self.model.layernorm(torch.cat([tokens[:, further : further + 1], tokens[:, :further]], dim=1)),
+        )
+
+    def _unseen(self, pictures: Tensor) -> Tensor:
+        """(tokens, tokens): true where the row's token must not see the column's. The further ones come first."""
+        rows, columns = (
+            torch.arange(side // self.model.config.patch_size) + 0.5 for side in pictures.shape[1:3]
+        )
+        y, x = rows[:, None] / rows.shape[0], columns[None] / columns.shape[0]
+        outside = [
+            ((x < left) | (x > left + REGION_SIDE) | (y < top) | (y > top + REGION_SIDE)).flatten()
+            for left, top in REGION_CORNERS
+        ]
+        further = len(outside)
+        of_further = torch.cat([torch.eye(further, further + 1) == 0, torch.stack(outside)], dim=1)
+        numbers = torch.arange(of_further.shape[1])
+        of_others = (numbers < further).expand(of_further.shape[1] - further, -1)
+        return torch.cat([of_further, of_others]).to(pictures.device)
+
+    def _attend(self, attention: nn.Module, tokens: Tensor, bias: Tensor) -> Tensor:
+        """Versions of transformers name these four differently, and not all take a mask."""
+        *projections, output = (each for each in attention.modules() if isinstance(each, nn.Linear))
+        heads = self.model.config.num_attention_heads
+        shape = tokens.shape[0], tokens.shape[1], heads, self.model.config.hidden_size // heads
+        query, key, value = (project(tokens).reshape(shape).transpose(1, 2) for project in projections)
+        mixed = functional.scaled_dot_product_attention(query, key, value, bias.to(query.dtype))
+        attended: Tensor = output(mixed.transpose(1, 2).flatten(2))
+        return attended
+
+
 class SiglipPictures(nn.Module):
     """(batch, width): pictures in the space that SigLIP's sentences share."""
 
@@ -113,6 +166,7 @@ NETWORKS: dict[Job, Callable[[str], nn.Module]] = {
     "pooling": Pooling,
     "detection": Detection,
     "attention": Attention,
+    "regions": Regions,
     "siglip": SiglipPictures,
 }
 

@@ -24,13 +24,13 @@ from .devices import has_gpu
 from .weights import (
     DEFAULT_DETECTOR,
     DEFAULT_TEXT_MODEL,
-    SALIENCY_MODEL,
+    DINO_MODEL,
     BackboneSpec,
     model_folder,
     model_key,
 )
 
-Job = Literal["pooling", "detection", "attention", "siglip"]  # each is a module in `networks`
+Job = Literal["pooling", "detection", "attention", "regions", "siglip"]  # each is a module in `networks`
 Pictures = NDArray[np.uint8]  # (count, height, width, 3)
 Outputs = list[Values]
 
@@ -40,6 +40,7 @@ GRAPH_BATCHES: dict[Job, tuple[int, int]] = {  # a `Runner`'s batch size, and it
     "pooling": (8, 6),
     "detection": (1, 1),
     "attention": (2, 1),
+    "regions": (1, 1),
     "siglip": (1, 1),
 }
 
@@ -48,7 +49,8 @@ def default_models() -> dict[Job, str]:
     return {
         "pooling": BackboneSpec.named(None).source,
         "detection": DEFAULT_DETECTOR,
-        "attention": SALIENCY_MODEL,
+        "attention": DINO_MODEL,
+        "regions": DINO_MODEL,
         "siglip": DEFAULT_TEXT_MODEL,
     }
 

@@ -16,7 +16,7 @@ from .hub import HUB_NAME, has_weights, hub_folder
 
 DEFAULT_BACKBONE = "mobilenet"
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
-SALIENCY_MODEL = "facebook/dinov2-small"
+DINO_MODEL = "facebook/dinov2-small"
 DEFAULT_TEXT_MODEL = "google/siglip-base-patch16-224"
 DEFAULT_SIZE = 224
 

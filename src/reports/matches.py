@@ -7,7 +7,7 @@ from typing import Any
 
 from ..copies.comparisons import Segment, Span
 from ..copies.files import FileFacts
-from ..copies.find import Hit, Hits
+from ..copies.hits import Hit, Hits
 from ..copies.pairs import Copies
 from ..core.errors import ShotlabError
 from ..core.files import Table, check_writable, write_csv, write_json

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..copies.decisions import Decisions, Subject
-from ..copies.find import Hit, reviewed_hits
+from ..copies.hits import Hit
 from ..copies.pairs import Listing, Match
 from ..copies.store import Store
+from ..copies.template_search import reviewed_hits
 from ..copies.templates import saved_templates
 from ..core.pages import data_url
 
@@ -32,7 +33,7 @@ class Rows:
             ):
                 by_subject[subject] = item
         self.items = list(by_subject.items())
-        self.pictures = [[template.name, data_url(template.thumbnail)] for template in templates]
+        self.pictures = [[template.key, data_url(template.thumbnail)] for template in templates]
         self.groups = [(group, *listing.keep_of(group)) for group in listing.groups()]
         self._about_same_videos: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, subject in enumerate(by_subject):

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ..core.cache.archives import Arrays, cached
 from ..features.runners import load_runner
-from ..features.weights import SALIENCY_MODEL, model_key, model_settings
+from ..features.weights import DINO_MODEL, model_key, model_settings
 from ..video.frames import Picture
 from ..video.pictures import pictures_digest, resize
 
@@ -24,15 +24,15 @@ def saliency_maps(pictures: Sequence[Picture]) -> list[NDArray[np.uint8]]:
     grids = [_grid(picture) for picture in pictures]
 
     def attend() -> Arrays:
-        patch = model_settings(SALIENCY_MODEL)["patch_size"]
+        patch = model_settings(DINO_MODEL)["patch_size"]
         scaled = (
             resize(p, columns * patch, rows * patch)
             for p, (rows, columns) in zip(pictures, grids, strict=True)
         )
-        outputs = load_runner("attention", SALIENCY_MODEL).run(scaled)
+        outputs = load_runner("attention", DINO_MODEL).run(scaled)
         return {str(number): attention for number, (attention,) in enumerate(outputs)}
 
-    attention = cached(("attention", model_key(SALIENCY_MODEL), pictures_digest(pictures), grids), attend)
+    attention = cached(("attention", model_key(DINO_MODEL), pictures_digest(pictures), grids), attend)
     maps = []
     for number, (picture, (rows, columns)) in enumerate(zip(pictures, grids, strict=True)):
         looks = attention[str(number)][-rows * columns :].reshape(rows, columns)

@@ -44,7 +44,7 @@ def work(tmp_path, monkeypatch):
 
         monkeypatch.setattr(owner, name, counted)
 
-    count(digests, "file_digest", "hashes", when=lambda path: path.suffix == ".mp4")
+    count(digests, "file_checksum", "hashes", when=lambda path: path.suffix == ".mp4")
     count(ShotFinder, "finish", "shot searches")
     count(VideoReader, "__init__", "openings")
     count(VideoReader, "decode", "decodes")

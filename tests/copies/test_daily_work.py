@@ -162,6 +162,8 @@ def test_other_sound_is_not_held(data, tmp_path):
     index_videos(next(path for path in sources if path.stem == "source"), tmp_path)
     statuses = [each.status for each in check_videos(sources, tmp_path).videos]
     assert sorted(statuses) == ["held", "held", "partly held", "partly held"]
+    index_videos(sources, tmp_path)
+    assert find_copies(tmp_path).keep_reasons[0].endswith("but another has other sound")
 
 
 def test_version(shotlab):

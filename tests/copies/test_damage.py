@@ -17,7 +17,7 @@ PAGE = 4096
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
-    save(folder / "videos", a=clip(1), a2=clip(1)[:, :, ::-1], b=clip(2))
+    save(folder / "videos", a=clip(1, 2), a2=clip(1, 2)[:, :, ::-1])
     index_videos(folder / "videos", folder / "library")
     with open_library(folder / "library") as store:
         Decisions(store).save(Subject.pair(*(file.digest for file in store.files()[:2])), True, {})

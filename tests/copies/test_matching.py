@@ -2,7 +2,6 @@
 
 from bisect import bisect
 from itertools import combinations, groupby
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from benchmarks.command_accuracy import score_copies, score_templates
-from shotlab import find_copies, find_templates, find_text, find_video, index_videos
+from benchmarks.command_accuracy import score_copies
+from shotlab import find_copies, find_video, index_videos
 from shotlab.copies.alignment import align
 from shotlab.copies.groups import group_duplicates
 from shotlab.core.vectors import unit
@@ -102,18 +101,6 @@ def test_very_short_clips_are_indexed_and_do_not_collide(matches):
     assert matches.report.indexed == 7
 
 
-def test_a_template_that_appears_twice(matches, tmp_path):
-    matches(twice=np.concatenate([A[:16], B, A[:16]]), never=clip(6))
-    (tmp_path / "templates/thing").mkdir(parents=True)
-    for number in (2, 8, 14):
-        Image.fromarray(A[number]).save(tmp_path / f"templates/thing/{number}.JPG")
-    for video in (tmp_path / "videos").iterdir():
-        video.unlink()  # templates need no second pass
-    hits = find_templates(tmp_path / "library", tmp_path / "templates").hits
-    found = sorted((hit.query, hit.video.stem, hit.start_s, hit.end_s) for hit in hits)
-    assert found == [("thing", "twice", 0, 2), ("thing", "twice", 10, 12)]
-
-
 def test_nearest_videos(matches, tmp_path):
     matches(ab=np.concatenate([A, B]), other=clip(6))
     best = find_video(tmp_path / "library", save(tmp_path, query=B[:, :, ::-1])[0]).hits[0]
@@ -151,10 +138,6 @@ def test_accuracy_on_real_copies(data, real):
     assert scores["recall"] >= 0.96
 
 
-def test_real_templates(data, real, tmp_path):
-    assert score_templates(data, real, tmp_path)["mAP"] >= 0.9
-
-
 def test_real_skylines(data, tmp_path):
     index_videos(list(data.glob("films/city_*")), tmp_path)
     (match,) = find_copies(tmp_path).matches
@@ -162,13 +145,6 @@ def test_real_skylines(data, tmp_path):
         "city_skyline_drone_fast",
         "city_skyline_drone_fast_middle_removed",
     }
-
-
-def test_text_finds_what_it_describes(data, tmp_path):
-    topics = ["puppy_on_grass", "city_skyline_drone_slow", "store_aisle"]
-    index_videos([min((data / "copies/core_dataset" / topic).iterdir()) for topic in topics], tmp_path)
-    for text, expected in {"a puppy": topics[:1], "a city skyline": topics[1:2], "a submarine": []}.items():
-        assert list({Path(hit.video).parent.name for hit in find_text(tmp_path, text).hits}) == expected
 
 
 def test_an_edited_excerpt_is_placed_in_the_whole_film(data, tmp_path):

@@ -23,6 +23,7 @@ A, B = clip(1), clip(2)
 NAME = "<img src=x onerror=alert(1)>'\" مرحبا"
 TEMPLATE = "=<script>alert(1)<"
 INSIDE_S = 0.2
+SURE = 0.86  # above any hit by kind: all generated pictures are of one
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def verdicts(library):
 
 
 def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
-    page.goto(serve(library))
+    page.goto(serve(library, SURE))
     assert page.text_content("#a figcaption") == f"{NAME}.mp4"
     assert page.inner_text("#ranges") == "0:06.0 to 0:12.0 ↔ 0:00.0 to 0:06.0"
     assert (page.locator("#a .own").get_attribute("title"), page.locator("#b .own").count()) == (
@@ -100,7 +101,7 @@ def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
     press(page, "r")
     assert page.text_content("#a figcaption") == TEMPLATE
     press(page, "r")
-    assert find_templates(library, tmp_path / "templates", 0.45).hits == []
+    assert find_templates(library, tmp_path / "templates", SURE).hits == []
     press(page, "u")
     press(page, "a")
     page.reload()
@@ -110,7 +111,9 @@ def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
     assert len(remove_videos(tmp_path / "videos", library)) == 2
     index_videos([moved], library)
     assert find_copies(library, 0).matches == []
-    assert [hit.decision for hit in find_templates(library, tmp_path / "templates").hits] == ["accepted"]
+    assert [hit.decision for hit in find_templates(library, tmp_path / "templates", SURE).hits] == [
+        "accepted"
+    ]
     shotlab("review", "--library", library, "--export", tmp_path / "labels.csv")
     pair, hit = sorted(csv.DictReader((tmp_path / "labels.csv").open()), key=lambda row: row["kind"])
     assert (pair["decision"], pair["b"], pair["a_start_s"]) == ("rejected", str(moved / "a.avi"), "6.0")
@@ -120,7 +123,7 @@ def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
 def test_stills_stand_in_and_an_early_click_shifts_no_range(library, serve, page, tmp_path):
     held, a, b = [], tmp_path / f"videos/{NAME}.mp4", tmp_path / "videos/a.avi"
     page.route("**/media/*", lambda route: held.append(route))
-    page.goto(serve(library), wait_until="domcontentloaded")
+    page.goto(serve(library, SURE), wait_until="domcontentloaded")
     wait_until_shown(page, "a", a, 6 + INSIDE_S)
     wait_until_shown(page, "b", b, INSIDE_S)
     page.click("#b .track")
@@ -138,13 +141,13 @@ def test_both_play_the_range_in_step_and_stop_at_its_end(tmp_path, serve, page):
     index_videos([a, b], tmp_path / "library")
     page.goto(serve(tmp_path / "library"))
     page.keyboard.press("p")
-    page.wait_for_function("() => players.a.video.currentTime > 3.5")
+    page.wait_for_function("() => players.a.video.currentTime > 4.5")
     assert page.evaluate("players.a.video.currentTime - players.b.video.currentTime") == pytest.approx(
-        2, abs=0.3
+        3, abs=0.3
     )
     page.wait_for_function("() => !playing && players.a.video.paused && players.b.video.paused")
     end = find_copies(tmp_path / "library").matches[0].segments[0]
-    assert end.a_end_s == pytest.approx(6, abs=0.3)
+    assert end.a_end_s == pytest.approx(9, abs=0.3)
     wait_until_shown(page, "a", a, end.a_end_s - INSIDE_S)
     wait_until_shown(page, "b", b, end.b_end_s - INSIDE_S)
 
@@ -208,7 +211,7 @@ def test_every_row_is_reached_and_identical_files_share_one(many, serve, page):
 
 
 def test_a_fault_names_its_file_and_clears(library, serve, page, tmp_path):
-    url, away = serve(library), (tmp_path / "videos/a.avi").rename(tmp_path / "away")
+    url, away = serve(library, SURE), (tmp_path / "videos/a.avi").rename(tmp_path / "away")
     page.goto(url)
     expect(page.locator("#b .fault")).to_contain_text("a.avi: is offline. Attach its drive")
     away.rename(tmp_path / "videos/a.avi")
@@ -228,6 +231,6 @@ def test_a_hit_keeps_the_decision_that_it_shared_with_another(tmp_path):
     find_templates(library, tmp_path / "thing")
     with open_library(library) as store:
         Decisions(store).save(Subject("thing", store.files()[0].digest, 0, 10), True, {})
-        rows = Rows(store, 0.5)
+        rows = Rows(store, SURE)
         rows.decide(store, 0, False)
         assert [Decisions(store).verdict(subject) for subject, _ in rows.items] == ["rejected", "accepted"]

@@ -1,0 +1,155 @@
+"""Where a library shows a template: its very pictures, or other things of their kind."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.threads import batched, map_ahead
+from ..core.vectors import Values, unit
+from ..features.regions import embed_regions, regions_key
+from ..video.sampling import RATE
+from .comparisons import DEFAULT_MIN_SCORE
+from .decisions import Decisions, Subject
+from .frame_features import FrameFeatures, from_codes
+from .hits import Hit, appearances, in_order
+from .looks import LEVELS, Looker, Looks, warn_of_no_stills
+from .matching import picture_score, squash
+from .store import Store
+from .templates import Template
+
+KIND_EVEN_SIMILARITY = 0.41  # scores 0.5
+BEST_KIND_SCORE = SAME_PICTURE_SCORE = 0.85  # so that the very picture comes first
+FRAMES_SEARCHED_S = (
+    50 * 3600
+)  # in a larger library, the very pictures are sought in the likeliest videos only
+BRIDGED_SAMPLES = 2  # a shorter dip does not end a picture's appearance
+VIDEOS_AT_ONCE, ROWS_AT_ONCE = 64, 1024
+
+
+@dataclass(frozen=True)
+class _Query:
+    """A template's kind of thing, as a unit vector, and the regions (count, width) that a reviewer rejected."""
+
+    vector: Values
+    rejected: Values
+
+    def lowered(self, similarities: Values, regions: Values) -> Values:
+        """A region that is nearer to a rejected one than to the query loses the difference."""
+        nearest_rejected = (regions @ self.rejected.T).max(1) / LEVELS
+        result: Values = similarities - (nearest_rejected - similarities).clip(min=0)
+        return result
+
+
+def reviewed_hits(store: Store, templates: Sequence[Template], min_score: float) -> list[tuple[Subject, Hit]]:
+    """Every appearance from `min_score` on, with its decision."""
+    if not templates:
+        return []
+    decisions, found = Decisions(store), []
+    kinds = _by_kind(store, templates, decisions)
+    without_stills = warn_of_no_stills(store, "are searched only for a template's very pictures")
+    durations_s = dict(store.database.execute("SELECT id, duration_s FROM videos WHERE NOT blank"))
+    peaks = {video: _kind_score(each.max(0)) for video, (_, each) in kinds.items() if video in durations_s}
+    by_frames = {*without_stills, *_likeliest(peaks, durations_s)}
+    for video in by_frames | {video for video, peak in peaks.items() if peak.max() >= min_score}:
+        features, files = store.features(video) if video in by_frames else None, store.files(video)
+        if not files or files[0].blank or not (features or video in kinds):
+            continue
+        count = len(features.codes) if features else max(round(durations_s[video] * RATE), 1)
+        kind_scores = (
+            _per_sample(*kinds[video], count) if video in kinds else np.zeros((count, len(templates)))
+        )
+        for template, scores in zip(templates, kind_scores.T, strict=True):
+            for first, last, score, kind in _runs(template, features, scores, min_score):
+                span_s = first / RATE, durations_s[video] if last == count - 1 else (last + 1) / RATE
+                subject = Subject(template.key, files[0].digest, *span_s)
+                details = *span_s, score, decisions.verdict(subject), kind
+                found += [(subject, Hit(template.name, file.path, *details)) for file in files]
+    return sorted(found, key=lambda entry: in_order(entry[1]))
+
+
+def _by_kind(
+    store: Store, templates: Sequence[Template], decisions: Decisions
+) -> dict[int, tuple[NDArray[np.int64], Values]]:
+    """For each video, its stills' samples, and each still's best similarity (stills, templates)."""
+    if all(template.kinds is None for template in templates):
+        return {}
+    looker = Looker(store, regions_key(), embed_regions)
+    queries = {
+        n: _query(each, looker, decisions) for n, each in enumerate(templates) if each.kinds is not None
+    }
+    vectors = np.stack([query.vector for query in queries.values()])
+
+    def compare(batch: list[Looks]) -> list[tuple[int, tuple[NDArray[np.int64], Values]]]:
+        codes = np.concatenate([looks.codes for looks in batch])
+        rows = codes.reshape(-1, vectors.shape[1])
+        similarities = np.zeros((len(rows), len(templates)), np.float32)
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            block = rows[start : start + ROWS_AT_ONCE].astype(np.float32)
+            products = block @ vectors.T / LEVELS
+            for (number, query), column in zip(queries.items(), products.T, strict=True):
+                lowered = query.lowered(column, block) if len(query.rejected) else column
+                similarities[start : start + ROWS_AT_ONCE, number] = lowered
+        best = similarities.reshape(len(codes), -1, len(templates)).max(1)
+        parts = np.split(best, np.cumsum([len(looks.codes) for looks in batch])[:-1])
+        return [(looks.video, (looks.samples, part)) for looks, part in zip(batch, parts, strict=True)]
+
+    with map_ahead(compare, batched(looker.every_video(), VIDEOS_AT_ONCE), ahead_per_thread=1) as batches:
+        return {video: result for batch in batches for video, result in batch}
+
+
+def _query(template: Template, looker: Looker, decisions: Decisions) -> _Query:
+    """An accepted hit counts as a further picture. Of each reviewed hit, the region that made it is taken."""
+    assert template.kinds is not None
+    pictures = from_codes(template.kinds)
+    own = pictures.mean(0)
+    reviewed: dict[bool, list[Values]] = {True: [], False: []}
+    for decision in decisions:
+        subject = decision.subject
+        if subject.a != template.key or subject.start_s is None or subject.end_s is None:
+            continue
+        if (video := looker.store.video_with(subject.b)) is not None and (looks := looker.of(video)):
+            first, last = (
+                looks.samples.searchsorted([subject.start_s * RATE, subject.end_s * RATE - 0.5], "right") - 1
+            )
+            regions = from_codes(looks.codes[max(first, 0) : max(last, first, 0) + 1].reshape(-1, len(own)))
+            reviewed[decision.accepted].append(regions[(regions @ own).argmax()])
+    vector = unit(np.vstack([pictures, *reviewed[True]]).mean(0)).astype(np.float32)
+    return _Query(vector, np.array(reviewed[False], np.float32))
+
+
+def _kind_score(similarities: Values) -> NDArray[np.floating]:
+    scores = squash(similarities - KIND_EVEN_SIMILARITY)
+    return np.asarray(np.interp(scores, [0, DEFAULT_MIN_SCORE, 1], [0, DEFAULT_MIN_SCORE, BEST_KIND_SCORE]))
+
+
+def _likeliest(peaks: dict[int, NDArray[np.floating]], durations_s: dict[int, float]) -> list[int]:
+    """Each template has an equal say: the videos are taken by their best rank under any."""
+    if not peaks:
+        return list(durations_s)
+    ranks = (-np.array(list(peaks.values()))).argsort(0).argsort(0).min(1)
+    videos: list[int] = np.array(list(peaks))[ranks.argsort(kind="stable")].tolist()
+    enough = np.cumsum([durations_s[video] for video in videos]).searchsorted(FRAMES_SEARCHED_S)
+    return videos[: enough + 1]
+
+
+def _per_sample(samples: NDArray[np.int64], similarities: Values, count: int) -> NDArray[np.floating]:
+    stills = (samples.searchsorted(np.arange(count), "right") - 1).clip(min=0)
+    return _kind_score(similarities).take(stills, axis=0)
+
+
+def _runs(
+    template: Template, features: FrameFeatures | None, kind_scores: NDArray[np.floating], min_score: float
+) -> Iterator[tuple[int, int, float, str]]:
+    """The first and last sample, the score and the kind of each appearance. They do not overlap."""
+    rest = kind_scores
+    if features:
+        scores = picture_score(template.similarities(features)) * features.shown
+        rest = np.maximum(kind_scores * features.shown, scores)
+        for first, last, score in appearances(scores, DEFAULT_MIN_SCORE, BRIDGED_SAMPLES):
+            if score >= max(SAME_PICTURE_SCORE, min_score):
+                rest[first : last + 1] = -1
+                yield first, last, score, "same picture"
+    if rest.max() >= min_score:
+        yield from ((*run, "same kind") for run in appearances(rest, min_score, 0))

@@ -1,0 +1,78 @@
+"""A small picture of each stretch of a video. A library keeps them, and so is searched with its drives away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.cache.archives import Arrays
+from ..video.frames import Frame, Picture
+from ..video.pictures import from_jpeg, to_jpeg
+from ..video.sampling import RATE
+
+VERSION = 1
+SIDE, QUALITY = 296, 70
+GLIMPSE = (24, 14)
+# Mean changes of a glimpse, in levels: from one sample to the next, and since the last still.
+CUT, DRIFT = 12, 8
+SUDDEN = 2  # a cut changes the picture this many times as much as the step before did
+DRIFT_EVERY_S, LONGEST_S = 4, 60
+
+
+@dataclass(frozen=True)
+class KeyStills:
+    """Each stands for the samples from its own to the next one's. `jpegs` holds them all, and `ends` divides it."""
+
+    samples: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    jpegs: bytes
+
+    def pictures(self) -> Iterator[Picture]:
+        return (from_jpeg(self.jpegs[start:end]) for start, end in pairwise([0, *self.ends]))
+
+    def as_arrays(self) -> Arrays:
+        return {
+            "still_samples": self.samples,
+            "still_ends": self.ends,
+            "jpegs": np.frombuffer(self.jpegs, np.uint8),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(arrays["still_samples"], arrays["still_ends"], arrays["jpegs"].tobytes())
+
+
+class StillChooser:
+    """Takes a still at each cut, and every few seconds while the picture drifts."""
+
+    def __init__(self) -> None:
+        self._samples: list[int] = []
+        self._jpegs: list[bytes] = []
+        self._previous = self._kept = np.zeros((*GLIMPSE[::-1], 3), np.uint8)
+        self._change = 0.0
+
+    def see(self, frame: Frame, picture: Picture) -> None:
+        """`picture` is a small one of this sampled frame."""
+        rough = cv2.resize(
+            picture, (4 * GLIMPSE[0], 4 * GLIMPSE[1])
+        )  # averaging is quick only by a whole factor
+        glimpse = cv2.resize(rough, GLIMPSE, interpolation=cv2.INTER_AREA)
+        change, drift = (
+            cv2.norm(glimpse, each, cv2.NORM_L1) / glimpse.size for each in (self._previous, self._kept)
+        )
+        sample = max(int(np.ceil(frame.time_s * RATE - 0.5)), 0)
+        waited_s = (sample - self._samples[-1]) / RATE if self._samples else LONGEST_S
+        is_cut = change > max(CUT, SUDDEN * self._change)
+        if is_cut or waited_s >= (DRIFT_EVERY_S if drift > DRIFT else LONGEST_S):
+            self._samples.append(sample)
+            self._jpegs.append(to_jpeg(frame.fitted(SIDE), QUALITY))
+            self._kept = glimpse
+        self._previous, self._change = glimpse, change
+
+    def stills(self) -> KeyStills:
+        ends = np.cumsum([len(jpeg) for jpeg in self._jpegs], dtype=np.int64)
+        return KeyStills(np.array(self._samples, np.int64), ends, b"".join(self._jpegs))

@@ -1,0 +1,110 @@
+"""Searching by templates and by words, with the videos away."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.command_accuracy import score_things
+from shotlab import ShotlabError, find_templates, find_text, index_videos, list_templates, remove_template
+from shotlab.copies.decisions import Decisions, Subject
+from shotlab.copies.store import open_library
+from shotlab.features.runners import Runner
+from tests.support.libraries import clip, save
+from tests.support.videos import decode
+
+A, B = clip(1), clip(2)
+
+
+def write_template(folder, *pictures):
+    folder.mkdir(parents=True)
+    for number, picture in enumerate(pictures):
+        Image.fromarray(picture).save(folder / f"{number}.PNG")
+    return folder
+
+
+def review(library, hit, accepted, key=None):
+    with open_library(library) as store:
+        (digest,) = {file.digest for file in store.files() if file.path == hit.video}
+        Decisions(store).save(Subject(key or hit.query, digest, hit.start_s, hit.end_s), accepted, {})
+
+
+def test_a_screenshot_finds_its_very_moments_first(tmp_path):
+    save(tmp_path / "videos", twice=np.concatenate([A[:16], B, A[:16]]), never=clip(6))
+    index_videos(tmp_path / "videos", tmp_path / "library")
+    shutil.rmtree(tmp_path / "videos")
+    hits = find_templates(tmp_path / "library", write_template(tmp_path / "thing", A[2], A[8], A[14])).hits
+    found = sorted((hit.query, hit.video.stem, hit.start_s, hit.end_s, hit.kind) for hit in hits[:2])
+    assert found == [("thing", "twice", 0, 2, "same picture"), ("thing", "twice", 8, 10, "same picture")]
+    assert {hit.kind for hit in hits[2:]} <= {"same kind"}
+
+
+def test_two_folders_of_one_name_are_two_templates(tmp_path, shotlab):
+    index_videos(save(tmp_path, v=A[:16]), library := tmp_path / "library")
+    mine, theirs = (
+        write_template(tmp_path / "mine/fire", A[4]),
+        write_template(tmp_path / "theirs/fire", B[4]),
+    )
+    review(library, find_templates(library, mine).hits[0], False)
+    assert find_templates(library, mine).hits == []
+    assert [(hit.query, hit.decision) for hit in find_templates(library, theirs, 0).hits] == [("fire", None)]
+    moved = mine.parent.rename(tmp_path / "moved") / "fire"
+    assert find_templates(library, moved).hits == []
+    listed = json.loads(shotlab("templates", "--library", library, "--json"))["templates"]
+    assert [tuple(each.values()) for each in listed] == [
+        ("fire", str(moved), 1, 0, 1),
+        ("fire (2)", str(theirs), 1, 0, 0),
+    ]
+    shotlab("templates", "--library", library, "--remove", "fire")
+    assert [each.name for each in list_templates(library)] == ["fire (2)"]
+    assert find_templates(library, moved).hits
+    with pytest.raises(ShotlabError, match="has no template"):
+        remove_template(library, "smoke")
+
+
+def test_real_things_of_two_kinds(data, tmp_path):
+    truth = [row for row in json.loads((data / "things/truth.json").read_text()) if row["template"] < "e"]
+    index_videos([data / "things/videos" / row["video"] for row in truth], tmp_path / "library")
+    for name in {row["template"] for row in truth}:
+        shutil.copytree(data / "things/templates" / name, tmp_path / "templates" / name)
+    assert score_things(truth, find_templates(tmp_path / "library", tmp_path / "templates").hits)["F1"] >= 0.8
+
+
+def test_real_clips_find_others_of_their_kind_and_reviews_sharpen_that(data, tmp_path):
+    index_videos(
+        [data / f"clips/{number}.mp4" for number in (140, 145, 155, 190, 195, 20)], library := tmp_path / "l"
+    )
+    for name, number in (("guitar", 155), ("handwriting", 140)):
+        frames = decode(data / f"clips/{number}.mp4")[1]
+        write_template(tmp_path / "templates" / name, *frames[len(frames) // 4 :: len(frames) // 2])
+
+    def best_hits(min_score=0.5):
+        hits = find_templates(library, tmp_path / "templates", min_score).hits
+        return {(hit.query, int(hit.video.stem)): hit for hit in reversed(hits)}
+
+    before = best_hits()
+    same_kind = {("guitar", 155), ("guitar", 190), *(("handwriting", number) for number in (140, 145, 195))}
+    false = ("handwriting", 20)  # a hand before a white wall
+    assert set(before) - {false} == same_kind
+    before = best_hits(0)
+    assert before[false].score < min(before[key].score for key in same_kind)
+    review(library, before["handwriting", 145], True)
+    review(library, before["guitar", 145], False)
+    after = best_hits(0)
+    assert after["handwriting", 195].score > before["handwriting", 195].score
+    assert after["guitar", 195].score < before["guitar", 195].score
+
+
+def test_text_finds_what_it_describes_with_the_drive_away(data, tmp_path, monkeypatch):
+    topics = ["puppy_on_grass", "city_skyline_drone_slow", "store_aisle"]
+    (drive := tmp_path / "drive").mkdir()
+    for topic in topics:
+        shutil.copy(min((data / "copies/core_dataset" / topic).iterdir()), drive / f"{topic}.mp4")
+    index_videos(drive, tmp_path)
+    shutil.rmtree(drive)
+    for text, expected in {"a puppy": topics[:1], "a city skyline": topics[1:2], "a submarine": []}.items():
+        assert list({hit.video.stem for hit in find_text(tmp_path, text).hits}) == expected
+        monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "another cache"))
+        monkeypatch.setattr(Runner, "run", pytest.fail)  # the library has kept what it saw
