@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -205,7 +205,8 @@ def test_checks_are_kept_and_wait_for_a_drive_that_is_away(tmp_path, monkeypatch
     drive.rename(away)
     monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("shotlab.copies.proposals.compare_features", pytest.fail)
-    assert find_copies(library) == checked
+    offline = [replace(file, offline=True) for file in checked.files]
+    assert find_copies(library) == replace(checked, files=offline)
 
 
 def test_two_drives_need_not_be_there_together(tmp_path):
