@@ -19,7 +19,7 @@ from .decisions import Decisions, Subject
 from .encoder import Encoder
 from .frame_features import BLANK, from_codes
 from .hits import Hit, Hits, appearances, in_order
-from .looks import Looker, warn_of_no_stills
+from .looks import Looker, add_missing_stills
 from .pairs import check_score
 from .shortlist import Shortlist
 from .store import open_library
@@ -67,7 +67,7 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
         for stored, finding in findings_for(store, asked, features, proposals, min_score):
             for file in store.files(stored):
                 verdict = decisions.verdict(Subject.pair(asked.digest, file.digest))
-                if file.path != query.resolve() and verdict != "rejected":
+                if (file.path, file.digest) != (query.resolve(), asked.digest) and verdict != "rejected":
                     spans_s = [(segment.b_start_s, segment.b_end_s) for segment in finding.segments]
                     found.append(
                         [
@@ -90,7 +90,7 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
 def find_text(
     library: Location, text: str, min_score: float = DEFAULT_MIN_SCORE, model: str = DEFAULT_TEXT_MODEL
 ) -> Hits:
-    """Where a phrase describes the picture. No video is read. The library keeps the first search's work."""
+    """Where a phrase describes the picture, by the library's stills. It keeps the first search's work."""
     check_score(min_score)
     if not text.strip():
         raise ShotlabError("The text is empty. Say what to look for.")
@@ -101,7 +101,7 @@ def find_text(
         def embed(pictures: Iterable[Picture]) -> Values:
             return embed_pictures(model, (resize(picture, side, side, sharp=True) for picture in pictures))
 
-        warn_of_no_stills(store, "are not searched")
+        add_missing_stills(store, "are not searched")
         videos = store.matchable()
         for looks in Looker(store, ("siglip", model_key(model)), embed).every_video():
             scores = phrases.scores(from_codes(looks.codes))[:, 0]

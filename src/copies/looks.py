@@ -3,6 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,8 +15,11 @@ from ..core.console import messages, track
 from ..core.files import content_digest, digest
 from ..core.threads import map_ahead
 from ..core.vectors import Values
-from ..features.key_stills import KeyStills
+from ..features.key_stills import KeyStills, stills_of
+from ..video.batch import each_video
 from ..video.frames import Picture
+from ..video.source import Video
+from .files import StoredFile
 from .frame_features import Codes
 from .store import Damaged, Store
 
@@ -92,11 +96,22 @@ class Looker:
         return True
 
 
-def warn_of_no_stills(store: Store, consequence: str) -> list[int]:
-    """Returns those videos."""
-    rows = store.database.execute("SELECT id FROM videos WHERE id NOT IN (SELECT video FROM stills)")
-    if videos := [video for (video,) in rows]:
+def add_missing_stills(store: Store, consequence: str) -> list[int]:
+    """Format 1 has none, so those videos are read once. Returns the ones that still lack them."""
+    lacking = "SELECT id FROM videos WHERE id NOT IN (SELECT video FROM stills)"
+    held = (store.files(video) for (video,) in store.database.execute(lacking).fetchall())
+    here = {file.path: file for files in held for file in [*filter(StoredFile.is_unchanged, files)][:1]}
+
+    def read(video: Video) -> KeyStills | None:
+        return stills_of(video) if video.digest == here[video.path].digest else None
+
+    with each_video(list(here), read, "Taking stills") as outcomes, suppress(sqlite3.OperationalError):
+        for path, stills in outcomes:
+            if isinstance(stills, KeyStills):
+                with store.database:
+                    store.save_stills(here[path].video, stills)
+    if left := [video for (video,) in store.database.execute(lacking)]:
         messages.print(
-            f"warning: {len(videos)} video(s) {consequence} until `shotlab index` has read them again."
+            f"warning: {len(left)} video(s) have no stills yet and are out of reach, so they {consequence}."
         )
-    return videos
+    return left

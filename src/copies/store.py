@@ -76,12 +76,7 @@ class Store:
             f"LEFT JOIN inodes USING (path) {'' if video is None else 'WHERE video = ?'} ORDER BY path",
             [] if video is None else [video],
         )
-        return [
-            StoredFile(
-                Path(os.fsdecode(path)), *rest, inode and int(inode), facts and Facts(**json.loads(facts))
-            )  # type: ignore[call-arg]
-            for path, *rest, inode, facts in rows
-        ]
+        return [_stored_file(*row) for row in rows]
 
     def matchable(self) -> dict[int, list[StoredFile]]:
         """The files of each video that is not blank."""
@@ -101,43 +96,33 @@ class Store:
 
     def save_video(self, digest: str, description: Description) -> int:
         """Add it, or replace what is held of it. Part of a transaction that `add_file` commits."""
-        features, fingerprints, execute = (
-            description.features,
-            description.fingerprints,
-            self.database.execute,
-        )
         if (video := self.video_with(digest)) is not None:
             self.forget_features(video)
-        blank = not len(fingerprints.vectors)
-        row = [
-            video,
-            digest,
-            *astuple(description.info),
-            blank,
-            "" if blank else as_text(fingerprints.vectors[0]),
-        ]
-        video = execute("REPLACE INTO videos VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
-        assert video is not None
+        features, fingerprints = description.features, description.fingerprints
+        text = as_text(fingerprints.vectors[0]) if len(fingerprints.vectors) else ""
+        video = self._put("videos", video, digest, *astuple(description.info), not text, text)
         frames, probes = features.codes.tobytes(), features.probes.tobytes()
-        execute("INSERT INTO frames VALUES (?, ?, ?, ?)", [video, *features.codes.shape[:2], frames])
-        execute("INSERT INTO probes VALUES (?, ?)", [video, probes])
+        self._put("frames", video, *features.codes.shape[:2], frames)
+        self._put("probes", video, probes)
         spans = list(zip(fingerprints.spans_s.tolist(), fingerprints.vectors, strict=True))
         if self.shortlists_probes():
             spans += [(features.span_s(sample, sample), code) for sample, _, code in features.probes]
-        rows = [(video, *span, vector.tobytes()) for span, vector in spans]
-        self.database.executemany("INSERT INTO fingerprints VALUES (NULL, ?, ?, ?, ?)", rows)
-        stills = (
-            description.stills.samples.tobytes(),
-            description.stills.ends.tobytes(),
-            description.stills.jpegs,
-        )
-        execute("INSERT INTO stills VALUES (?, ?, ?, ?, ?)", [video, _crc(*stills), *stills])
+        for span_s, vector in spans:
+            self._put("fingerprints", None, video, *span_s, vector.tobytes())
+        self.save_stills(video, description.stills)
         facts = json.dumps(asdict(description.facts))
-        execute(
-            "INSERT INTO details VALUES (?, ?, ?, ?)",
-            [video, facts, _crc(frames, probes), self._rest_crc(video, facts)],
-        )
+        self._put("details", video, facts, _crc(frames, probes), self._rest_crc(video, facts))
         return video
+
+    def save_stills(self, video: int, stills: KeyStills) -> None:
+        parts = stills.samples.tobytes(), stills.ends.tobytes(), stills.jpegs
+        self._put("stills", video, _crc(*parts), *parts)
+
+    def _put(self, table: str, *row: object) -> int:
+        """Returns the row's number."""
+        cursor = self.database.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
 
     def forget_features(self, video: int) -> None:
         """Its files stay, and `index` reads one of them again."""
@@ -179,18 +164,15 @@ class Store:
         """It replaces any record of its own path too."""
         with self.database:
             self._delete_files([path, *replacing])
-            self._insert_file(path, video, stamp.size, stamp.modified_ns)
-            self.database.execute("REPLACE INTO inodes VALUES (?, ?)", [os.fsencode(path), str(stamp.inode)])
+            self._put("files", os.fsencode(path), video, stamp.size, stamp.modified_ns)
+            self._put("inodes", os.fsencode(path), str(stamp.inode))
 
     def set_aside(self, file: StoredFile) -> None:
         """Another file has taken its place. It stays, as an offline one."""
         earlier = earlier_path(file.path, file.digest)
         with self.database:
             self._delete_files([file.path, earlier])
-            self._insert_file(earlier, file.video, file.size, file.modified_ns)
-
-    def _insert_file(self, path: Path, *values: int) -> None:
-        self.database.execute("INSERT INTO files VALUES (?, ?, ?, ?)", [os.fsencode(path), *values])
+            self._put("files", os.fsencode(earlier), file.video, file.size, file.modified_ns)
 
     def _delete_files(self, paths: Sequence[Path]) -> None:
         self.database.executemany("DELETE FROM files WHERE path = ?", [[os.fsencode(path)] for path in paths])
@@ -242,6 +224,12 @@ class Store:
         return int(
             self.database.execute("SELECT count(*) FROM fingerprints WHERE id <= ?", [up_to]).fetchone()[0]
         )
+
+
+def _stored_file(path: bytes, *columns: Any) -> StoredFile:
+    *rest, inode, facts = columns
+    values = *rest, inode and int(inode), facts and Facts(**json.loads(facts))
+    return StoredFile(Path(os.fsdecode(path)), *values)
 
 
 def _crc(*parts: bytes | None) -> int:

@@ -14,7 +14,7 @@ from .comparisons import DEFAULT_MIN_SCORE
 from .decisions import Decisions, Subject
 from .frame_features import FrameFeatures, from_codes
 from .hits import Hit, appearances, in_order
-from .looks import LEVELS, Looker, Looks, warn_of_no_stills
+from .looks import LEVELS, Looker, Looks, add_missing_stills
 from .matching import picture_score, squash
 from .store import Store
 from .templates import Template
@@ -47,8 +47,8 @@ def reviewed_hits(store: Store, templates: Sequence[Template], min_score: float)
     if not templates:
         return []
     decisions, found = Decisions(store), []
+    without_stills = add_missing_stills(store, "are searched only for a template's very pictures")
     kinds = _by_kind(store, templates, decisions)
-    without_stills = warn_of_no_stills(store, "are searched only for a template's very pictures")
     durations_s = dict(store.database.execute("SELECT id, duration_s FROM videos WHERE NOT blank"))
     peaks = {video: _kind_score(each.max(0)) for video, (_, each) in kinds.items() if video in durations_s}
     by_frames = {*without_stills, *_likeliest(peaks, durations_s)}

@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays
 from ..video.frames import Frame, Picture
 from ..video.pictures import from_jpeg, to_jpeg
-from ..video.sampling import RATE
+from ..video.reader import Fidelity
+from ..video.sampling import RATE, SampleStream
+from ..video.source import Video
+from .views import SOURCE_SIDE
 
 VERSION = 1
 SIDE, QUALITY = 296, 70
@@ -55,8 +58,9 @@ class StillChooser:
         self._previous = self._kept = np.zeros((*GLIMPSE[::-1], 3), np.uint8)
         self._change = 0.0
 
-    def see(self, frame: Frame, picture: Picture) -> None:
-        """`picture` is a small one of this sampled frame."""
+    def sample(self, frame: Frame) -> Picture:
+        """Returns the small picture that it judges a sampled frame by, which features are made of too."""
+        picture = frame.fitted(SOURCE_SIDE)
         rough = cv2.resize(
             picture, (4 * GLIMPSE[0], 4 * GLIMPSE[1])
         )  # averaging is quick only by a whole factor
@@ -72,7 +76,16 @@ class StillChooser:
             self._jpegs.append(to_jpeg(frame.fitted(SIDE), QUALITY))
             self._kept = glimpse
         self._previous, self._change = glimpse, change
+        return picture
 
     def stills(self) -> KeyStills:
         ends = np.cumsum([len(jpeg) for jpeg in self._jpegs], dtype=np.int64)
         return KeyStills(np.array(self._samples, np.int64), ends, b"".join(self._jpegs))
+
+
+def stills_of(video: Video) -> KeyStills:
+    """On their own, without a library's features."""
+    chooser = StillChooser()
+    for _ in SampleStream(video, chooser.sample, Fidelity.FINE):
+        pass
+    return chooser.stills()

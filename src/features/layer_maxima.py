@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays
 from ..core.threads import batched
 from ..video import scan
-from ..video.frames import Frame, Picture
+from ..video.frames import Picture
 from ..video.pictures import pictures_digest
 from ..video.reader import Fidelity, VideoInfo
 from ..video.sampling import RATE, SampleStream
@@ -54,12 +54,8 @@ class LayerMaxima(Extractor):
 
     def _describe_video(self, video: Video) -> Arrays:
         """Not from stills: their compression would cost about one copy in a hundred."""
-
-        def sampled(frame: Frame) -> Picture:
-            chooser.see(frame, picture := frame.fitted(SOURCE_SIDE))
-            return picture
-
-        chooser, samples = StillChooser(), SampleStream(video, sampled, Fidelity.FINE)
+        chooser = StillChooser()
+        samples = SampleStream(video, chooser.sample, Fidelity.FINE)
         waiting: deque[probes.Probe] = deque()
         places: dict[int, tuple[int, NDArray[np.float32]]] = {}  # each probe's sample and window, by its row
 

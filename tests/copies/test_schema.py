@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from shotlab import find_copies, index_videos
+from shotlab import find_copies, find_templates, index_videos
 from shotlab.copies import schema, store
+from shotlab.core.files import write_bytes
+from shotlab.video.pictures import to_jpeg
 from tests.support.libraries import clip, save, take
 
 STORED = Path(__file__).parents[1] / "stored/format-1/library"
@@ -55,12 +57,18 @@ def test_a_library_that_cannot_be_written_is_read_as_it_is(tmp_path, monkeypatch
     assert (library / store.DATABASE).read_bytes() == (STORED / store.DATABASE).read_bytes()
 
 
-def test_indexing_again_adds_the_probes_that_format_1_lacks(tmp_path, monkeypatch):
+def test_indexing_again_adds_what_format_1_lacks(tmp_path, monkeypatch):
     videos = save(tmp_path / "videos", a=take(21), b=take(21)[:, ::-1, ::-1], c=clip(3))
     index_videos(videos, library := tmp_path / "library")
     with closing(sqlite3.connect(library / store.DATABASE)) as database:
-        database.executescript("DELETE FROM probes; DELETE FROM details; DELETE FROM inodes")
+        database.executescript(
+            "DELETE FROM probes; DELETE FROM details; DELETE FROM inodes; DELETE FROM stills"
+        )
     find_copies(library)
+    write_bytes(tmp_path / "thing/1.jpg", to_jpeg(clip(3)[8]))
+    assert "same kind" in {hit.kind for hit in find_templates(library, tmp_path / "thing", 0).hits}
+    with store.open_library(library) as opened:
+        assert all(opened.stills(file.video) for file in opened.files())
     assert index_videos(videos, library).unchanged == 3
     with store.open_library(library) as opened:
         assert [len(opened.features(file.video).probes) for file in opened.files()] == [2, 2, 2]
