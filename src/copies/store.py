@@ -228,7 +228,7 @@ class Store:
 
 def _stored_file(path: bytes, *columns: Any) -> StoredFile:
     *rest, inode, facts = columns
-    values = *rest, inode and int(inode), facts and Facts(**json.loads(facts))
+    values: tuple[Any, ...] = *rest, inode and int(inode), facts and Facts(**json.loads(facts))
     return StoredFile(Path(os.fsdecode(path)), *values)
 
 

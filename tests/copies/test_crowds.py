@@ -37,7 +37,7 @@ def test_copies_of_one_clip_take_a_check_each(tmp_path, checks, shotlab):
         every.groups,
         {"duplicate"},
     )
-    assert shotlab("copies", "--library", library).count("duplicate") == COUNT - 1
+    assert shotlab("copies", "--library", library).count(" duplicate ") == COUNT - 1
     assert len(json.loads(shotlab("copies", "--library", library, "--json"))["matches"]) == len(every.matches)
 
     rejected = next(match for match in every.matches if match.via)
