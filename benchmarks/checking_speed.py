@@ -31,7 +31,7 @@ def timed(name, videos, folder):
         "index s": index.seconds,
         "first s": first.seconds,
         "second s": second.seconds,
-        "rows": first.output.count(".mp4") // 2,
+        "rows": first.output.partition("Groups of")[0].count(".mp4") // 2,
         "--json s": listing.seconds,
         "pairs": len(json.loads(listing.output)["matches"]),
         "MB/h": sum(file.stat().st_size for file in (folder / "library").iterdir()) / 1e6 / hours,

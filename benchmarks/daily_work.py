@@ -56,9 +56,10 @@ def search(folder):
         write_bytes(folder / f"thing/{number}.jpg", to_jpeg(clip[4 * number]))
     expected = find_templates(library, folder / "thing")
     fill(library)
-    found, seconds = timed(lambda: find_templates(library, folder / "thing"))
-    assert found == expected
-    print(f"a template of ten pictures in {HOURS:,} hours: {seconds:.1f} s")
+    for turn in ("just written", "in memory"):
+        found, seconds = timed(lambda: find_templates(library, folder / "thing"))
+        assert found == expected
+        print(f"a template of ten pictures in {HOURS:,} hours, with the library {turn}: {seconds:.1f} s")
 
 
 def review(folder):

@@ -31,6 +31,7 @@ VERSION = 1  # of proposing and checking; results of another are made again
 FEW_THREADS = min(THREADS, 4)  # part of the work holds Python's lock
 PAIRS_WORTH_A_PROCESS = 25
 SAVE_EVERY_S = 2.0
+SOUNDS_KEPT = 512
 
 
 class Examiner:
@@ -43,6 +44,7 @@ class Examiner:
         self._sounds: dict[int, Levels] = {}
         self._unsaved: list[Pair] = []
         self._can_save = True
+        self._sound_of = lru_cache(SOUNDS_KEPT)(self._read_sound)
         rows = store.database.execute(
             "SELECT a, b, proposed, checked FROM comparisons WHERE version = ?", [VERSION]
         )
@@ -98,7 +100,7 @@ class Examiner:
 
         return ReelShelf()
 
-    def _sound_of(self, video: int) -> Levels:
+    def _read_sound(self, video: int) -> Levels:
         """Empty if the video has no track, or is out of reach."""
         if (levels := self._sounds.get(video)) is not None:
             return levels

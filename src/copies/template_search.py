@@ -20,7 +20,8 @@ from .store import Store
 from .templates import Template
 
 KIND_EVEN_SIMILARITY = 0.41  # scores 0.5
-BEST_KIND_SCORE = SAME_PICTURE_SCORE = 0.85  # so that the very picture comes first
+BEST_KIND_SCORE = 0.65  # so that even a much edited copy of a picture comes first
+SAME_PICTURE_SCORE = 0.85
 FRAMES_SEARCHED_S = (
     50 * 3600
 )  # in a larger library, the very pictures are sought in the likeliest videos only

@@ -1,10 +1,11 @@
 """What there is to review: a row for each pair of videos and each hit, and the files and groups that they name."""
 
 from collections import defaultdict
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..copies.comparisons import Segment, Span
 from ..copies.decisions import Decisions, Subject
 from ..copies.hits import Hit
 from ..copies.pairs import Listing, Match
@@ -76,8 +77,8 @@ class Rows:
             "score": item.score,
             "kind": "identical" if item.identical else item.kind,
             "sound": item.sound,
-            "segments": [astuple(segment) for segment in item.segments],
-            "only": {"a": list(map(astuple, item.only_a)), "b": list(map(astuple, item.only_b))},
+            "segments": _times(item.segments),
+            "only": {"a": _times(item.only_a), "b": _times(item.only_b)},
         }
 
     def decide(self, store: Store, number: int, accepted: bool | None) -> None:
@@ -99,3 +100,8 @@ class Rows:
 
     def _digest(self, path: Path) -> str:
         return self.files[self.number_of[path]].digest
+
+
+def _times(spans: list[Segment] | list[Span]) -> list[list[float]]:
+    """`astuple` would take most of the time that a long page needs."""
+    return [list(vars(span).values()) for span in spans]

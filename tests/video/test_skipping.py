@@ -79,7 +79,8 @@ def read(path, wanted, with_sound=False):
 
 def assert_same_as_from_end_to_end(path, shares=(0.02, 0.2, 1)):
     everything, info = read(path, None, with_sound=True)
-    assert read(path, None) == (everything, info)
+    if info.width * info.height < reader_module.HD_PIXELS:  # all of a larger video is read in that very way
+        assert read(path, None) == (everything, info)
     for wanted in map(some, shares):
         rows, found = read(path, wanted)
         assert found == info
