@@ -55,6 +55,11 @@ class StoredFile:
             return False
         return (stamp.size, stamp.modified_ns) == (self.size, self.modified_ns)
 
+    @property
+    def is_earlier(self) -> bool:
+        """Whether another file has taken its place."""
+        return bool(EARLIER.search(self.path.name))
+
     def is_below(self, path: Path) -> bool:
         """Whether it is this path, or lies in this folder, or did before another file took its place."""
         return self.path == path or Path(EARLIER.sub("", str(self.path))).is_relative_to(path)

@@ -105,7 +105,8 @@ class _Indexing:
         to_mend = [path for path, file in self.known.items() if file.video in unread and file.is_unchanged()]
         files = list(dict.fromkeys([*files, *to_mend]))
         as_they_were = {path for path in files if path in self.known and self.known[path].is_unchanged()}
-        self.same_folders = {path.parent for path in as_they_were}
+        with_several_cards = {path.parent for path, file in self.known.items() if file.is_earlier}
+        self.same_folders = {path.parent for path in as_they_were} - with_several_cards
         changed = [path for path in files if not (path in as_they_were and self.known[path].facts)]
         self.report.unchanged = len(files) - len(changed)
         if changed:

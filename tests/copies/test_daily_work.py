@@ -53,12 +53,16 @@ def test_an_unplugged_drive_stays_and_matches(tmp_path, shotlab):
 def test_two_cards_with_the_same_names_take_turns_at_one_path(tmp_path):
     reader, library = tmp_path / "card", tmp_path / "library"
     cards = [save(tmp_path / str(seed), MVI_0001=clip(seed, 3))[0].parent for seed in (1, 2)]
-    for turn, card in enumerate([*cards, *cards]):
+    save(cards[0], MVI_0002=clip(3, 3))  # on its return, this one is as it was
+    for card, new in zip([*cards, *cards], [2, 1, 0, 0], strict=True):
         card.rename(reader)
-        assert index_videos(reader, library).indexed == (turn < 2)
+        assert index_videos(reader, library).indexed == new
         reader.rename(card)
-    assert [name.partition(",")[0] for name, _ in names(library)] == ["MVI_0001.mp4", "MVI_0001.mp4 (earlier"]
-    assert [video.status for video in check_videos(cards, library).videos] == ["held", "held"]
+    assert [name.partition(",")[0] for name, _ in names(library)[:2]] == [
+        "MVI_0001.mp4",
+        "MVI_0001.mp4 (earlier",
+    ]
+    assert [video.status for video in check_videos(cards, library).videos] == ["held"] * 3
     assert len(remove_videos(reader / "MVI_0001.mp4", library)) == 2
 
 
