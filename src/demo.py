@@ -73,7 +73,10 @@ def run_demo(out: Location) -> Path:
     save_segments(scenes, folder / "scenes.html")
     messages.print("Finding copies and templates")
     index_videos([made.videos], folder / "library")
-    copies, hits = find_copies(folder / "library"), find_templates(folder / "library", made.templates)
+    copies = find_copies(folder / "library")
+    hits = find_templates(
+        folder / "library", made.templates, min_score=0.7
+    )  # all generated pictures are of one kind
     matches.save_matches(copies, folder / "copies.csv")
     matches.save_matches(hits, folder / "templates.csv")
     messages.print("Summarizing")
