@@ -74,9 +74,8 @@ def run_demo(out: Location) -> Path:
     messages.print("Finding copies and templates")
     index_videos([made.videos], folder / "library")
     copies = find_copies(folder / "library")
-    hits = find_templates(
-        folder / "library", made.templates, min_score=0.7
-    )  # all generated pictures are of one kind
+    # All generated pictures are of one kind, so weaker hits would be everywhere.
+    hits = find_templates(folder / "library", made.templates, min_score=0.7)
     matches.save_matches(copies, folder / "copies.csv")
     matches.save_matches(hits, folder / "templates.csv")
     messages.print("Summarizing")

@@ -89,7 +89,7 @@ class Timeline:
 
     @property
     def shown_s(self) -> float:
-        return self.duration_s - sum(span.length_s for span in self.blank)
+        return self.duration_s - total_s(self.blank)
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,10 @@ def finding_of(
     return Finding(score, kind or by_cover, segments, only_a, only_b, checked.sound if checked else None)
 
 
+def total_s(spans: Iterable[Span]) -> float:
+    return sum(span.length_s for span in spans)
+
+
 def swapped(segments: Iterable[Segment]) -> list[Segment]:
     return sorted(segment.swapped() for segment in segments)
 
@@ -151,8 +155,8 @@ def differences(segments: list[Segment], a: Timeline, b: Timeline) -> tuple[str,
     is_covered, has_gap, own_ends = True, False, []
     for timeline, spans, own in zip((a, b), shared, only, strict=True):
         start_s, end_s = min(span.start_s for span in spans), max(span.end_s for span in spans)
-        before_s = sum(span.length_s for span in own if span.end_s <= start_s)
-        after_s = sum(span.length_s for span in own if span.start_s >= end_s)
+        before_s = total_s(span for span in own if span.end_s <= start_s)
+        after_s = total_s(span for span in own if span.start_s >= end_s)
         is_covered &= before_s + after_s <= (1 - DUPLICATE_COVER) * timeline.shown_s
         has_gap |= any(start_s < span.start_s < end_s for span in own)
         own_ends.append((before_s, after_s))

@@ -30,7 +30,7 @@ NEAREST = 10
 
 
 def find_templates(library: Location, templates: Location, min_score: float = DEFAULT_MIN_SCORE) -> Hits:
-    """Every appearance of each template's pictures, or of things of their kind. No video is read.
+    """Every appearance of each template's pictures, or of things of their kind, by the library's stills.
 
     The library keeps the templates, and reviewed hits sharpen the next search.
 

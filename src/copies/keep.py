@@ -45,6 +45,5 @@ def choose_keep(files: Sequence[FileFacts], own_s: Mapping[Path, float]) -> tupl
             reasons.append(reason)
     if len(left) > 1:
         reasons.append("the shortest path among equals")
-    return min((file.video for file in left), key=lambda path: (len(str(path)), path)), ", then ".join(
-        reasons
-    )
+    keep = min((file.video for file in left), key=lambda path: (len(str(path)), path))
+    return keep, ", then ".join(reasons)

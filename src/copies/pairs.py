@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core.errors import ShotlabError
 from ..core.files import Location
-from .comparisons import DEFAULT_MIN_SCORE, Finding, Segment, Span, Timeline, finding_of, swapped
+from .comparisons import DEFAULT_MIN_SCORE, Finding, Segment, Span, Timeline, finding_of, swapped, total_s
 from .damage import refuse_damage
 from .decisions import Decisions, Subject
 from .examiner import Pair
@@ -153,7 +153,7 @@ class Listing:
 
         def own_s(video: int) -> float:
             finding = self._between(video, longest)
-            return _seconds(finding.only_a) - _seconds(finding.only_b) if finding else 0
+            return total_s(finding.only_a) - total_s(finding.only_b) if finding else 0
 
         keep, reason = choose_keep(
             [file.shown() for file in files], {file.path: own_s(file.video) for file in files}
@@ -234,10 +234,6 @@ class Listing:
         for a, b in combinations(files, 2) if every_pair or len(files) <= CROWD else product([first], others):
             linked = places[a.path] == places[b.path]
             yield subject, replace(same, a=a.path, b=b.path, identical=True, linked=linked)
-
-
-def _seconds(spans: list[Span]) -> float:
-    return sum(span.length_s for span in spans)
 
 
 def _place_on_disk(file: StoredFile) -> object:

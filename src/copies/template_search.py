@@ -22,9 +22,8 @@ from .templates import Template
 KIND_EVEN_SIMILARITY = 0.41  # scores 0.5
 BEST_KIND_SCORE = 0.65  # so that even a much edited copy of a picture comes first
 SAME_PICTURE_SCORE = 0.85
-FRAMES_SEARCHED_S = (
-    50 * 3600
-)  # in a larger library, the very pictures are sought in the likeliest videos only
+# In a larger library, the very pictures are sought in the likeliest videos only.
+FRAMES_SEARCHED_S = 50 * 3600
 BRIDGED_SAMPLES = 2  # a shorter dip does not end a picture's appearance
 VIDEOS_AT_ONCE, ROWS_AT_ONCE = 64, 1024
 

@@ -44,8 +44,10 @@ class Template:
 
     def is_version_of(self, other: "Template") -> bool:
         """A folder may gain pictures, or move. One that only has the same name is another template."""
+        if self.name != other.name:
+            return False
         shares_a_picture = (from_codes(self.codes) @ from_codes(other.codes).T).max() >= SAME_PICTURE
-        return self.name == other.name and (self.folder == other.folder or bool(shares_a_picture))
+        return self.folder == other.folder or bool(shares_a_picture)
 
     def similarities(self, features: FrameFeatures) -> NDArray[np.float32]:
         """(samples,): to the mean of the pictures, or to the nearest of them if that is higher."""

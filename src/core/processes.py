@@ -16,11 +16,8 @@ Result = TypeVar("Result")
 
 IDLE_S = 30  # then a worker ends, so none outlives a parent that was killed
 LOOK_EVERY_S = 0.1
-ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
-    "TTY_COMPATIBLE": "0",
-}  # the last: no bars
+# One thread each, and no progress bars.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TTY_COMPATIBLE": "0"}
 
 
 def can_start_processes() -> bool:

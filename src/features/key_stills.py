@@ -61,9 +61,8 @@ class StillChooser:
     def sample(self, frame: Frame) -> Picture:
         """Returns the small picture that it judges a sampled frame by, which features are made of too."""
         picture = frame.fitted(SOURCE_SIDE)
-        rough = cv2.resize(
-            picture, (4 * GLIMPSE[0], 4 * GLIMPSE[1])
-        )  # averaging is quick only by a whole factor
+        # Averaging is quick only by a whole factor.
+        rough = cv2.resize(picture, (4 * GLIMPSE[0], 4 * GLIMPSE[1]))
         glimpse = cv2.resize(rough, GLIMPSE, interpolation=cv2.INTER_AREA)
         change, drift = (
             cv2.norm(glimpse, each, cv2.NORM_L1) / glimpse.size for each in (self._previous, self._kept)

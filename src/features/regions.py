@@ -15,11 +15,8 @@ VERSION = 1
 REGION_SIDE = 0.6  # of the picture's
 REGION_CORNERS = [(left, top) for top in (0, 1 - REGION_SIDE) for left in (0, 1 - REGION_SIDE)]
 FRAME_PATCHES = 252
-EXAMPLE_PATCHES = (
-    25,
-    81,
-    196,
-)  # an example is seen at several sizes, since the thing may have any in a frame
+# An example is seen at several sizes, since the thing may have any in a frame.
+EXAMPLE_PATCHES = (25, 81, 196)
 LONGEST_SHAPE = 8  # one side over the other; a longer picture is squeezed
 
 

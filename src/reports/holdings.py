@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from ..copies.comparisons import total_s
 from ..copies.files import FileFacts
 from ..core.files import Table
 
@@ -45,15 +46,13 @@ def intake_rows(intake: "Intake") -> Table:
     def best_match(video: "CheckedVideo") -> dict[str, object]:
         if not video.matches:
             return {}
-        match = min(
-            video.matches, key=lambda match: (sum(span.length_s for span in match.only_a), match.b in offline)
-        )
+        match = min(video.matches, key=lambda match: (total_s(match.only_a), match.b in offline))
         notes = {
             "identical": match.identical,
             "offline": match.b in offline,
             "unchecked": match.kind == "unchecked",
             "other sound": match.sound == "different",
-            f"{sum(span.length_s for span in match.only_a):.1f} s are new": bool(match.only_a),
+            f"{total_s(match.only_a):.1f} s are new": bool(match.only_a),
             f"{len(video.matches) - 1} more": len(video.matches) > 1,
         }
         return {

@@ -78,13 +78,9 @@ class _Evidence:
 
     def __init__(self, frames: Frames) -> None:
         self.height, self.width = frames.shape[1:3]
-        grey = np.empty(frames.shape[:3], np.float32)
-        self.grey, self.colour = grey, np.zeros(frames.shape[1:], np.float32)
-        for number, frame in enumerate(frames):  # one at a time, so that each stays in the CPU's cache
-            pixels = frame.astype(np.float32)
-            grey[number] = (pixels.reshape(-1, 3) @ LUMA).reshape(frame.shape[:2])
-            self.colour += pixels
-        self.colour /= len(frames)
+        pixels = frames.astype(np.float32)
+        grey = (pixels.reshape(-1, 3) @ LUMA).reshape(frames.shape[:3])
+        self.grey, self.colour = grey, pixels.mean(0)
         channels = np.ascontiguousarray(self.colour.transpose(2, 0, 1))
         self.across = _edges(grey, channels)  # (height + 1, width): an edge above each row
         self.down = _edges(grey.swapaxes(1, 2), channels.swapaxes(1, 2))
