@@ -10,14 +10,21 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from benchmarks.library_scale import NO_STILLS, SPECTRUM
 from shotlab import find_copies, find_templates, index_videos, review_server
-from shotlab.copies.store import write_library
-from shotlab.core.files import write_bytes
+from shotlab.copies.fingerprints import fingerprint
+from shotlab.copies.frame_features import FrameFeatures, to_codes
+from shotlab.copies.opening import write_library
+from shotlab.copies.store import Description
+from shotlab.core.files import stamp_of, write_bytes
 from shotlab.synthetic.clips import DEMO_RATE, demo_clip
+from shotlab.video.facts import Facts
 from shotlab.video.pictures import to_jpeg
+from shotlab.video.reader import VideoInfo
 from shotlab.video.writer import write_video
 
 HOURS, VIDEO_S, STILL_EVERY_S = 1000, 600, 3
+PAIRS = 10_000
 CROWD = 142  # copies of one clip, which make 10,011 matches
 
 
@@ -62,10 +69,36 @@ def search(folder):
         print(f"a template of ten pictures in {HOURS:,} hours, with the library {turn}: {seconds:.1f} s")
 
 
-def review(folder):
+def crowd(folder):
     for number in range(CROWD):
         write_video(folder / f"crowd/{number}.mp4", demo_clip(0, 4) // 3 + number, DEMO_RATE)
-    index_videos(folder / "crowd", library := folder / "reviewed")
+    index_videos(folder / "crowd", folder / "library")
+    review(folder / "library", "one crowd")
+
+
+def separate_pairs(folder):
+    """The files are empty, and their checks are entered as if `copies` had made them."""
+    random, info = np.random.default_rng(0), VideoInfo(10.0, 250, 640, 360, 25.0)
+    with write_library(folder / "library") as store:
+        store.database.execute("PRAGMA synchronous = OFF")
+        store.save_settings(extractor={"synthetic": True})
+        for pair in range(PAIRS):
+            codes = (random.standard_normal(256) + random.normal(0, 0.2, (20, 2, 256))) * SPECTRUM
+            features = FrameFeatures(to_codes(codes), info.duration_s)
+            for side, bit_rate in enumerate((10**6, 10**7)):
+                write_bytes(path := folder / f"drives/{side}/{pair // 100}/clip {pair}.mp4", b"")
+                facts = Facts("h264", bit_rate, 8, None, "aac stereo", f"{pair:064}")
+                described = Description(info, facts, features, fingerprint(features), NO_STILLS)
+                store.add_file(path, store.save_video(f"{pair:031}{side}", described), stamp_of(path))
+    (folder / "drives").rename(folder / "away")
+    find_copies(folder / "library")
+    with write_library(folder / "library") as store, store.database as database:
+        database.execute("UPDATE comparisons SET checked = iif(proposed ->> 0 > 0.9, proposed, '[0, []]')")
+    (folder / "away").rename(folder / "drives")
+    review(folder / "library", "separate pairs")
+
+
+def review(library, kind):
     matches = len(find_copies(library).matches)
     server, serving_s = timed(lambda: review_server(library))
     threading.Thread(target=server.serve).start()
@@ -73,10 +106,10 @@ def review(folder):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         _, page_s = timed(lambda: (page.goto(server.url), page.wait_for_selector("#list [aria-current]")))
     server.stop()
-    print(f"a review of {matches:,} matches: {serving_s:.1f} s to serve, and {page_s:.1f} s for the page")
+    print(f"a review of {matches:,} matches, {kind}: {serving_s:.1f} s to serve, {page_s:.1f} s for the page")
 
 
 if __name__ == "__main__":
-    for part in (review, search):
+    for part in (crowd, separate_pairs, search):
         with tempfile.TemporaryDirectory() as scratch:
             part(Path(scratch))

@@ -20,9 +20,10 @@ from shotlab.copies.examiner import Examiner
 from shotlab.copies.fingerprints import fingerprint
 from shotlab.copies.frame_features import FrameFeatures, to_codes
 from shotlab.copies.matching import compare
+from shotlab.copies.opening import open_library, write_library
 from shotlab.copies.queries import nearest_videos
 from shotlab.copies.shortlist import Shortlist
-from shotlab.copies.store import Description, open_library, write_library
+from shotlab.copies.store import Description
 from shotlab.core.files import Stamp
 from shotlab.core.vectors import unit
 from shotlab.features.key_stills import KeyStills

@@ -11,7 +11,7 @@ from hydra.utils import get_class
 from omegaconf import OmegaConf
 
 from shotlab import detect_scenes, export_decisions, find_copies, find_video, index_videos, list_videos
-from shotlab.copies.store import open_library
+from shotlab.copies.opening import open_library
 from shotlab.copies.template_search import reviewed_hits
 from shotlab.copies.templates import saved_templates
 from shotlab.nets.checkpoint import load_net

@@ -14,6 +14,6 @@ def videos(library: Library, as_json: AsJson = False) -> None:
 
     files = list_videos(library)
     if as_json:
-        print_json({"videos": [asdict(file.shown()) | {"fingerprint": file.fingerprint} for file in files]})
+        print_json({"videos": [asdict(file.shown) | {"fingerprint": file.fingerprint} for file in files]})
     else:
-        print_table([file_row(file.shown()) for file in files])
+        print_table([file_row(file.shown) for file in files])

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ from zipfile import BadZipFile, ZipFile
 
 from ..core.console import messages
 from ..core.files import atomic
+from .opening import open_library
 from .schema import format_of, upgrade
-from .store import DATABASE, Damaged, Store, open_library
+from .store import DATABASE, Damaged, Store
 
 REMADE = {"comparisons", "sounds"}  # `copies` makes these again, so they are not worth a doubt
 BAD_TEXT = """
@@ -25,10 +26,11 @@ MOST_FAILURES_IN_A_ROW = 5000  # then the rest of a table is given up
 SKIP_MORE_EVERY = 250  # failures in a row, so that a long damaged stretch is crossed too
 
 
-def refuse_damage(store: Store) -> None:
-    if _is_damaged(store):
+def refuse_damage(store: Store, tables: Sequence[str] = ()) -> None:
+    """With `tables`, only the structure of those is checked, which takes no time in a large library."""
+    if not store.is_verified and _is_damaged(store, tables):
         raise Damaged(store.folder)
-    warn_of_unread(store)
+    store.is_verified = store.is_verified or not tables
 
 
 def warn_of_unread(store: Store) -> None:
@@ -40,16 +42,20 @@ def warn_of_unread(store: Store) -> None:
         )
 
 
-def _is_damaged(store: Store) -> bool:
-    """SQLite checks its own structure, and checksums check what the pages hold. This reads the whole file."""
+def _is_damaged(store: Store, tables: Sequence[str] = ()) -> bool:
+    """SQLite checks its own structure, and checksums check what the pages hold."""
     database = store.database
     try:
-        if database.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+        for part in tables or ["1"]:  # a number has it check the whole file, up to so many faults
+            if database.execute(f"PRAGMA integrity_check({part})").fetchone()[0] != "ok":
+                return True
+        if database.execute(BAD_TEXT).fetchone():
             return True
+        if tables:
+            return False
         for (levels,) in database.execute("SELECT levels FROM sounds"):
             zlib.decompress(levels)
-        has_bad_text = database.execute(BAD_TEXT).fetchone()
-        return bool(has_bad_text or _has_damaged_whitening(store) or store.broken())
+        return bool(_has_damaged_whitening(store) or store.broken())
     except zlib.error:
         return True
     except sqlite3.DatabaseError as error:

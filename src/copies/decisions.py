@@ -11,7 +11,8 @@ from typing import Any
 from ..core.errors import ShotlabError
 from ..core.files import Location, Table, csv_bytes, write_csv
 from ..formats.vcdb import LABEL_COLUMNS
-from .store import Store, open_library
+from .opening import open_library
+from .store import Store
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """A library's record of one file."""
 
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 
 from ..core.files import stamp_of
@@ -64,10 +65,20 @@ class StoredFile:
         """Whether it is this path, or lies in this folder, or did before another file took its place."""
         return self.path == path or Path(EARLIER.sub("", str(self.path))).is_relative_to(path)
 
+    @cached_property
     def shown(self) -> FileFacts:
-        facts = asdict(self.facts) if self.facts else dict.fromkeys(field.name for field in fields(Facts))
+        facts = vars(self.facts) if self.facts else dict.fromkeys(field.name for field in fields(Facts))
         picture = self.width, self.height, self.fps
         return FileFacts(self.path, not self.is_unchanged(), *picture, self.duration_s, self.size, **facts)
+
+
+def matchable(files: list[StoredFile]) -> dict[int, list[StoredFile]]:
+    """The files of each video that is not blank."""
+    by_video: dict[int, list[StoredFile]] = {}
+    for file in files:
+        if not file.blank:
+            by_video.setdefault(file.video, []).append(file)
+    return by_video
 
 
 def earlier_path(path: Path, digest: str) -> Path:

@@ -17,12 +17,13 @@ from ..video.source import Video
 from .comparisons import DEFAULT_MIN_SCORE
 from .decisions import Decisions, Subject
 from .encoder import Encoder
+from .files import matchable
 from .frame_features import BLANK, from_codes
 from .hits import Hit, Hits, appearances, in_order
 from .looks import Looker, add_missing_stills
+from .opening import open_library
 from .pairs import check_score
 from .shortlist import Shortlist
-from .store import open_library
 from .template_search import reviewed_hits
 from .templates import make_templates, save_templates
 
@@ -102,7 +103,7 @@ def find_text(
             return embed_pictures(model, (resize(picture, side, side, sharp=True) for picture in pictures))
 
         add_missing_stills(store, "are not searched")
-        videos = store.matchable()
+        videos = matchable(store.files())
         for looks in Looker(store, ("siglip", model_key(model)), embed).every_video():
             scores = phrases.scores(from_codes(looks.codes))[:, 0]
             for file in videos.get(looks.video, []):

@@ -8,8 +8,8 @@ from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
 from .decisions import Decisions
 from .files import StoredFile
+from .opening import open_library, write_library
 from .schema import FORMAT
-from .store import open_library, write_library
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from .damage import mend_if_damaged, warn_of_unread
 from .encoder import Encoder, extractor_for
 from .files import StoredFile, earlier_path
 from .frame_features import BLANK
+from .opening import open_library, write_library
 from .shortlist import Shortlist
-from .store import DATABASE, Damaged, Description, Store, open_library, write_library
+from .store import DATABASE, Damaged, Description, Store
 
 
 @dataclass

@@ -9,14 +9,15 @@ from ..video.batch import Problem, each_video
 from ..video.folders import videos_in
 from ..video.source import Video
 from .comparisons import DEFAULT_MIN_SCORE, Segment
-from .damage import refuse_damage
+from .damage import refuse_damage, warn_of_unread
 from .decisions import Decisions, Subject
 from .encoder import Encoder
 from .files import FileFacts, StoredFile
+from .opening import open_library
 from .pairs import Match
 from .queries import findings_for, nearest_videos
 from .shortlist import LOOK_ALIKES, Shortlist
-from .store import Description, Store, open_library
+from .store import Description, Store
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def check_videos(paths: Locations, library: Location) -> Intake:
     given, videos, failed = videos_in(as_paths(paths)), [], []
     with open_library(Path(library)) as store:
         refuse_damage(store)
+        warn_of_unread(store)
         desk = _Desk(store)
         with each_video(given, desk.read, "Checking") as outcomes:
             for path, outcome in outcomes:
@@ -59,7 +61,7 @@ def check_videos(paths: Locations, library: Location) -> Intake:
                 except (ShotlabError, OSError) as error:
                     failed.append(Problem.of(path, error))
         named = {match.b for video in videos for match in video.matches}
-        return Intake(videos, failed, [file.shown() for file in store.files() if file.path in named])
+        return Intake(videos, failed, [file.shown for file in store.files() if file.path in named])
 
 
 class _Desk:

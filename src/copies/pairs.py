@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain, combinations, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.errors import ShotlabError
 from ..core.files import Location
 from .comparisons import DEFAULT_MIN_SCORE, Finding, Segment, Span, Timeline, finding_of, swapped, total_s
-from .damage import refuse_damage
+from .damage import refuse_damage, warn_of_unread
 from .decisions import Decisions, Subject
 from .examiner import Pair
-from .files import FileFacts, StoredFile
+from .files import FileFacts, StoredFile, matchable
 from .groups import crowds_of_whole_copies, group_duplicates
 from .keep import choose_keep
+from .opening import open_library
 from .relations import CROWD, Relations
-from .store import Store, open_library
+from .store import Store
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,14 @@ class Copies:
     files: list[FileFacts] = field(default_factory=list)
 
 
+class Group(NamedTuple):
+    """Duplicates in path order, the one to keep, and why."""
+
+    files: list[StoredFile]
+    keep: StoredFile
+    reason: str
+
+
 def find_copies(library: Location, min_score: float = DEFAULT_MIN_SCORE, every_pair: bool = True) -> Copies:
     """The pairs of videos that share footage. Rejected pairs are left out, and accepted ones always in.
 
@@ -78,19 +87,19 @@ def find_copies(library: Location, min_score: float = DEFAULT_MIN_SCORE, every_p
         every_pair: False pairs each video of a crowd, such as 300 copies of one clip, with one of them only.
     """
     with open_library(Path(library)) as store:
+        refuse_damage(store)
         listing = Listing(store, min_score)
         matches = [match for _, match in listing.matches(every_pair) if match.decision != "rejected"]
-        groups, stored = listing.groups(), store.files()
-        keeps = [listing.keep_of(group) for group in groups]
+        groups, stored = [[file.path for file in group.files] for group in listing.groups], listing.stored
         named = {*chain(*groups), *(match.a for match in matches), *(match.b for match in matches)}
         return Copies(
             matches,
             groups,
             blank=[file.path for file in stored if file.blank],
             abridged=not every_pair and listing.has_crowd,
-            keep=[path for path, _ in keeps],
-            keep_reasons=[reason for _, reason in keeps],
-            files=[file.shown() for file in stored if file.path in named],
+            keep=[group.keep.path for group in listing.groups],
+            keep_reasons=[group.reason for group in listing.groups],
+            files=[file.shown for file in stored if file.path in named],
         )
 
 
@@ -104,19 +113,18 @@ class Listing:
 
     def __init__(self, store: Store, min_score: float) -> None:
         check_score(min_score)
-        refuse_damage(store)
-        self.store, self.min_score, self.decisions = store, min_score, Decisions(store)
-        ids = {files[0].digest: video for video, files in store.matchable().items()}
+        warn_of_unread(store)
+        self.min_score, self.decisions, self.stored = min_score, Decisions(store), store.files()
+        self.files = matchable(self.stored)
+        ids = {files[0].digest: video for video, files in self.files.items()}
         self.reviewed = {
             (ids[subject.a], ids[subject.b]): decision.accepted
             for decision in self.decisions
             if (subject := decision.subject).start_s is None and {subject.a, subject.b} <= ids.keys()
         }
         accepted = [(a, b) for (a, b), is_accepted in self.reviewed.items() if is_accepted and a != b]
-        self.relations = Relations(store, accepted)
-        self.files = self.relations.files
-        self.by_path = {file.path: file for file in chain(*self.files.values())}
-        self.timeline, self.finding = cache(self._timeline), cache(self._finding)
+        self.relations = Relations(store, self.files, accepted)
+        self.finding = cache(self._finding)
 
     @property
     def has_crowd(self) -> bool:
@@ -128,9 +136,10 @@ class Listing:
         found = [entry for pair in pairs for entry in self._of_pair(pair, every_pair)]
         found += [entry for video in self.files for entry in self._of_identical_files(video, every_pair)]
         found = [(subject, match if match.a < match.b else match.swapped()) for subject, match in found]
-        return sorted(found, key=lambda entry: (-entry[1].score, entry[1].a, entry[1].b))
+        return sorted(found, key=lambda entry: (-entry[1].score, entry[1].a.parts, entry[1].b.parts))
 
-    def groups(self) -> list[list[Path]]:
+    @cached_property
+    def groups(self) -> list[Group]:
         def surest_first(pair: Pair) -> tuple[float, list[str]]:
             found = self.finding(pair)
             return -found[0].score if found else 0, [self.files[video][0].digest for video in pair]
@@ -141,49 +150,38 @@ class Listing:
         crowds = crowds_of_whole_copies(self.relations, self._are_duplicates, rejected)
         groups = group_duplicates(pairs, self._are_duplicates, crowds)
         groups += [[video] for video in self.files.keys() - set(chain(*groups))]
-        paths = (
-            sorted(file.path for video in group for file in self._grouped_files(video)) for group in groups
-        )
-        return sorted(group for group in paths if len(group) > 1)
+        files = ([file for video in group for file in self._grouped_files(video)] for group in groups)
+        made = (self._group_of(sorted(each, key=_in_path_order)) for each in files if len(each) > 1)
+        return sorted(made, key=lambda group: _in_path_order(group.files[0]))
 
-    def keep_of(self, group: list[Path]) -> tuple[Path, str]:
+    def _group_of(self, files: list[StoredFile]) -> Group:
         """Each file's footage is measured against the longest's, since a slowed copy is longer and has no more."""
-        files = [self.by_path[path] for path in group]
         longest = max(files, key=lambda file: file.duration_s).video
-
-        def own_s(video: int) -> float:
-            finding = self._between(video, longest)
-            return total_s(finding.only_a) - total_s(finding.only_b) if finding else 0
-
-        keep, reason = choose_keep(
-            [file.shown() for file in files], {file.path: own_s(file.video) for file in files}
-        )
-        others = [found for file in files if (found := self._between(file.video, self.by_path[keep].video))]
-        if any(found.only_a for found in others):
+        more_s = [self._own_s(file.video, longest) - self._own_s(longest, file.video) for file in files]
+        place, reason = choose_keep([file.shown for file in files], more_s)
+        if any(self._own_s(file.video, files[place].video) for file in files):
             reason += "; but another has some footage that it lacks"
-        if any(found.sound == "different" for found in others):
+        if any(self._sound(file.video, files[place].video) == "different" for file in files):
             reason += "; but another has other sound"
-        return keep, reason
+        return Group(files, files[place], reason)
 
-    def _between(self, one: int, other: int) -> Finding | None:
-        """With `one` as side a."""
+    def _own_s(self, one: int, other: int) -> float:
+        """How much footage `one` has that `other` lacks."""
         if one == other or not (found := self.finding(pair := self.relations.ordered(one, other))):
-            return None
-        finding = replace(found[0], sound=self._sound(pair, *found))
-        if pair[0] == one:
-            return finding
-        return replace(
-            finding, segments=swapped(finding.segments), only_a=finding.only_b, only_b=finding.only_a
-        )
+            return 0
+        return total_s(found[0].only_a if pair[0] == one else found[0].only_b)
 
-    def _sound(self, pair: Pair, finding: Finding, via: int | None) -> str | None:
+    def _sound(self, one: int, other: int) -> str | None:
+        pair = self.relations.ordered(one, other)
+        if one == other or not (found := self.finding(pair)):
+            return None
+        finding, via = found
         if via is None or finding.sound:
             return finding.sound
         return self.relations.examiner.sound_along(pair, finding.segments)
 
     def _timeline(self, video: int) -> Timeline:
-        features = self.store.features(video)
-        return features.timeline() if features else Timeline(self.files[video][0].duration_s, [])
+        return Timeline(self.files[video][0].duration_s, self.relations.survey.blank.get(video, []))
 
     def _finding(self, pair: Pair) -> tuple[Finding, int | None] | None:
         """With the video through which it was found, if any. None if it is not to be listed."""
@@ -192,7 +190,7 @@ class Listing:
         finding = finding_of(
             self.relations.proposed.get(pair),
             checked,
-            lambda: (self.timeline(pair[0]), self.timeline(pair[1])),
+            lambda: (self._timeline(pair[0]), self._timeline(pair[1])),
             0 if is_accepted else self.min_score,
             is_accepted,
         )
@@ -217,7 +215,7 @@ class Listing:
         details: dict[str, Any] = vars(finding) | {"decision": self.decisions.verdict(subject)}
         if via is not None:
             details["via"] = self.files[via][0].path
-            details["sound"] = self._sound(pair, finding, via)
+            details["sound"] = self._sound(*pair)
         yield from ((subject, Match(a.path, b.path, **details)) for a, b in product(ours, theirs))
 
     def _of_identical_files(self, video: int, every_pair: bool) -> Iterator[tuple[Subject, Match]]:
@@ -234,6 +232,10 @@ class Listing:
         for a, b in combinations(files, 2) if every_pair or len(files) <= CROWD else product([first], others):
             linked = places[a.path] == places[b.path]
             yield subject, replace(same, a=a.path, b=b.path, identical=True, linked=linked)
+
+
+def _in_path_order(file: StoredFile) -> tuple[str, ...]:
+    return file.path.parts
 
 
 def _place_on_disk(file: StoredFile) -> object:

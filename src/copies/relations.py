@@ -12,8 +12,9 @@ from itertools import combinations, product
 
 from .comparisons import DEFAULT_MIN_SCORE, LEAST_GAP_S, Box, Checked, Proposed, Segment, joined
 from .examiner import Examiner, Pair
-from .shortlist import Shortlist
+from .files import StoredFile
 from .store import Store
+from .survey import survey_of
 
 CHECKED_FROM = 0.3  # a proposal's score
 SUREST, SUREST_CHECKED_FROM = 2, 0.05  # each video's surest proposals get their chance from a lower one
@@ -39,24 +40,24 @@ class Relations:
     """Making this does all the comparing and checking.
 
     Args:
+        files: those of each video that is not blank.
         wanted: pairs of videos to compare even if the shortlist lacks them.
     """
 
-    def __init__(self, store: Store, wanted: Iterable[Pair]) -> None:
-        self.files = store.matchable()
+    def __init__(self, store: Store, files: dict[int, list[StoredFile]], wanted: Iterable[Pair]) -> None:
+        self.files, self.survey = files, survey_of(store)
         self.examiner = Examiner(store, self.files)
         self.links: dict[int, dict[int, Checked]] = defaultdict(dict)  # with the outer key as side a
         self._asked: set[Pair] = set()
         self._linked_through: dict[Pair, int] = {}
         wanted = {self.ordered(*pair) for pair in wanted}
-        shortlist = Shortlist(store)
-        listed = (pair for pair in shortlist.pairs().tolist() if all(map(self.files.__contains__, pair)))
-        candidates = sorted({self.ordered(*pair) for pair in listed} | wanted, key=sorted)
+        listed = (self.ordered(a, b) for a, b in self.survey.pairs if a in files and b in files)
+        candidates = list(dict.fromkeys([*listed, *sorted(wanted)]))
         self.examiner.propose(candidates)
         self.proposed = {pair: each for pair in candidates if (each := self.examiner.proposed[pair])}
         hubs = self._hubs()
         self._check([self.ordered(hub, video) for video, hub in hubs.items() if hub != video])
-        others = list(self._worth_checking(wanted, shortlist.graph))
+        others = list(self._worth_checking(wanted, self.survey.is_large))
         for pairs in (self._one_for_each(others), others):
             self._check([pair for pair in pairs if not self._follows(pair)])
             self._link_to_hubs(hubs)

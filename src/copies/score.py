@@ -11,8 +11,8 @@ from ..formats.vcdb import read_vcdb
 from ..metrics.retrieval import RetrievalMetrics
 from ..metrics.segments import SegmentMetrics
 from .comparisons import DEFAULT_MIN_SCORE
+from .opening import open_library
 from .pairs import Listing, check_score
-from .store import open_library
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ FILE = "index.faiss"
 EXACT_UP_TO = 20_000  # fingerprints; a larger library gets a graph, whose search time hardly grows
 EXACT_NEIGHBOURS, MOST_NEIGHBOURS = 128, 4096
 LEAST_SIMILARITY = 0.4
-VERY_NEAR = 0.7
+VERY_NEAR, ITSELF = 0.7, 0.95
 LOOK_ALIKES, LOOK_ALIKES_IN_GRAPH = 24, 2  # per video
 NEAREST_OF_A_CROWD = 12  # fingerprints
 LEAST_LIVE_SHARE = 0.8  # a saved index with more removed videos in it is made again
@@ -52,7 +52,7 @@ class Shortlist:
             self.store.save_settings(index=record | {"last_id": self.last_id, "count": self.index.ntotal})
 
     def candidates(
-        self, owners: Ids, codes: Codes, look_alikes: int, effort: int = QUERY_EFFORT, thinned: bool = False
+        self, owners: Ids, codes: Codes, look_alikes: int, effort: int = QUERY_EFFORT, held: bool = False
     ) -> Ids:
         """(count, 2): each owner of some `codes`, with each other video that is worth aligning with it.
 
@@ -61,7 +61,8 @@ class Shortlist:
         videos may be among them.
 
         Args:
-            thinned: of a crowd of very near ones, take only the nearest few and the earliest, which links them all.
+            held: whether the codes are the library's own. Of a crowd of very near ones, only the nearest few and
+                the earliest are then taken, which links them all.
         """
         found = [np.zeros((0, 3))]
         rows, count = np.arange(len(codes)), effort // 2 if self.graph else EXACT_NEIGHBOURS
@@ -69,12 +70,15 @@ class Shortlist:
             settings = faiss.SearchParametersHNSW(efSearch=max(effort, count)) if self.graph else None
             similarities, videos = self.index.search(from_codes(codes[rows]), count, params=settings)
             close = (similarities >= LEAST_SIMILARITY) & (videos >= 0) & (videos != owners[rows, None])
-            if thinned:
+            if held:
                 close &= ~_crowd(close & (similarities >= VERY_NEAR), videos)
             found.append(
                 np.column_stack([owners[rows[close.nonzero()[0]]], videos[close], similarities[close]])
             )
-            rows, count = rows[similarities[:, -1] >= VERY_NEAR], 4 * count  # there are more behind the last
+            has_more = similarities[:, -1] >= VERY_NEAR
+            # A search of the graph that does not find the fingerprint itself has lost its way.
+            is_lost = (similarities[:, 0] < ITSELF) & (held and self.graph and count < QUERY_EFFORT)
+            rows, count = rows[has_more | is_lost], 4 * count
         table = np.concatenate(found)
         table = table[np.lexsort((-table[:, 2], table[:, 0]))]
         table = table[np.sort(np.unique(table[:, :2], axis=0, return_index=True)[1])]  # each pair's nearest
@@ -86,7 +90,7 @@ class Shortlist:
         """(count, 2): every pair of videos that is worth aligning, once."""
         look_alikes = LOOK_ALIKES_IN_GRAPH if self.graph else LOOK_ALIKES
         found = [
-            self.candidates(owners, codes, look_alikes, PAIRS_EFFORT, thinned=True)
+            self.candidates(owners, codes, look_alikes, PAIRS_EFFORT, held=True)
             for _, owners, codes in self.store.fingerprint_batches()
         ]
         return np.unique(np.sort(np.concatenate([np.zeros((0, 2), np.int64), *found])), axis=0)

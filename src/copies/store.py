@@ -4,18 +4,15 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, astuple, dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import Stamp
 from ..features.key_stills import KeyStills
@@ -24,7 +21,7 @@ from ..video.reader import VideoInfo
 from .files import StoredFile, earlier_path
 from .fingerprints import Fingerprints, as_text
 from .frame_features import FrameFeatures, probe_type
-from .schema import FORMAT, format_of, stand_in, upgrade
+from .schema import FORMAT, format_of
 
 DATABASE = "library.sqlite"
 
@@ -52,14 +49,23 @@ class Store:
 
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self.database = folder, database
+        self.is_verified = False
 
     def setting(self, name: str) -> Any:
         row = self.database.execute("SELECT value FROM settings WHERE name = ?", [name]).fetchone()
         return row and (json.loads(row[0]) if isinstance(row[0], str) else row[0])
 
+    def version(self) -> int:
+        """Its format, or 0 if it is empty."""
+        if (version := format_of(self.database)) > FORMAT:
+            raise ShotlabError(
+                f"{self.folder}: library format {version} is newer than this shotlab. Upgrade shotlab."
+            )
+        return version
+
     def is_ready(self) -> bool:
         """False if the first indexer has not yet chosen the extractor."""
-        return bool(_version(self) and self.setting("extractor"))
+        return bool(self.version() and self.setting("extractor"))
 
     def save_settings(self, **values: object) -> None:
         rows = [
@@ -77,14 +83,6 @@ class Store:
             [] if video is None else [video],
         )
         return [_stored_file(*row) for row in rows]
-
-    def matchable(self) -> dict[int, list[StoredFile]]:
-        """The files of each video that is not blank."""
-        files: dict[int, list[StoredFile]] = {}
-        for file in self.files():
-            if not file.blank:
-                files.setdefault(file.video, []).append(file)
-        return files
 
     def video_with(self, digest: str) -> int | None:
         row = self.database.execute("SELECT id FROM videos WHERE digest = ?", [digest]).fetchone()
@@ -234,68 +232,3 @@ def _stored_file(path: bytes, *columns: Any) -> StoredFile:
 
 def _crc(*parts: bytes | None) -> int:
     return reduce(lambda crc, part: zlib.crc32(part or b"", crc), parts, 0)
-
-
-@contextmanager
-def open_library(folder: Path, may_be_empty: bool = False) -> Iterator[Store]:
-    """Open a library to read it, and to save checks and decisions. A running indexer does not block this."""
-    if not (folder / DATABASE).is_file():
-        raise ShotlabError(f"{folder}: is not a library. Make one with `shotlab index PATH --library DIR`.")
-    with _connect(folder) as store:
-        if 0 < _version(store) < FORMAT:
-            try:
-                upgrade(store.database)
-            except sqlite3.OperationalError:
-                stand_in(store.database)
-        if not (store.is_ready() or may_be_empty):
-            raise ShotlabError(f"{folder}: holds no video yet. Add some with `shotlab index`.")
-        yield store
-
-
-@contextmanager
-def write_library(folder: Path, prepare: Callable[[Path], object] | None = None) -> Iterator[Store]:
-    """Open or create a library as its only indexer. A second one waits.
-
-    Args:
-        prepare: gets the folder before the database is opened, and may replace that.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "writer.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        messages.print(f"{folder}: another `shotlab index` is writing to this library. Waiting for it.")
-        lock.acquire()
-    try:
-        if prepare:
-            prepare(folder)
-        with _connect(folder) as store:
-            if _version(store) < FORMAT:
-                upgrade(store.database)
-            yield store
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _connect(folder: Path) -> Iterator[Store]:
-    # The rollback journal, unlike a write-ahead log, works on network drives and in read-only folders.
-    try:
-        with closing(sqlite3.connect(folder / DATABASE, timeout=120)) as database:
-            database.execute("PRAGMA foreign_keys = ON")
-            yield Store(folder, database)
-    except sqlite3.OperationalError as error:
-        raise ShotlabError(f"{folder}: {error}. Check its permissions and the free space.") from None
-    except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith("SQLITE_CORRUPT"):
-            raise Damaged(folder) from None
-        raise ShotlabError(f"{folder / DATABASE}: {error}. Restore it, or index into a new folder.") from None
-
-
-def _version(store: Store) -> int:
-    version = format_of(store.database)
-    if version > FORMAT:
-        raise ShotlabError(
-            f"{store.folder}: library format {version} is newer than this shotlab. Upgrade shotlab."
-        )
-    return version

@@ -19,7 +19,8 @@ from ..video.pictures import PICTURE_SUFFIXES, read_picture, to_jpeg
 from .decisions import Decisions
 from .encoder import Encoder
 from .frame_features import Codes, FrameFeatures, from_codes, to_codes
-from .store import Store, open_library
+from .opening import open_library
+from .store import Store
 
 SAME_PICTURE = 0.98  # a similarity
 SAVED = "SELECT name, title, folder, pictures, vectors, kinds, thumbnail FROM templates LEFT JOIN examples USING (name)"

@@ -17,7 +17,7 @@ from .weights import DEFAULT_SIZE, BackboneSpec, model_key, model_settings
 
 # SigLIP's own odds are those of a picture's exact caption among thousands. A phrase that merely fits gets
 # far less, so they are raised by this much.
-PRIOR_LOGIT = 7.0
+PRIOR_LOGIT = 6.0
 TOKENS = 64  # SigLIP was trained on sentences padded to this length
 
 
@@ -48,7 +48,8 @@ def embed_pictures(source: str, pictures: Iterable[Picture]) -> Values:
 
 
 def embed_phrases(source: str, phrases: Sequence[str]) -> Phrases:
-    sentences = [f"this is a photo of {phrase.lower()}." for phrase in phrases]
+    """They get no frame such as "a photo of", which would be in one language."""
+    sentences = [phrase.lower() for phrase in phrases]
     key = "sentences", model_key(source), TOKENS, sentences
     return Phrases(**cached(key, lambda: _embed_sentences(source, sentences)))
 
@@ -66,8 +67,9 @@ def _embed_sentences(source: str, sentences: list[str]) -> Arrays:
 
 @cache
 def _load(source: str) -> tuple[Any, Any]:
-    if not find_spec("sentencepiece"):
-        raise ModelError("Text queries need SigLIP's tokenizer. Install shotlab with the `text` extra.")
+    tokenizer = model_settings(source, "tokenizer_config.json").get("tokenizer_class")
+    if tokenizer == "SiglipTokenizer" and not find_spec("sentencepiece"):
+        raise ModelError(f"{source}: its tokenizer is missing. Install shotlab with the `text` extra.")
     from transformers import AutoModel, AutoTokenizer
 
     from .backbones import load_transformer, loading

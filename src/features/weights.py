@@ -17,7 +17,7 @@ from .hub import HUB_NAME, has_weights, hub_folder
 DEFAULT_BACKBONE = "mobilenet"
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 DINO_MODEL = "facebook/dinov2-small"
-DEFAULT_TEXT_MODEL = "google/siglip-base-patch16-224"
+DEFAULT_TEXT_MODEL = "google/siglip2-base-patch16-224"
 DEFAULT_SIZE = 224
 
 _downloading = Lock()

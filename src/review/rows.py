@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..copies.comparisons import Segment, Span
+from ..copies.damage import refuse_damage
 from ..copies.decisions import Decisions, Subject
 from ..copies.hits import Hit
 from ..copies.pairs import Listing, Match
@@ -14,15 +15,26 @@ from ..copies.template_search import reviewed_hits
 from ..copies.templates import saved_templates
 from ..core.pages import data_url
 
+REVIEWED_TABLES = (
+    "settings",
+    "videos",
+    "files",
+    "details",
+    "comparisons",
+    "decisions",
+    "templates",
+    "examples",
+)
+
 
 class Rows:
     """A decision is about content, so files with the same bytes share one row."""
 
     def __init__(self, store: Store, min_score: float) -> None:
+        refuse_damage(store, REVIEWED_TABLES)
         listing, templates = Listing(store, min_score), saved_templates(store)
-        self.files = store.files()
+        self.files = listing.stored
         self.number_of = {file.path: number for number, file in enumerate(self.files)}
-        self.offline = {file.path for file in self.files if not file.is_unchanged()}
         found: list[tuple[Subject, Match | Hit]] = [
             *listing.matches(every_pair=True),
             *reviewed_hits(store, templates, min_score),
@@ -35,13 +47,14 @@ class Rows:
                 by_subject[subject] = item
         self.items = list(by_subject.items())
         self.pictures = [[template.key, data_url(template.thumbnail)] for template in templates]
-        self.groups = [(group, *listing.keep_of(group)) for group in listing.groups()]
+        self.groups = listing.groups
         self._about_same_videos: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, subject in enumerate(by_subject):
             self._about_same_videos[subject.a, subject.b].append(number)
 
     def _offline_sides(self, item: Match | Hit) -> int:
-        return len(self.offline.intersection([item.a, item.b] if isinstance(item, Match) else [item.video]))
+        paths = [item.a, item.b] if isinstance(item, Match) else [item.video]
+        return sum(self.files[self.number_of[path]].shown.offline for path in paths)
 
     def for_page(self, decisions: Decisions) -> dict[str, Any]:
         """Rows and groups name files by their places in `files`."""
@@ -51,15 +64,16 @@ class Rows:
         ]
         groups = [
             {
-                "files": [self.number_of[path] for path in group],
-                "keep": self.number_of[keep],
+                "files": [self.number_of[file.path] for file in group],
+                "keep": self.number_of[keep.path],
                 "reason": reason,
             }
             for group, keep, reason in self.groups
         ]
         named = {self.files[row[side]].video for row in rows for side in "ab" if side in row}
         files = [
-            vars(file.shown()) | {"video": str(file.path), "content": file.video}
+            vars(file.shown)
+            | {"video": str(file.path), "offline": not file.is_unchanged(), "content": file.video}
             if file.video in named
             else None
             for file in self.files

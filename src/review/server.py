@@ -13,7 +13,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 
 from ..copies.comparisons import DEFAULT_MIN_SCORE
 from ..copies.decisions import Decisions
-from ..copies.store import open_library
+from ..copies.opening import open_library
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
 from ..core.pages import render

@@ -13,22 +13,16 @@ SUFFIXES = frozenset(
     for suffix in "3g2 3gp asf avi divx dv f4v flv gif m2t m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf ogg ogv "  # noqa: SIM905
     "qt rm rmvb ts vob webm wmv y4m".split()
 )
-# Waste bins, and the previews and snapshots of network drives, in lower case.
+# Waste bins, and the previews and snapshots of network drives, in any letter case.
 SYSTEM_FOLDERS = frozenset(
-    {
-        "$recycle.bin",
-        "recycler",
-        "recycled",
-        "system volume information",
-        "lost+found",
-        "network trash folder",
-    }
+    {"$recycle.bin", "system volume information", "lost+found", "network trash folder"}
     | {"#recycle", "#snapshot", "@eadir", "@recycle", "@recently-snapshot", "@tmp", "@transcode", "~snapshot"}
 )
+OLD_WINDOWS_BINS = frozenset({"RECYCLER", "RECYCLED"})  # in another case, these are a user's own words
 
 
 def is_system_folder(name: str) -> bool:
-    return name.lower() in SYSTEM_FOLDERS
+    return name.lower() in SYSTEM_FOLDERS or name in OLD_WINDOWS_BINS
 
 
 def find_videos(paths: Iterable[Path], list_unreadable: bool = False) -> list[Path]:

@@ -10,7 +10,7 @@ from shotlab import find_copies, index_videos
 from shotlab.copies import examiner
 from shotlab.copies.checking import checker
 from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.store import open_library
+from shotlab.copies.opening import open_library
 from tests.support.libraries import clip, save, spans
 
 COUNT = 24

@@ -23,6 +23,8 @@ from shotlab import (
 )
 from shotlab.copies.files import FileFacts
 from shotlab.copies.keep import choose_keep
+from shotlab.core.files import write_bytes
+from shotlab.video.folders import find_videos
 from tests.support.libraries import clip, save, scaled
 
 
@@ -64,6 +66,12 @@ def test_two_cards_with_the_same_names_take_turns_at_one_path(tmp_path):
     ]
     assert [video.status for video in check_videos(cards, library).videos] == ["held"] * 3
     assert len(remove_videos(reader / "MVI_0001.mp4", library)) == 2
+
+
+def test_a_users_own_folder_is_no_waste_bin(tmp_path):
+    for folder in ("RECYCLER", "Recycled", "recycler tour"):
+        write_bytes(tmp_path / folder / "a.mp4", b"")
+    assert [path.parent.name for path in find_videos([tmp_path])] == ["Recycled", "recycler tour"]
 
 
 def test_bins_are_passed_over_and_an_unreadable_folder_is_named(tmp_path, monkeypatch):
@@ -130,8 +138,8 @@ def test_the_most_complete_file_is_kept_before_the_largest(tmp_path, shotlab):
 def test_quality_decides_among_complete_files(better, reason):
     plain = FileFacts(Path("a"), False, 640, 360, 25, 10, 1, "h264", 1000, 8, None, None, "")
     other = replace(plain, video=Path("better"), **better)
-    keep, why = choose_keep([plain, other], {plain.video: 0, other.video: -0.1})
-    assert (keep.name, reason in why) == ("better", True)
+    place, why = choose_keep([plain, other], [0, -0.1])
+    assert (place, reason in why) == (1, True)
 
 
 def test_check_adds_nothing(tmp_path, shotlab):

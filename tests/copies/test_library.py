@@ -16,7 +16,7 @@ import pytest
 from shotlab import ShotlabError, find_copies, index_videos, list_videos, remove_videos
 from shotlab.copies import shortlist
 from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.store import open_library, write_library
+from shotlab.copies.opening import open_library, write_library
 from shotlab.video.reader import VideoReader
 from shotlab.video.source import Video
 from tests.support.libraries import clip, save
@@ -127,8 +127,9 @@ def test_a_damaged_or_missing_index_is_made_again(library):
     assert pairs(library) == [("a.mp4", "a2.mp4")]
 
 
-def test_the_graph_index_finds_what_the_exact_one_does(videos, library, monkeypatch):
+def test_the_graph_index_finds_what_the_exact_one_does(videos, library, tmp_path, monkeypatch):
     exact = find_copies(library)
+    monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "another cache"))
     monkeypatch.setattr(shortlist, "EXACT_UP_TO", 0)
     index_videos([videos], library)
     assert find_copies(library) == exact

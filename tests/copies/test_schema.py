@@ -12,6 +12,7 @@ import pytest
 
 from shotlab import find_copies, find_templates, index_videos
 from shotlab.copies import schema, store
+from shotlab.copies.opening import open_library
 from shotlab.core.files import write_bytes
 from shotlab.video.pictures import to_jpeg
 from tests.support.libraries import clip, save, take
@@ -67,10 +68,10 @@ def test_indexing_again_adds_what_format_1_lacks(tmp_path, monkeypatch):
     find_copies(library)
     write_bytes(tmp_path / "thing/1.jpg", to_jpeg(clip(3)[8]))
     assert "same kind" in {hit.kind for hit in find_templates(library, tmp_path / "thing", 0).hits}
-    with store.open_library(library) as opened:
+    with open_library(library) as opened:
         assert all(opened.stills(file.video) for file in opened.files())
     assert index_videos(videos, library).unchanged == 3
-    with store.open_library(library) as opened:
+    with open_library(library) as opened:
         assert [len(opened.features(file.video).probes) for file in opened.files()] == [2, 2, 2]
     assert find_copies(library).matches[0].kind == "duplicate"
     monkeypatch.setattr("shotlab.video.source.Video.at", pytest.fail)

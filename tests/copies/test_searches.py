@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.command_accuracy import score_things
 from shotlab import ShotlabError, find_templates, find_text, index_videos, list_templates, remove_template
 from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.store import open_library
+from shotlab.copies.opening import open_library
 from shotlab.features.runners import Runner
 from tests.support.libraries import clip, save
 from tests.support.videos import decode
@@ -104,7 +104,13 @@ def test_text_finds_what_it_describes_with_the_drive_away(data, tmp_path, monkey
         shutil.copy(min((data / "copies/core_dataset" / topic).iterdir()), drive / f"{topic}.mp4")
     index_videos(drive, tmp_path)
     shutil.rmtree(drive)
-    for text, expected in {"a puppy": topics[:1], "a city skyline": topics[1:2], "a submarine": []}.items():
+    phrases = {
+        "a puppy": topics[:1],
+        "a city skyline": topics[1:2],
+        "a submarine": [],
+        "كلب صغير": topics[:1],
+    }
+    for text, expected in phrases.items():
         assert list({hit.video.stem for hit in find_text(tmp_path, text).hits}) == expected
         monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "another cache"))
         monkeypatch.setattr(Runner, "run", pytest.fail)  # the library has kept what it saw

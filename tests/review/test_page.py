@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from shotlab import find_copies, find_templates, index_videos, remove_videos
 from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.store import open_library
+from shotlab.copies.opening import open_library
 from shotlab.review.media import mime_type_if_in_step
 from shotlab.review.rows import Rows
 from tests.support.libraries import RATE, clip, save
