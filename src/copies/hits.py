@@ -38,8 +38,10 @@ def appearances(scores: NDArray[np.floating], min_score: float, bridged: int) ->
     videos and does not merge the appearances within one.
     """
     high = np.flatnonzero(scores >= max(min_score, min(DEFAULT_MIN_SCORE, SHARE_OF_PEAK * scores.max())))
+    if not len(high):
+        return []
     runs = np.split(high, np.flatnonzero(np.diff(high) > bridged + 1) + 1)
-    return [(int(run[0]), int(run[-1]), round(float(scores[run].max()), 4)) for run in runs if len(run)]
+    return [(int(run[0]), int(run[-1]), round(float(scores[run].max()), 4)) for run in runs]
 
 
 def in_order(hit: Hit) -> tuple[str, float, Path, float]:

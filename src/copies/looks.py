@@ -41,7 +41,7 @@ class Looks:
 
 @dataclass(frozen=True)
 class Looker:
-    """`key` names the model, and `embed` gives one or more unit vectors for each picture."""
+    """`key` names the model, and `embed` gives small values for each picture, such as unit vectors."""
 
     store: Store
     key: object

@@ -12,8 +12,9 @@ from ..features.regions import embed_regions, regions_key
 from ..video.sampling import RATE
 from .comparisons import DEFAULT_MIN_SCORE
 from .decisions import Decisions, Subject
-from .frame_features import FrameFeatures, from_codes
+from .frame_features import from_codes
 from .hits import Hit, appearances, in_order
+from .logos import evidence_of, is_cut_out
 from .looks import LEVELS, Looker, Looks, add_missing_stills
 from .matching import picture_score, squash
 from .store import Store
@@ -22,6 +23,7 @@ from .templates import Template
 KIND_EVEN_SIMILARITY = 0.41  # scores 0.5
 BEST_KIND_SCORE = 0.65  # so that even a much edited copy of a picture comes first
 SAME_PICTURE_SCORE = 0.85
+CUT_OUT_EVIDENCE = 0.44  # gets that score
 # In a larger library, the very pictures are sought in the likeliest videos only.
 FRAMES_SEARCHED_S = 50 * 3600
 BRIDGED_SAMPLES = 2  # a shorter dip does not end a picture's appearance
@@ -52,21 +54,42 @@ def reviewed_hits(store: Store, templates: Sequence[Template], min_score: float)
     durations_s = dict(store.database.execute("SELECT id, duration_s FROM videos WHERE NOT blank"))
     peaks = {video: _kind_score(each.max(0)) for video, (_, each) in kinds.items() if video in durations_s}
     by_frames = {*without_stills, *_likeliest(peaks, durations_s)}
-    for video in by_frames | {video for video, peak in peaks.items() if peak.max() >= min_score}:
+    cut_outs = _by_pixels(store, templates)
+    likely = {video for video, peak in peaks.items() if peak.max() >= min_score}
+    for video in by_frames | likely | {video for _, video in cut_outs}:
         features, files = store.features(video) if video in by_frames else None, store.files(video)
-        if not files or files[0].blank or not (features or video in kinds):
+        if not files or files[0].blank or (video in without_stills and not features):
             continue
         count = len(features.codes) if features else max(round(durations_s[video] * RATE), 1)
         kind_scores = (
-            _per_sample(*kinds[video], count) if video in kinds else np.zeros((count, len(templates)))
+            _kind_score(_per_sample(*kinds[video], count))
+            if video in kinds
+            else np.zeros((count, len(templates)))
         )
         for template, scores in zip(templates, kind_scores.T, strict=True):
-            for first, last, score, kind in _runs(template, features, scores, min_score):
+            same = picture_score(template.similarities(features)) if features else np.zeros(count)
+            if cut_out := cut_outs.get((template.key, video)):
+                same = np.maximum(same, _per_sample(*cut_out, count))
+            shown = features.shown if features else 1
+            for first, last, score, kind in _runs(same * shown, scores * shown, min_score):
                 span_s = first / RATE, durations_s[video] if last == count - 1 else (last + 1) / RATE
                 subject = Subject(template.key, files[0].digest, *span_s)
                 details = *span_s, score, decisions.verdict(subject), kind
                 found += [(subject, Hit(template.name, file.path, *details)) for file in files]
     return sorted(found, key=lambda entry: in_order(entry[1]))
+
+
+def _by_pixels(
+    store: Store, templates: Sequence[Template]
+) -> dict[tuple[str, int], tuple[NDArray[np.int64], Values]]:
+    """For each cut-out and each video that shows it, the stills' samples and scores."""
+    return {
+        (template.key, video): (samples, _cut_out_score(evidence))
+        for template in templates
+        if is_cut_out(template, store)
+        for video, samples, evidence in evidence_of(template, store)
+        if evidence.max() >= CUT_OUT_EVIDENCE
+    }
 
 
 def _by_kind(
@@ -124,6 +147,10 @@ def _kind_score(similarities: Values) -> NDArray[np.floating]:
     return np.asarray(np.interp(scores, [0, DEFAULT_MIN_SCORE, 1], [0, DEFAULT_MIN_SCORE, BEST_KIND_SCORE]))
 
 
+def _cut_out_score(evidence: Values) -> Values:
+    return np.asarray(np.interp(evidence, [CUT_OUT_EVIDENCE, 1], [SAME_PICTURE_SCORE, 1], left=0), np.float32)
+
+
 def _likeliest(peaks: dict[int, NDArray[np.floating]], durations_s: dict[int, float]) -> list[int]:
     """Each template has an equal say: the videos are taken by their best rank under any."""
     if not peaks:
@@ -134,22 +161,19 @@ def _likeliest(peaks: dict[int, NDArray[np.floating]], durations_s: dict[int, fl
     return videos[: enough + 1]
 
 
-def _per_sample(samples: NDArray[np.int64], similarities: Values, count: int) -> NDArray[np.floating]:
+def _per_sample(samples: NDArray[np.int64], per_still: Values, count: int) -> Values:
     stills = (samples.searchsorted(np.arange(count), "right") - 1).clip(min=0)
-    return _kind_score(similarities).take(stills, axis=0)
+    return per_still.take(stills, axis=0)
 
 
 def _runs(
-    template: Template, features: FrameFeatures | None, kind_scores: NDArray[np.floating], min_score: float
+    same_scores: NDArray[np.floating], kind_scores: NDArray[np.floating], min_score: float
 ) -> Iterator[tuple[int, int, float, str]]:
     """The first and last sample, the score and the kind of each appearance. They do not overlap."""
-    rest = kind_scores
-    if features:
-        scores = picture_score(template.similarities(features)) * features.shown
-        rest = np.maximum(kind_scores * features.shown, scores)
-        for first, last, score in appearances(scores, DEFAULT_MIN_SCORE, BRIDGED_SAMPLES):
-            if score >= max(SAME_PICTURE_SCORE, min_score):
-                rest[first : last + 1] = -1
-                yield first, last, score, "same picture"
+    rest = np.maximum(kind_scores, same_scores)
+    for first, last, score in appearances(same_scores, DEFAULT_MIN_SCORE, BRIDGED_SAMPLES):
+        if score >= max(SAME_PICTURE_SCORE, min_score):
+            rest[first : last + 1] = -1
+            yield first, last, score, "same picture"
     if rest.max() >= min_score:
         yield from ((*run, "same kind") for run in appearances(rest, min_score, 0))

@@ -17,13 +17,14 @@ from ..video.sampling import RATE, SampleStream
 from ..video.source import Video
 from .views import SOURCE_SIDE
 
-VERSION = 1
+VERSION = 2
 SIDE, QUALITY = 296, 70
 GLIMPSE = (24, 14)
 # Mean changes of a glimpse, in levels: from one sample to the next, and since the last still.
 CUT, DRIFT = 12, 8
 SUDDEN = 2  # a cut changes the picture this many times as much as the step before did
-DRIFT_EVERY_S, LONGEST_S = 4, 60
+UNRELATED = 0.3  # a correlation, which shows a cut amid fast motion too
+SHORTEST_S, DRIFT_EVERY_S, LONGEST_S = 2, 4, 60
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class StillChooser:
         )
         sample = max(int(np.ceil(frame.time_s * RATE - 0.5)), 0)
         waited_s = (sample - self._samples[-1]) / RATE if self._samples else LONGEST_S
-        is_cut = change > max(CUT, SUDDEN * self._change)
+        is_other = cv2.matchTemplate(glimpse, self._previous, cv2.TM_CCOEFF_NORMED)[0, 0] < UNRELATED
+        is_cut = change > CUT and (change > SUDDEN * self._change or (is_other and waited_s >= SHORTEST_S))
         if is_cut or waited_s >= (DRIFT_EVERY_S if drift > DRIFT else LONGEST_S):
             self._samples.append(sample)
             self._jpegs.append(to_jpeg(frame.fitted(SIDE), QUALITY))

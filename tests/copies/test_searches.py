@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from benchmarks.command_accuracy import score_things
 from shotlab import ShotlabError, find_templates, find_text, index_videos, list_templates, remove_template
@@ -39,6 +39,24 @@ def test_a_screenshot_finds_its_very_moments_first(tmp_path):
     found = sorted((hit.query, hit.video.stem, hit.start_s, hit.end_s, hit.kind) for hit in hits[:2])
     assert found == [("thing", "twice", 0, 2, "same picture"), ("thing", "twice", 8, 10, "same picture")]
     assert {hit.kind for hit in hits[2:]} <= {"same kind"}
+
+
+def test_a_logo_finds_its_appearances_at_any_place_and_size(tmp_path):
+    logo = Image.new("RGB", (64, 32), "navy")
+    ImageDraw.Draw(logo).text((5, 3), "TV 7", "yellow", font_size=24)
+
+    def stamped(frames, left, top, width):
+        frames = frames.copy()
+        frames[:, top : top + width // 2, left : left + width] = logo.resize((width, width // 2))
+        return frames
+
+    parts = [stamped(A[:16], 190, 4, 28), B[:16], stamped(A[-16:], 20, 60, 90)]
+    save(tmp_path / "videos", twice=np.concatenate(parts), never=clip(6, 2))
+    index_videos(tmp_path / "videos", tmp_path / "library")
+    shutil.rmtree(tmp_path / "videos")
+    hits = find_templates(tmp_path / "library", write_template(tmp_path / "logo", np.array(logo))).hits
+    found = sorted((hit.video.stem, hit.start_s, hit.end_s) for hit in hits if hit.kind == "same picture")
+    assert found == [("twice", 0, 2), ("twice", 4, 6)]
 
 
 def test_two_folders_of_one_name_are_two_templates(tmp_path, shotlab):
