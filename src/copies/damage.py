@@ -55,7 +55,7 @@ def _is_damaged(store: Store, tables: Sequence[str] = ()) -> bool:
             return False
         for (levels,) in database.execute("SELECT levels FROM sounds"):
             zlib.decompress(levels)
-        return bool(_has_damaged_whitening(store) or store.broken())
+        return bool(_has_damaged_whitening(store) or store.broken() or store.broken_looks())
     except zlib.error:
         return True
     except sqlite3.DatabaseError as error:
@@ -140,6 +140,7 @@ def _drop_what_is_not_whole(store: Store) -> None:
         database.execute("DELETE FROM decisions WHERE NOT json_valid(detail)")
         if _has_damaged_whitening(store):
             database.execute("DELETE FROM settings WHERE name = 'whitening'")
+        database.executemany("DELETE FROM looks WHERE rowid = ?", [[row] for row in store.broken_looks()])
         is_settled = store.setting("extractor") and store.setting("whitening")
         every = [video for (video,) in database.execute("SELECT id FROM videos")]
         for video in store.broken() if is_settled else every:

@@ -1,11 +1,11 @@
 """Whether a library holds some files already. Nothing is added to it."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from ..core.errors import SetupError, ShotlabError
 from ..core.files import Location, Locations, as_paths
-from ..video.batch import Problem, each_video
+from ..video.batch import Failure, Problem, attempt, each_video
 from ..video.folders import videos_in
 from ..video.source import Video
 from .comparisons import DEFAULT_MIN_SCORE, Segment
@@ -52,14 +52,11 @@ def check_videos(paths: Locations, library: Location) -> Intake:
         desk = _Desk(store)
         with each_video(given, desk.read, "Checking") as outcomes:
             for path, outcome in outcomes:
-                try:
-                    if not isinstance(outcome, tuple):
-                        raise outcome
-                    videos.append(desk.check(*outcome))
-                except SetupError:
-                    raise
-                except (ShotlabError, OSError) as error:
-                    failed.append(Problem.of(path, error))
+                checked = outcome if isinstance(outcome, Failure) else attempt(partial(desk.check, *outcome))
+                if isinstance(checked, Failure):
+                    failed.append(Problem.of(path, checked))
+                else:
+                    videos.append(checked)
         named = {match.b for video in videos for match in video.matches}
         return Intake(videos, failed, [file.shown for file in store.files() if file.path in named])
 

@@ -144,12 +144,13 @@ class Store:
             for video, facts, frames_crc, rest_crc, *blobs in rows
             if (frames_crc, rest_crc) != (_crc(*blobs), self._rest_crc(video, facts))
         ]
-        for query in (
-            "SELECT video, crc, samples, ends, jpegs FROM details LEFT JOIN stills USING (video)",
-            "SELECT video, crc, codes FROM looks",
-        ):
-            broken += [video for video, crc, *blobs in self.database.execute(query) if crc != _crc(*blobs)]
-        return broken
+        query = "SELECT video, crc, samples, ends, jpegs FROM details LEFT JOIN stills USING (video)"
+        return broken + [video for video, crc, *blobs in self.database.execute(query) if crc != _crc(*blobs)]
+
+    def broken_looks(self) -> list[int]:
+        """The rows that disagree with their checksums. A search makes them again from the stills."""
+        rows = self.database.execute("SELECT rowid, crc, codes FROM looks")
+        return [row for row, crc, codes in rows if crc != _crc(codes)]
 
     def _rest_crc(self, video: int, facts: str) -> int:
         row = self.database.execute("SELECT * FROM videos WHERE id = ?", [video]).fetchone()

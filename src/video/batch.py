@@ -58,8 +58,8 @@ def each_video(
         with lock:  # of two files with one content, the second then finds its results in the cache
             return work(video)
 
-    def attempt(path: Path) -> tuple[Path, Result | Failure]:
-        return path, _attempt(partial(work_on, path))
+    def outcome_of(path: Path) -> tuple[Path, Result | Failure]:
+        return path, attempt(partial(work_on, path))
 
     def counted() -> Iterator[tuple[Path, Result | Failure]]:
         for done, outcome in enumerate(outcomes, 1):
@@ -68,7 +68,7 @@ def each_video(
 
     with (
         progress(description, len(files)) as report,
-        map_ahead(attempt, files) as outcomes,
+        map_ahead(outcome_of, files) as outcomes,
     ):
         yield counted()
 
@@ -99,7 +99,7 @@ def attempt_each(
     def unless_busy(job: Callable[[], Result]) -> Result | Failure | Busy:
         try:
             with without_waiting():
-                return _attempt(job)
+                return attempt(job)
         except Busy as busy:
             return busy.with_traceback(None)
 
@@ -111,7 +111,7 @@ def attempt_each(
                     outcomes[number] = outcome
                     report(len(outcomes))
         put_off = [number for number in range(len(jobs)) if number not in outcomes]
-        with map_ahead(_attempt, [jobs[number] for number in put_off], threads) as second_tries:
+        with map_ahead(attempt, [jobs[number] for number in put_off], threads) as second_tries:
             outcomes |= zip(put_off, second_tries, strict=True)
     in_order = sorted(outcomes.items())
     results = {number: outcome for number, outcome in in_order if not isinstance(outcome, Failure)}
@@ -119,7 +119,8 @@ def attempt_each(
     return results, list(dict.fromkeys(faults))
 
 
-def _attempt(job: Callable[[], Result]) -> Result | Failure:
+def attempt(job: Callable[[], Result]) -> Result | Failure:
+    """A fault of one file is returned. One that every file would meet is raised."""
     try:
         return job()
     except SetupError:

@@ -75,6 +75,16 @@ def test_a_file_that_was_cut_short_is_mended_and_kept(whole, tmp_path):
     assert next(database.parent.glob("damaged-*")).read_bytes() == damaged
 
 
+def test_damage_to_what_a_search_saw_costs_no_features(whole, tmp_path):
+    library = shutil.copytree(whole[1], tmp_path / "library")
+    with open_library(library) as store, store.database as database:
+        database.execute("INSERT INTO looks VALUES (1, 'a model', 0, x'0102')")
+    (empty := tmp_path / "empty").mkdir()
+    report = index_videos(empty, library)
+    assert (report.unchanged, outcome(library)) == (0, whole[2])
+    assert list(library.glob("damaged-*"))
+
+
 def test_a_damaged_video_whose_drive_is_away_is_named_until_it_is_back(whole, tmp_path, capsys):
     videos, library = shutil.copytree(whole[0], tmp_path / "videos"), tmp_path / "library"
     index_videos(videos, library)
