@@ -1,5 +1,6 @@
 """A template search of 1,000 hours, and opening a review of 10,000 matches. The libraries are synthetic."""
 
+import os
 import shutil
 import tempfile
 import threading
@@ -24,7 +25,7 @@ from shotlab.video.reader import VideoInfo
 from shotlab.video.writer import write_video
 
 HOURS, VIDEO_S, STILL_EVERY_S = 1000, 600, 3
-PAIRS = 10_000
+PAIRS = 10_100  # the shortlist misses a few
 CROWD = 142  # copies of one clip, which make 10,011 matches
 
 
@@ -100,10 +101,10 @@ def separate_pairs(folder):
 
 def review(library, kind):
     matches = len(find_copies(library).matches)
-    server, serving_s = timed(lambda: review_server(library))
-    threading.Thread(target=server.serve).start()
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        server, serving_s = timed(lambda: review_server(library))
+        threading.Thread(target=server.serve).start()
         _, page_s = timed(lambda: (page.goto(server.url), page.wait_for_selector("#list [aria-current]")))
     server.stop()
     print(f"a review of {matches:,} matches, {kind}: {serving_s:.1f} s to serve, {page_s:.1f} s for the page")
@@ -112,4 +113,5 @@ def review(library, kind):
 if __name__ == "__main__":
     for part in (crowd, separate_pairs, search):
         with tempfile.TemporaryDirectory() as scratch:
+            os.environ["SHOTLAB_CACHE"] = f"{scratch}/cache"
             part(Path(scratch))

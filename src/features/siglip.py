@@ -17,7 +17,7 @@ from .weights import DEFAULT_SIZE, BackboneSpec, model_key, model_settings
 
 # SigLIP's own odds are those of a picture's exact caption among thousands. A phrase that merely fits gets
 # far less, so they are raised by this much.
-PRIOR_LOGIT = 6.0
+PRIOR_LOGIT = 6.5
 TOKENS = 64  # SigLIP was trained on sentences padded to this length
 
 
