@@ -12,6 +12,8 @@ EXPERIMENTS = {  # in each, {} is the folder of real data
     "ovsd_to_bbc": f"{SCENES} datamodule.root={{}}/ovsd datamodule.test_root={{}}/bbc datamodule.fold=0,1,2",
     "bbc_and_ovsd": f"{SCENES} datamodule.root=[{{}}/bbc,{{}}/ovsd] datamodule.fold=0,1,2",
     "lgss": "experiment=lgss datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2",
+    "lgss_small": "experiment=lgss_small datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2 "
+    "model.net.fusion=fixed,attention",
     "siamese": "experiment=siamese datamodule.root={}/copies datamodule.fold=0,1,2",
     "siamese_published": "experiment=siamese_published datamodule.root={}/copies datamodule.fold=0,1,2",
     "trn": "experiment=trn datamodule.root={}/copies",

@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score
 from benchmarks.measure import real_data
 from shotlab import detect_shots, find_copies, find_templates, index_videos
 from shotlab.core.console import print_table
-from shotlab.metrics.shots import count_hits, shot_scores
+from shotlab.metrics.shots import SLACK_FRAMES, count_hits, shot_scores
 from shotlab.video.reader import VideoReader
 from shotlab.video.writer import write_video
 from tests.support.videos import decode
@@ -31,13 +31,18 @@ def scenedetect_starts(video):
     return [start.frame_num for start, _ in detect(str(video), AdaptiveDetector())[1:]]
 
 
-def score_shots(data, starts=our_starts):
+def score_shots(folder, starts=our_starts, names=None):
+    """A start at a frame that the labels are unsure of does not count."""
     counts = []
-    for name, truth in json.loads((data / "shots/truth.json").read_text()).items():
-        labels = np.zeros(truth["frames"], dtype=int)
+    for name, truth in json.loads((folder / "truth.json").read_text()).items():
+        if names and name not in names:
+            continue
+        labels = np.zeros(truth["transitions"][-1]["last_frame"] + 1, dtype=int)
         for each in truth["transitions"]:
             labels[each["first_frame"] : each["last_frame"] + 1] = 1 if each["kind"] == "cut" else 2
-        counts.append(count_hits(starts(data / "shots" / name), labels))
+        unsure = np.array(truth.get("unsure_frames", []))
+        sure = [start for start in starts(folder / name) if (np.abs(unsure - start) > SLACK_FRAMES).all()]
+        counts.append(count_hits(sure, labels))
     return shot_scores(np.sum(counts, axis=0))
 
 
@@ -148,7 +153,10 @@ def report_replaced_second(data, folder):
 if __name__ == "__main__":
     data = real_data()
     methods = {"shots": our_starts, "scenedetect detect-adaptive": scenedetect_starts}
-    print_table([{"method": name} | score_shots(data, starts) for name, starts in methods.items()])
+    for folder in ("edited", "shots", "reported/shots"):
+        print_table(
+            [{"method": name} | score_shots(data / folder, each) for name, each in methods.items()], folder
+        )
     with tempfile.TemporaryDirectory() as scratch:
         index_videos(data / "copies/core_dataset", library := Path(scratch, "library"))
         print_table([score_copies(data, library)], "copies")

@@ -57,7 +57,7 @@ def test_a_library_keeps_its_matches_templates_and_decisions(tmp_path):
     assert len(find_copies(library).matches) == 2
 
 
-def test_a_run_folder_resumes_in_place(train, tmp_path, capsys):
+def test_a_run_folder_resumes_in_place(train, tmp_path, capsys, monkeypatch):
     run = shutil.copytree(STORED / "run", tmp_path / "run")
     (run / "checkpoints").mkdir()
     (run / "last.ckpt").rename(run / "checkpoints/last.ckpt")
@@ -65,9 +65,11 @@ def test_a_run_folder_resumes_in_place(train, tmp_path, capsys):
     then = json.loads((run / "metrics.json").read_text())
     assert train(run, *job, "trainer.max_epochs=1") == then
     assert "is finished" in capsys.readouterr().err
-    resumed, unbroken = (
-        train(folder, *job, "trainer.max_epochs=3") for folder in (run, tmp_path / "unbroken")
-    )
+    then_cues = torch.load(run / "checkpoints/last.ckpt")["shotlab"]["net"]["shapes"]["cues"][0]
+    monkeypatch.setattr("shotlab.lightning_modules.scenes.CUE_WIDTH", then_cues)
+    unbroken = train(tmp_path / "unbroken", *job, "trainer.max_epochs=3")
+    monkeypatch.undo()
+    resumed = train(run, *job, "trainer.max_epochs=3")
     assert "Continuing from" in capsys.readouterr().err
     assert resumed["val/loss"] == pytest.approx(unbroken["val/loss"], abs=1e-3)
 

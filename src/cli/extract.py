@@ -17,8 +17,11 @@ SkipBad = Annotated[bool, Option("--skip-bad", help="Go on without the videos th
 @extract.command()
 def scenes(
     videos: Videos,
-    labels: Annotated[list[Path], Option(metavar="CSV", help="A row per scene: video, start_s. Repeatable.")],
     out: Out,
+    labels: Annotated[
+        list[Path] | None,
+        Option(metavar="CSV", help="A row per scene: video, start_s. Repeatable, or none."),
+    ] = None,
     backbone: Backbone = None,
     modalities: Annotated[str, Option(help="Cast is by far the slowest.")] = "place,colour,cast,action,audio",
     shard: Shard = None,

@@ -33,14 +33,16 @@ def deliver_segments(
     """If every video failed, no file is replaced, and the exit status is 1."""
     from ..core.console import print_table
     from ..reports.segments import results_as_json, save_segments, split_video
-    from ..reports.spans import span_rows
+    from ..reports.spans import table_rows
     from ..video.batch import Results
 
     if isinstance(result, Results):
         report_failures(result.failed)
-        rows: Table = [{"video": str(each.video), **row} for each in result.videos for row in span_rows(each)]
+        rows: Table = [
+            {"video": str(each.video), **row} for each in result.videos for row in table_rows(each)
+        ]
     else:
-        rows = span_rows(result)
+        rows = table_rows(result)
     for path in files if rows else []:
         save_segments(result, path)
     if clip_folder:

@@ -1,6 +1,20 @@
 """`shotlab shots`."""
 
-from .options import AsJson, Checkpoint, ClipFolder, Nets, SegmentFiles, Videos, one_or_several, register_nets
+from typing import Annotated
+
+from typer import Option
+
+from .options import (
+    AsJson,
+    Checkpoint,
+    ClipFolder,
+    Nets,
+    SegmentFiles,
+    Videos,
+    one_or_several,
+    parse_region,
+    register_nets,
+)
 from .output import deliver_segments
 
 
@@ -10,6 +24,14 @@ def shots(
     split: ClipFolder = None,
     checkpoint: Checkpoint = None,
     nets: Nets = None,
+    sensitivity: Annotated[
+        float, Option(metavar="X", help="Between 0 and 1. A higher one finds more.")
+    ] = 0.5,
+    shortest: Annotated[float, Option(metavar="SECONDS", help="Join a shorter shot to a neighbour.")] = 0,
+    region: Annotated[
+        str | None,
+        Option(metavar="L,T,R,B", help="Look only at this part, in shares of the picture, as in 0,0,1,0.8."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the cuts, dissolves and fades in videos."""
@@ -19,4 +41,5 @@ def shots(
     register_nets(nets)
     videos = one_or_several(paths)
     check_outputs(videos, "shot", out or [], split)
-    deliver_segments(detect_shots(videos, checkpoint), out or [], split, as_json)
+    result = detect_shots(videos, checkpoint, sensitivity, shortest, parse_region(region))
+    deliver_segments(result, out or [], split, as_json)

@@ -1,7 +1,7 @@
 """What the scene data sets share: their checks, and the batches that scene models read."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,8 +20,9 @@ from ..features.weights import BackboneSpec
 from ..formats.bassl import is_bassl
 from ..formats.bbc import is_bbc, list_episodes
 from ..formats.films import UNLABELLED, Film, ListedFilms, Wanted
-from ..formats.movienet import is_movienet, list_movienet
+from ..formats.movienet import SPLIT_FILE, is_movienet, list_movienet
 from ..nets.boundary_net import BoundaryNet
+from ..scenes import pseudo_boundaries
 from ..scenes.cues import VERSION as CUES_VERSION
 from ..scenes.cues import boundary_cues
 from ..scenes.net_input import durations_of, row_numbers
@@ -39,6 +40,13 @@ def cues_of(film: Film) -> Packed:
     durations_s = durations_of(film.edges.astype(np.float64), film.fps)
     key = "cues", CUES_VERSION, [array.path.name for array in film.features.values()], durations_s.tolist()
     return pack(key, [], lambda: boundary_cues(film.shots(), durations_s))
+
+
+def _pseudo_labelled(read: Callable[[], Film]) -> Film:
+    film = read()
+    key = "pseudo-labels", pseudo_boundaries.VERSION, [array.path.name for array in film.features.values()]
+    labels = pack(key, [], lambda: pseudo_boundaries.pseudo_labels(film.shots()))
+    return replace(film, labels=np.array(labels.open()))
 
 
 def _make_cues(films: list[Film]) -> None:
@@ -95,6 +103,7 @@ class FilmDataModule(DataModule):
         modalities: the features to use; None takes all that each set has.
         fps: the frame rate of films in this datamodule's layout that state none.
         backbone: for a set that comes as key frames.
+        pseudo_labels: label the films by their features, for pretraining. Any labels of their own are ignored.
     """
 
     task = "scenes"
@@ -107,9 +116,11 @@ class FilmDataModule(DataModule):
         modalities: list[str] | None = None,
         fps: float | None = None,
         backbone: Mapping[str, Any] | None = None,
+        pseudo_labels: bool | None = None,
         **shared: Any,
     ) -> None:
         super().__init__(root, **shared)
+        self.pseudo_labels = pseudo_labels
         self.wanted = Wanted([modalities] if isinstance(modalities, str) else modalities, fps)
         self.backbone = BackboneSpec(**backbone) if backbone else BackboneSpec.named(None)
 
@@ -121,6 +132,14 @@ class FilmDataModule(DataModule):
         return split_by_fold(films, 0, min(MOST_FOLDS, len(films)), VAL_SHARE, f"films in {root}")
 
     def _list(self, root: Path, labelled: bool) -> ListedFilms:
+        if not (labelled and self.pseudo_labels):
+            return self._list_by_layout(root, labelled)
+        # A set's own split comes with its labels, and keeps its test films out of pretraining.
+        has_split = (root / SPLIT_FILE).exists() or (root / "anno").is_dir()
+        films = self._list_by_layout(root, has_split)
+        return [replace(film, item=partial(_pseudo_labelled, film.item)) for film in films]
+
+    def _list_by_layout(self, root: Path, labelled: bool) -> ListedFilms:
         wanted = replace(self.wanted, labels=labelled)
         foreign = replace(wanted, fps=None)
         if self.layout == "movienet" and is_bbc(root):
@@ -139,6 +158,8 @@ class FilmDataModule(DataModule):
         films = [member.item for member in all_members(parts)]
         shapes = self._shapes(films)
         self._note_gaps(films)
+        if self.pseudo_labels:
+            sources.note("the labels are pseudo-boundaries, so the scores say nothing of real scenes.")
         single = [member.name for member in all_members(parts) if not len(member.item.labels)]
         sources.note_left_out(single, "film(s) of one shot, which has no boundary")
         parts = sources.settle(keep(parts, lambda film: len(film.labels)), _identify, _content)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
-from .. import synthetic
 from ..core.cache.archives import Arrays
 from ..core.cache.packing import Packed, pack
 from ..core.console import track
@@ -19,6 +18,7 @@ from ..shots.cues import CUE_WIDTH
 from ..shots.cues import VERSION as CUES_VERSION
 from ..shots.detector import all_cues
 from ..synthetic.clips import demo_shot
+from ..synthetic.reels import VERSION as REELS_VERSION
 from ..synthetic.reels import Thumbnails, make_reel
 from ..video.folders import find_videos
 from ..video.frames import THUMBNAIL, Frame, Picture
@@ -137,7 +137,7 @@ class Transitions(DataModule):
 
     def _reels(self, seeds: range, videos: list[Path]) -> list[Packed]:
         clips = cache(lambda: [_thumbnails(video) for video in videos])
-        versions = synthetic.VERSION, CUES_VERSION, _Thumbnails().key
+        versions = REELS_VERSION, CUES_VERSION, _Thumbnails().key
 
         def make(seed: int) -> NDArray[np.float16]:
             thumbnails, labels = make_reel(seed, SHOTS_PER_REEL, clips())

@@ -14,22 +14,34 @@ def as_vectors(features: Floats) -> Floats:
     return features if features.ndim == 2 else np.concatenate([features.mean(2), features.std(2)], 1)
 
 
-def rank_affinity(features: Floats) -> Floats:
+def centred_roots(features: Floats) -> Floats:
+    """(shots, width): signed square roots at unit length, minus their mean."""
+    vectors: Floats = as_vectors(features).astype(np.float64)
+    vectors = unit(np.sign(vectors) * np.sqrt(np.abs(vectors)))
+    vectors -= vectors.mean(0)
+    return vectors
+
+
+def rank_affinity(features: Floats, slow: bool = False) -> Floats:
     """(shots, shots) for one modality: minus the log of each shot's rank among another's neighbours.
 
     The features are square-rooted, centred and half-whitened first, so that no loud direction
     decides alone. Rows have mean zero and spread near one, whatever the backbone.
+
+    Args:
+        slow: whiten by what changes from shot to shot instead, so that what lasts through a scene decides.
     """
     count = len(features)
     if count < 3:
         return np.zeros((count, count), dtype=np.float32)
-    vectors: Floats = as_vectors(features).astype(np.float64)
-    vectors = unit(np.sign(vectors) * np.sqrt(np.abs(vectors)))
-    vectors -= vectors.mean(0)
+    vectors = centred_roots(features)
     with one_blas_thread:  # at this size threads gain nothing, and crawl on a busy machine
         variances, axes = np.linalg.eigh(vectors @ vectors.T)
         variances = np.where(variances > 1e-10, variances, 0)
-        vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
+        if slow:
+            vectors = unit(_lasting((axes * np.sqrt(variances))[:, -vectors.shape[1] :]))
+        else:
+            vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
         others = ~np.eye(count, dtype=bool)
         # Rounding lets equal shots tie, in place of an order made of floating-point noise.
         cosines = (vectors @ vectors.T).round(6)[others].reshape(count, count - 1)
@@ -40,6 +52,13 @@ def rank_affinity(features: Floats) -> Floats:
     affinity = np.zeros((count, count), dtype=np.float32)
     affinity[others] = (closeness - closeness.mean(1, keepdims=True)).ravel()
     return (affinity + affinity.T) / 2
+
+
+def _lasting(vectors: Floats) -> Floats:
+    steps = np.vstack([vectors[lag:] - vectors[:-lag] for lag in (1, 2)])
+    variances, axes = np.linalg.eigh(steps.T @ steps)
+    scaled: Floats = vectors @ axes / np.sqrt(variances + variances.mean() + 1e-12)
+    return scaled
 
 
 def _ranks(rows: Floats) -> Floats:

@@ -20,6 +20,7 @@ from .shot_features import missing_shot_files, pack_features
 from .shot_lists import shot_edges
 
 FPS = 23.976
+SPLIT_FILE = "meta/split318.json"
 PACKED_MODALITIES = ("place", "cast", "action", "audio")
 PACKED_LABELS, PACKED_ENDS = "scene_transition_boundary_ground_truth", "shot_end_frame"
 FOLDERS = {"audio": "aud_feat", "action": "act_feat"}
@@ -29,12 +30,11 @@ def feature_folder(root: Path, modality: str) -> Path:
     return root / FOLDERS.get(modality, f"{modality}_feat")
 
 
-def write_shots(root: Path, film: str, frames: Iterable[Sequence[int]], labels: Iterable[int]) -> None:
+def write_shots(root: Path, film: str, frames: Iterable[Sequence[int]], labels: Iterable[int] | None) -> None:
     """`frames` has each shot's first and last frame and three keyframes. `labels` is 1 where a scene ends."""
-    files = {
-        "shot_movie318": (" ".join(map(str, row)) for row in frames),
-        "label318": (f"{shot:04} {label:d}" for shot, label in enumerate(labels)),
-    }
+    files = {"shot_movie318": [" ".join(map(str, row)) for row in frames]}
+    if labels is not None:
+        files["label318"] = [f"{shot:04} {label:d}" for shot, label in enumerate(labels)]
     for folder, lines in files.items():
         write_text(root / folder / f"{film}.txt", "".join(f"{line}\n" for line in lines))
 
@@ -109,7 +109,7 @@ def list_movienet(root: Path, wanted: Wanted) -> ListedFilms:
     """The films of `meta/split318.json` or, without it or without labels, all that the folder has."""
     packed = not (root / "label318").is_dir() and any(root.glob("*.pkl"))
     splits: dict[str, str | None]
-    if wanted.labels and (split_file := root / "meta" / "split318.json").exists():
+    if wanted.labels and (split_file := root / SPLIT_FILE).exists():
         splits = dict(read_split(split_file))
     else:
         files = root.glob("[!.]*.pkl" if packed else "shot_movie318/[!.]*.txt")

@@ -19,7 +19,7 @@ from ..metrics.scenes import SceneMetrics
 from ..nets.boundary_net import BoundaryNet
 from ..nets.registry import Maker
 from ..scenes.cues import CUE_WIDTH
-from ..scenes.net_input import cached_cues, durations_of, rows_around
+from ..scenes.net_input import as_trained, cached_cues, durations_of, rows_around
 from .base import Batch, Loss, NetSource, Task
 from .losses import boundary_loss
 
@@ -104,7 +104,7 @@ class SceneTask(Task):
         return SceneMetrics()
 
     def forward(self, rows: dict[str, Tensor]) -> Tensor:
-        logits: Tensor = self.net(rows)
+        logits: Tensor = self.net(as_trained(rows, self.card.net["shapes"]))
         return logits
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
@@ -121,7 +121,7 @@ class SceneTask(Task):
         if self.net.needs_every_modality:
             for name in shapes.keys() - rows.keys():
                 rows[name] = np.zeros((len(film.labels) + 1, *shapes[name]), np.float32)
-        wanted = {name: rows[name] for name in shapes if name in rows}
+        wanted = as_trained({name: rows[name] for name in shapes if name in rows}, shapes)
         padded = rows_around(wanted, self.net.margin, 0, len(film.labels))
         return film, {name: torch.from_numpy(values) for name, values in padded.items()}
 

@@ -15,7 +15,7 @@ from .losses import transition_loss
 
 
 def shot_starts(scores: Iterable[Score]) -> list[int]:
-    return [label.starts for label in label_frames(scores) if label.starts is not None]
+    return [label.after.start for label in label_frames(scores) if label.after]
 
 
 class ShotTask(Task):
@@ -33,7 +33,7 @@ class ShotTask(Task):
         return ShotMetrics()
 
     def forward(self, cues: Tensor) -> Tensor:
-        logits: Tensor = self.net(cues)
+        logits: Tensor = self.net(cues[..., : self.card.net["shapes"]["cues"][0]])
         return logits
 
     def training_step(self, batch: Batch) -> Tensor:

@@ -1,10 +1,12 @@
 """LGSS: "A Local-to-Global Approach to Multi-modal Movie Scene Segmentation", Rao et al., CVPR 2020."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..core.errors import ShotlabError
 from .bnet import BNet
@@ -31,13 +33,29 @@ class SpectrogramCNN(nn.Module):
         return maps.mean((2, 3)).view(*spectrograms.shape[:-2], -1)
 
 
+class Standardise(nn.Module):
+    """Signed square roots, with each feature centred and scaled as in the training set, at a fixed length."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(width, eps=0.1 / width, affine=False)
+
+    def forward(self, shots: Tensor) -> Tensor:
+        roots = functional.normalize(shots.sign() * shots.abs().sqrt(), dim=-1)
+        standard = self.norm(roots.flatten(0, -2)).view_as(shots)
+        return functional.normalize(standard, dim=-1) * math.sqrt(shots.shape[-1])
+
+
 class Branch(nn.Module):
     """One modality: BNet, a BiLSTM along the boundaries, and two linear layers."""
 
-    def __init__(self, shape: Sequence[int], channels: int, hidden: int, light: bool) -> None:
+    def __init__(
+        self, shape: Sequence[int], channels: int, hidden: int, light: bool, standardise: bool
+    ) -> None:
         super().__init__()
         spectrogram = len(shape) == 2
-        self.encoder = SpectrogramCNN() if spectrogram else nn.Identity()
+        vectors = Standardise(shape[0]) if standardise else nn.Identity()
+        self.encoder = SpectrogramCNN() if spectrogram else vectors
         self.bnet = BNet(
             SpectrogramCNN.out_width if spectrogram else shape[0], channels, light or spectrogram
         )
@@ -62,7 +80,8 @@ class LGSS(BoundaryNet):
         shapes: each modality's shape per shot: (width,), or (bins, steps) for a spectrogram.
         fusion: `fixed` uses `weights`; `attention` learns weights for each boundary.
         weights: by modality. One that is not listed gets one over the number of modalities.
-        light: the modalities whose BNet has the difference branch only.
+        light: the modalities whose BNet has the difference branch only. True is all.
+        standardise: whether vectors pass through `Standardise`, which the paper does not have.
     """
 
     needs_every_modality = False
@@ -76,14 +95,16 @@ class LGSS(BoundaryNet):
         hidden: int = 512,
         fusion: str = "fixed",
         weights: Mapping[str, float] | None = None,
-        light: Sequence[str] = (),
+        light: Sequence[str] | bool = (),
+        standardise: bool = False,
     ) -> None:
         super().__init__(sequence, margin=3)
         if fusion not in ("fixed", "attention"):
             raise ShotlabError(f"model.net.fusion is {fusion!r}. Choose fixed or attention.")
         self.modalities = sorted(shapes)
+        lights = shapes if light is True else light or ()
         self.branches = nn.ModuleList(
-            Branch(shapes[name], channels, hidden, name in light) for name in self.modalities
+            Branch(shapes[name], channels, hidden, name in lights, standardise) for name in self.modalities
         )
         shares = [(weights or {}).get(name, 1 / len(shapes)) for name in self.modalities]
         self.register_buffer("weights", torch.tensor(shares))

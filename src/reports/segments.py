@@ -7,39 +7,30 @@ from typing import Any, TypeVar
 
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths, check_writable, write_csv, write_json
-from ..core.pages import relative_url, write_page
 from ..shots.detect import ShotList
 from ..video.batch import Results
 from ..video.clips import Clip, write_clips
 from ..video.folders import output_names, single_file, videos_in
 from .editors import write_edl, write_otio, write_vtt
-from .spans import kind_of, shot_ranges, shot_rows, span_rows, spans_of, timing
+from .segment_page import write_segment_page
+from .spans import kind_of, opening, shot_ranges, shot_rows, span_rows, spans_of, timing
 
 NAME = "{name}"  # in an output's path, it stands for each video's name
 Listed = TypeVar("Listed", bound=ShotList)
 
 
-def _write_html(path: Path, result: ShotList) -> None:
-    groups = list(zip(spans_of(result), shot_ranges(result), strict=True))
-    write_page(
-        path,
-        "reports/templates/segments.html",
-        result=result,
-        kind=kind_of(result),
-        groups=groups,
-        source=relative_url(result.video, path),
-    )
-
-
 def _write_csv(path: Path, result: ShotList) -> None:
-    rows = zip(span_rows(result), spans_of(result), strict=True)
-    write_csv(path, [{"video": result.video, **row, **timing(span, result.fps)} for row, span in rows])
+    rows = [
+        {"video": result.video, **row, **timing(span, result.fps), **opening(result, shots[0])}
+        for row, span, shots in zip(span_rows(result), spans_of(result), shot_ranges(result), strict=True)
+    ]
+    write_csv(path, rows)
 
 
 WRITERS: dict[str, Callable[[Path, ShotList], None]] = {
     ".csv": _write_csv,
     ".edl": write_edl,
-    ".html": _write_html,
+    ".html": write_segment_page,
     ".json": lambda path, result: write_json(path, result.as_json()),
     ".otio": write_otio,
     ".vtt": write_vtt,

@@ -4,6 +4,8 @@ from ..core.files import Table
 from ..scenes.detect import SceneList
 from ..shots.detect import Shot, ShotList
 
+TRANSITION_COLUMNS = "transition", "transition_s", "transition_score"
+
 
 def kind_of(result: ShotList) -> str:
     return "scene" if isinstance(result, SceneList) else "shot"
@@ -34,6 +36,15 @@ def timing(span: Shot, fps: float) -> dict[str, object]:
     }
 
 
+def opening(result: ShotList, shot: int) -> dict[str, object]:
+    """The transition into a shot. The first has none."""
+    if not 0 < shot <= len(result.boundaries):
+        return dict.fromkeys(TRANSITION_COLUMNS)
+    boundary = result.boundaries[shot - 1]
+    values = boundary.kind, round(boundary.end_s - boundary.start_s, 6), boundary.score
+    return dict(zip(TRANSITION_COLUMNS, values, strict=True))
+
+
 def span_rows(result: ShotList) -> Table:
     """A row per scene or, if there are none, per shot. They are numbered from 1."""
     kind = kind_of(result)
@@ -43,6 +54,12 @@ def span_rows(result: ShotList) -> Table:
     ]
 
 
+def table_rows(result: ShotList) -> Table:
+    """`span_rows`, with the kind of transition that opens each."""
+    rows = zip(span_rows(result), shot_ranges(result), strict=True)
+    return [{**row, "transition": opening(result, shots[0])["transition"]} for row, shots in rows]
+
+
 def shot_rows(result: ShotList) -> Table:
     """A row per shot, with its video and, if there are scenes, its scene. Both are numbered from 1."""
     rows = []
@@ -50,5 +67,13 @@ def shot_rows(result: ShotList) -> Table:
         place = {"video": result.video} | ({"scene": scene} if isinstance(result, SceneList) else {})
         for number in numbers:
             shot = result.shots[number]
-            rows.append({**place, "shot": number + 1, **vars(shot), **timing(shot, result.fps)})
+            rows.append(
+                {
+                    **place,
+                    "shot": number + 1,
+                    **vars(shot),
+                    **timing(shot, result.fps),
+                    **opening(result, number),
+                }
+            )
     return rows

@@ -1,7 +1,7 @@
 """Evidence for a scene boundary after each shot, from similarities and durations alone.
 
 The cues have the same meaning and number for any backbone and any set of modalities. Checkpoints of
-the `scenes` net depend on their order and scale.
+the `scenes` net depend on their order and scale, so new ones go at the end.
 """
 
 import numpy as np
@@ -10,30 +10,38 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..core.vectors import Floats, unit
 from ..features.affinity import as_vectors, rank_affinity
 from .affinity import TILE_SHOTS, Shots, tiles
+from .link_cues import LINK_WIDTH, link_cues, smoothed
 from .partitions import boundary_posterior, coherence
 
-VERSION = 1  # of the cues and of the affinities behind them; part of their cache key
+VERSION = 2  # of the cues and of the affinities behind them; part of their cache key
 REACHES = (2, 3, 5, 8, 12)  # shots on each side of a boundary
 PARTITION_PRIORS = ((0.25, 1), (0.5, 1), (0.5, 2), (1, 2), (1, 4))  # weight of coherence, cost of a scene
 LONGEST_SCENE_SHOTS = 64
-CUE_WIDTH = 2 * len(PARTITION_PRIORS) + 1 + 14 * len(REACHES) + 12 + 4
+CUE_WIDTH = (
+    2 * len(PARTITION_PRIORS) + 1 + 14 * len(REACHES) + 12 + 4 + len(PARTITION_PRIORS) + LINK_WIDTH + 3
+)
 
 
 def boundary_cues(shots: Shots, durations_s: Floats) -> Floats:
-    """(shots - 1, CUE_WIDTH): partition posteriors, block statistics, editing rhythm and film ends."""
+    """(shots - 1, CUE_WIDTH): partition posteriors, block statistics, editing rhythm, film ends, links and pace."""
     count = len(durations_s)
     if count < 2:
         return np.zeros((0, CUE_WIDTH), dtype=np.float32)
-    similarity_cues = []
+    similarity_cues, further = [], []
     for tile, core in tiles(count, TILE_SHOTS):
         affinities = [rank_affinity(features[tile]) for features in shots.values()]
         joint = np.mean(affinities, axis=0)
-        apart = np.mean([_posteriors(affinity) for affinity in affinities], axis=0)
-        cues = np.concatenate([_posteriors(joint), apart, _block_statistics(joint) / 4], axis=1)
-        similarity_cues.append(cues[core.start - tile.start : core.stop - tile.start])
+        apart = np.mean([posteriors(affinity) for affinity in affinities], axis=0)
+        cues = np.concatenate([posteriors(joint), apart, _block_statistics(joint) / 4], axis=1)
+        own = slice(core.start - tile.start, core.stop - tile.start)
+        similarity_cues.append(cues[own])
+        modalities = [features[tile] for features in shots.values()]
+        lasting = np.mean([rank_affinity(features, slow=True) for features in modalities], axis=0)
+        further.append(np.hstack([posteriors(lasting), link_cues(joint, modalities)])[own])
     position = np.arange(count - 1)
     ends = np.stack([position == 0, position == count - 2, position < 3, position > count - 5], axis=1)
-    return np.concatenate([np.concatenate(similarity_cues), _rhythm(durations_s), ends], 1, dtype=np.float32)
+    parts = np.vstack(similarity_cues), _rhythm(durations_s), ends, np.vstack(further), _pace(durations_s)
+    return np.concatenate(parts, 1, dtype=np.float32)
 
 
 def partition_score(cues: Floats) -> Floats:
@@ -53,9 +61,10 @@ def cosine_score(shots: Shots) -> Floats:
     return score
 
 
-def _posteriors(affinity: Floats) -> Floats:
-    scenes = coherence(affinity)
-    scores = np.stack([weight * scenes - cost for weight, cost in PARTITION_PRIORS])
+def posteriors(affinity: Floats, log_odds: Floats | None = None) -> Floats:
+    """(shots - 1, priors). `log_odds` is further evidence for each boundary."""
+    scenes, opening = coherence(affinity), 0 if log_odds is None else np.pad(log_odds, 1)[:, None]
+    scores = np.stack([weight * scenes + opening - cost for weight, cost in PARTITION_PRIORS])
     return boundary_posterior(scores, LONGEST_SCENE_SHOTS).T
 
 
@@ -86,3 +95,12 @@ def _rhythm(durations_s: Floats) -> Floats:
     logs = np.log(np.maximum(durations_s, 1e-3))
     near = sliding_window_view(np.pad(logs - np.median(logs), 1), 4).clip(-3, 3)
     return np.concatenate([near / 3, np.maximum(near - 0.7, 0) / 2, np.minimum(near + 0.5, 0) / 2], axis=1)
+
+
+def _pace(durations_s: Floats) -> Floats:
+    """The two shots at each boundary against those nearby, and those against the film's median."""
+    logs = np.log(np.maximum(durations_s, 1e-3))
+    nearby = smoothed(logs)
+    own = (logs - nearby) / (logs.std() + 1e-3)
+    cues: Floats = np.column_stack([own[:-1], own[1:], nearby[1:] - np.median(logs)]).clip(-3, 3) / 2
+    return cues

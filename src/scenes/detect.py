@@ -18,17 +18,17 @@ from ..video.batch import Results, over_videos
 from ..video.folders import single_file
 from ..video.source import Video
 from .affinity import Shots, shot_affinity
-from .cues import boundary_cues, partition_score
+from .cues import boundary_cues
+from .editing import Editing
 from .extractor import ShotExtractor
-from .net_input import rows_around
+from .net_input import as_trained, rows_around
 from .partitions import group
+from .untrained import untrained_scores, untrained_starts
 
 DEFAULT_MODALITIES = ("place", "colour")
-CANDIDATE_SCORE = 0.1  # without training, boundaries from this score on are offered to the grouping
-SHORTEST_SCENE_IN_SHOTS = 2.5  # without training; in median shot lengths
 CANDIDATES_PER_SCENE = 2
 
-Scorer = Callable[[Shots, Floats], Floats]
+Scorer = Callable[[Shots, Editing], Floats]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class SceneList(ShotList):
 
 @dataclass(frozen=True)
 class _Method:
-    """With no `threshold`, the scores only offer boundaries to the grouping."""
+    """Only a trained one has a `threshold`."""
 
     extractor: ShotExtractor
     score: Scorer
@@ -96,18 +96,18 @@ def _list_scenes(video: Video, method: _Method, count: int | None) -> SceneList:
     features = method.extractor.of_video(video)
     shot_list = list_shots(video)
     shots, threshold = shot_list.shots, method.threshold
-    durations_s = np.array([shot.end_s - shot.start_s for shot in shots])
-    scores = method.score(features, durations_s)
+    editing = Editing.of(shot_list)
+    scores = method.score(features, editing)
     if count is not None:
         if count > len(shots):
             messages.print(
                 f"{video.path} has only {len(shots)} shot(s), so it gives no more scenes than that."
             )
         candidates = np.argsort(-scores, kind="stable")[: CANDIDATES_PER_SCENE * count] + 1
-        starts = group(shot_affinity(features), candidates, min(count, len(shots)))
+        log_odds = editing.log_odds() if threshold is None else None
+        starts = group(shot_affinity(features), candidates, min(count, len(shots)), log_odds)
     elif threshold is None:
-        starts = group(shot_affinity(features), np.flatnonzero(scores >= CANDIDATE_SCORE) + 1)
-        starts = without_fragments(starts, scores, durations_s)
+        starts = untrained_starts(scores, editing.durations_s)
     else:
         starts = (np.flatnonzero(scores >= threshold) + 1).tolist()
     opening = [1.0, *(round(value, 4) for value in scores.tolist())]
@@ -118,17 +118,8 @@ def _list_scenes(video: Video, method: _Method, count: int | None) -> SceneList:
     return SceneList(**vars(shot_list), scenes=scenes)
 
 
-def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
-    """Join each very brief scene, such as two close-ups that look alike, to a neighbour at its weaker end."""
-    starts, least_s = list(starts), SHORTEST_SCENE_IN_SHOTS * np.median(durations_s)
-    while starts and (lengths_s := np.add.reduceat(durations_s, [0, *starts])).min() < least_s:
-        scene = int(lengths_s.argmin())
-        starts.remove(min(starts[max(scene - 1, 0) : scene + 1], key=lambda start: scores[start - 1]))
-    return starts
-
-
-def _untrained_score(features: Shots, durations_s: Floats) -> Floats:
-    return partition_score(boundary_cues(features, durations_s))
+def _untrained_score(features: Shots, editing: Editing) -> Floats:
+    return untrained_scores(features, editing.log_odds(), editing.breaks)
 
 
 def _trained(checkpoint: Path, default: ShotExtractor, backbone: str | None) -> _Method:
@@ -148,11 +139,11 @@ def _trained(checkpoint: Path, default: ShotExtractor, backbone: str | None) -> 
         remedy = "Train on the output of `shotlab extract scenes`, or use experiment=scenes."
         extractor = ShotExtractor.from_record(card.video_extractor(checkpoint, remedy), checkpoint, backbone)
 
-    def score(features: Shots, durations_s: Floats) -> Floats:
-        if len(durations_s) == 1:
+    def score(features: Shots, editing: Editing) -> Floats:
+        if len(durations_s := editing.durations_s) == 1:
             return np.zeros(0, np.float32)
         given = {"cues": boundary_cues(features, durations_s)} if reads_cues else features
-        rows = rows_around(given, net.margin, 0, len(durations_s) - 1)
+        rows = rows_around(as_trained(given, card.net["shapes"]), net.margin, 0, len(durations_s) - 1)
         tensors = {name: torch.from_numpy(values).float() for name, values in rows.items()}
         with torch.inference_mode():
             return net.score_film(tensors).numpy()

@@ -1,6 +1,6 @@
 """From videos and their scene times to a data set in MovieNet's layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
@@ -18,10 +18,10 @@ from ..core.splits import SPLITS, hold_out
 from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..formats.labelled_videos import rows_by_video
 from ..formats.labels import Row, read_table
-from ..formats.movienet import feature_folder, write_shots
+from ..formats.movienet import SPLIT_FILE, feature_folder, write_shots
 from ..shots.detect import ShotList, list_key_frames, list_shots
 from ..video.batch import every_video
-from ..video.folders import in_shard
+from ..video.folders import in_shard, output_names, videos_in
 from ..video.source import Video
 from .extractor import MODALITIES, ShotExtractor
 
@@ -48,7 +48,7 @@ class _Film:
 
 def extract_scenes(
     videos: Locations,
-    labels: Locations,
+    labels: Locations | None,
     out: Location,
     backbone: str | None = None,
     modalities: Sequence[str] = MODALITIES,
@@ -61,16 +61,14 @@ def extract_scenes(
     Args:
         videos: files, or folders of them. Three videos at least must have labels.
         labels: CSV files with a row per scene: `video`, `start_s` and, if you choose the splits, `split`.
+            With None, the set is unlabelled, for pretraining or predicting.
         out: a new or empty folder.
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
         skip_bad: go on without the videos that cannot be read.
     """
     extractor = ShotExtractor(BackboneSpec.named(backbone), tuple(modalities), detector)
-    table = [row for path in as_paths(labels) for row in _scene_rows(path)]
-    films = rows_by_video(videos, table)
-    starts = {name: [(row, row.seconds("start_s")) for row in rows] for name, (_, rows) in films.items()}
-    _split({name: rows for name, (_, rows) in films.items()}, as_paths(labels)[0])  # refuses before the work
-    name_of = {video: name for name, (video, _) in films.items()}
+    labelled = _Labels(videos, as_paths(labels)) if labels else None
+    name_of = labelled.name_of if labelled else _names(as_paths(videos))
 
     def describe(video: Video) -> _Film:
         features = extractor.of_video(video)
@@ -85,14 +83,37 @@ def extract_scenes(
     with new_folder(Path(out)) as folder, closing(described):
         for path, film in described:
             name = name_of[path]
-            first_shots = _snap(starts[name], film)
+            first_shots = _snap(labelled.starts[name], film) if labelled else None
             _write_film(folder, name, film, first_shots)
             rates[name] = film.shots.fps
-            shots, scenes = shots + len(film.key_frames), scenes + len(first_shots)
-        split = _split({name: films[name][1] for name in rates}, as_paths(labels)[0])
-        for name, content in {"split318": split, "fps": rates, "extractor": extractor.record()}.items():
-            write_json(folder / "meta" / f"{name}.json", content)
+            shots, scenes = shots + len(film.key_frames), scenes + len(first_shots or ())
+        write_json(folder / "meta/fps.json", rates)
+        write_json(folder / "meta/extractor.json", extractor.record())
+        if labelled:
+            write_json(folder / SPLIT_FILE, labelled.split(rates))
     return SceneSet(Path(out), len(rates), shots, scenes)
+
+
+class _Labels:
+    """Reading them refuses, before any work, what could not be made into a set."""
+
+    def __init__(self, videos: Locations, paths: list[Path]) -> None:
+        films = rows_by_video(videos, [row for path in paths for row in _scene_rows(path)])
+        self.path, self.rows = paths[0], {name: rows for name, (_, rows) in films.items()}
+        self.name_of = {video: name for name, (video, _) in films.items()}
+        self.starts = {
+            name: [(row, row.seconds("start_s")) for row in rows] for name, rows in self.rows.items()
+        }
+        self.split(self.rows)
+
+    def split(self, names: Iterable[str]) -> dict[str, list[str]]:
+        return _split({name: self.rows[name] for name in names}, self.path)
+
+
+def _names(paths: list[Path]) -> dict[Path, str]:
+    """A film's name cannot hold a slash."""
+    names = output_names(videos_in(paths), paths)
+    return {video: name.replace("%", "%25").replace("/", "%2F") for video, name in names.items()}
 
 
 def _scene_rows(path: Path) -> list[Row]:
@@ -155,13 +176,14 @@ def _snap(starts: list[tuple[Row, float]], film: _Film) -> set[int]:
     return first_shots
 
 
-def _write_film(folder: Path, name: str, film: _Film, first_shots: set[int]) -> None:
+def _write_film(folder: Path, name: str, film: _Film, first_shots: set[int] | None) -> None:
     shots = film.shots.shots
     frames = [
         [shot.start_frame, shot.end_frame - 1, *keys]
         for shot, keys in zip(shots, film.key_frames, strict=True)
     ]
-    write_shots(folder, name, frames, (shot in first_shots for shot in range(1, len(shots))))
+    labels = [shot in first_shots for shot in range(1, len(shots))] if first_shots else None
+    write_shots(folder, name, frames, labels)
     for modality, features in film.features.items():
         with atomic(feature_folder(folder, modality) / f"{name}.npy") as scratch:
             np.save(scratch, features)

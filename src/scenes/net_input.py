@@ -1,5 +1,8 @@
 """What a boundary net is given of a film, in training and in use alike."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +20,11 @@ def row_numbers(count: int, margin: int, start: int, boundaries: int) -> NDArray
 
 def rows_around(rows: Shots, margin: int, start: int, boundaries: int) -> dict[str, Floats]:
     return {name: each[row_numbers(len(each), margin, start, boundaries)] for name, each in rows.items()}
+
+
+def as_trained(rows: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]) -> dict[str, Any]:
+    """A net reads as many cues as there were when it was made."""
+    return {name: each[..., : shapes[name][0]] if name == "cues" else each for name, each in rows.items()}
 
 
 def durations_of(edges: Floats, fps: float) -> Floats:

@@ -61,7 +61,9 @@ def scene_cost(shots: int) -> float:
     return min(0.8 * float(np.log(shots)), 2.5)
 
 
-def group(band: Floats, candidates: NDArray[np.integer], count: int | None = None) -> list[int]:
+def group(
+    band: Floats, candidates: NDArray[np.integer], count: int | None = None, log_odds: Floats | None = None
+) -> list[int]:
     """LGSS-style global grouping: join over-segmented pieces into the most coherent scenes.
 
     Args:
@@ -69,6 +71,7 @@ def group(band: Floats, candidates: NDArray[np.integer], count: int | None = Non
         candidates: the shots, other than the first, at which a scene may start.
         count: the number of scenes, at most one more than the candidates. Without it, a scene is
             split wherever that gains more coherence than `scene_cost`.
+        log_odds: (shots - 1,), further evidence for a start after each shot, in the units of coherence.
 
     Returns:
         The first shot of each scene but the first.
@@ -78,8 +81,9 @@ def group(band: Floats, candidates: NDArray[np.integer], count: int | None = Non
     best = np.full((count + 1 if count else 1, len(edges)), -np.inf)
     best[0, 0], step = 0, int(bool(count))
     starts = np.zeros(best.shape, dtype=np.int64)
+    costs = scene_cost(len(band)) - (np.zeros(len(edges)) if log_odds is None else np.pad(log_odds, 1)[edges])
     for end, scores in enumerate(_scenes_ending(band, edges), 1):
-        totals = best[: len(best) - step, :end] + (scores - scene_cost(len(band)))
+        totals = best[: len(best) - step, :end] + (scores - costs[:end])
         starts[step:, end], best[step:, end] = totals.argmax(1), totals.max(1)
     inner, edge = list[int](), len(edges) - 1
     while edge := int(starts[-1 - step * len(inner), edge]):

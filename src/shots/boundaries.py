@@ -1,15 +1,29 @@
-"""From the detector's scores to shot boundaries."""
+"""From the detector's scores to shot boundaries. Frames here are those that the detector looked at."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
-LIKELY = 0.5  # a score from which a frame is a cut, or inside a gradual transition
-SURE_GRADUAL = 0.8  # a gradual transition must reach this score on some frame
+DEFAULT_SENSITIVITY = 0.5
+SURE_ODDS = 9  # a gradual transition must, on some frame, reach this many times the odds that a cut needs
 SHORTEST_SHOT = 3  # frames; anything shorter is a flash, or part of a transition
+LONG_BLANK_S = 1.0  # so much black or white is a shot, and no longer part of a fade
+USUAL_RATE = 25
 
-Score = tuple[
-    float, float, bool
-]  # how likely a cut before a frame is, how likely a gradual change, and "blank"
+# How likely a cut before a frame is, how likely a gradual change, and whether the frame is blank.
+Score = tuple[float, float, bool]
+# `blends.is_gradual`, for the frames from one to before another.
+GradualTest = Callable[[int, int, bool], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """The new shot has the frames from `start` on. The change takes those from `first` to before `end`."""
+
+    start: int
+    first: int
+    end: int
+    kind: str
+    score: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,87 +31,109 @@ class FrameLabel:
     """A frame's place among the shots.
 
     Attributes:
-        starts: the first frame of a new shot, if this frame is the first clean one of that shot.
+        after: the transition into a new shot, if this frame is the first clean one of that shot.
         clean: whether the frame is outside every gradual transition.
     """
 
-    starts: int | None
+    after: Transition | None
     clean: bool
 
 
 @dataclass
-class _Transition:
+class _Change:
+    """A run of frames that may turn out to be a transition."""
+
     first: int
-    last: int
+    end: int
     cut: int = 0
     cut_score: float = 0.0
     gradual_score: float = 0.0
     gradual_frames: int = 0
+    blank: list[int] = field(
+        default_factory=list
+    )  # its frames that are blank, or the first if it follows such
 
     def extend(self, index: int, cut: float, gradual: float, changing: bool) -> None:
-        self.last = index
+        self.end = index + 1
         self.gradual_frames += changing
         self.gradual_score = max(self.gradual_score, gradual)
         if cut > self.cut_score:
             self.cut, self.cut_score = index, cut
 
-    def boundary(self) -> int | None:
-        if self.cut_score >= LIKELY and self.gradual_frames < 2 * SHORTEST_SHOT:
-            return self.cut
-        sure = self.cut_score >= LIKELY or (
-            self.gradual_score >= SURE_GRADUAL and self.gradual_frames >= SHORTEST_SHOT
-        )
-        return (self.first + self.last + 1) // 2 if sure else None
+    def transition(self, likely: float, sure: float, is_gradual: GradualTest) -> Transition | None:
+        has_cut = self.cut_score >= likely
+        is_sure = self.gradual_score >= sure and self.gradual_frames >= SHORTEST_SHOT * (1 + has_cut)
+        if is_sure and self.cut_score < sure and is_gradual(self.first, self.end, bool(self.blank)):
+            first, end = (
+                (self.blank[0], min(self.blank[-1] + 1, self.end)) if self.blank else (self.first, self.end)
+            )
+            kind = "fade" if self.blank else "dissolve"
+            return Transition((first + end) // 2, self.first, self.end, kind, self.gradual_score)
+        return Transition(self.cut, self.cut, self.cut, "cut", self.cut_score) if has_cut else None
 
 
 class FrameLabeller:
     """Scores in, a label for each out. Of several shots, each has `SHORTEST_SHOT` clean frames in a row.
 
-    A gradual transition gives one boundary, at its middle. A fade takes in the blank frames that follow
-    it. A fade at either end of the video gives no boundary.
+    A dissolve gives one boundary at its middle, and a fade one at the middle of its blank frames. Those belong to
+    it, unless they are a shot. A fade at the start of the video gives no boundary.
     """
 
-    def __init__(self) -> None:
-        self._transition: _Transition | None = None
+    def __init__(self, sensitivity: float, is_gradual: GradualTest) -> None:
+        self._is_gradual = is_gradual
+        self._likely = 1 - sensitivity
+        self._sure = SURE_ODDS * self._likely / (SURE_ODDS * self._likely + sensitivity)
+        self._change: _Change | None = None
         self._index = -1
-        self._undecided = 0  # frames after a transition, which are clean if enough clean ones follow
+        self._undecided = 0  # frames after a change, which are clean if enough clean ones follow
         self._clean = 0
         self._seen_picture = False
+        self._blank_since: tuple[int, float] | None = None  # a frame and its time
 
-    def add(self, score: Score) -> list[FrameLabel]:
+    def add(self, score: Score, time_s: float) -> list[FrameLabel]:
         cut, gradual, blank = score
         self._index += 1
-        in_fade = blank and self._transition is not None and self._transition.gradual_frames > 0
-        changing = gradual >= LIKELY or in_fade
-        labels = []
-        if changing or cut >= LIKELY:
-            labels = self.finish()
-            self._transition = self._transition or _Transition(self._index, self._index)
-            self._transition.extend(self._index, cut, gradual, changing)
-        if changing:
-            return [*labels, FrameLabel(None, False)]
-        if self._transition is None:
-            return self._clean_frames(1, None, blank)
-        self._undecided += 1
-        if self._undecided < SHORTEST_SHOT:
-            return labels
-        opening_fade = not self._seen_picture and self._transition.gradual_frames > 0
-        starts = None if opening_fade or self._clean < SHORTEST_SHOT else self._transition.boundary()
-        self._transition, self._undecided = None, 0
-        return self._clean_frames(SHORTEST_SHOT, starts, blank)
+        was_blank = self._blank_since is not None
+        self._blank_since = (self._blank_since or (self._index, time_s)) if blank else None
+        if self._blank_since and time_s - self._blank_since[1] >= LONG_BLANK_S:
+            return self._steady(blank, until=self._blank_since[0])
+        in_fade = blank and self._change is not None and self._change.gradual_frames > 0
+        changing = gradual >= self._likely or in_fade
+        if not changing and cut < self._likely:
+            return self._steady(blank)
+        labels = self.finish()
+        self._change = self._change or _Change(self._index, self._index)
+        self._change.extend(self._index, cut, gradual, changing)
+        if blank or (was_blank and not self._change.blank):
+            self._change.blank.append(self._index)
+        return labels + ([FrameLabel(None, False)] if changing else self._steady(blank))
 
     def finish(self) -> list[FrameLabel]:
         """The frames that are still undecided, which count as part of their transition."""
         undecided, self._undecided = self._undecided, 0
         return [FrameLabel(None, False)] * undecided
 
-    def _clean_frames(self, count: int, starts: int | None, blank: bool) -> list[FrameLabel]:
+    def _steady(self, blank: bool, until: int | None = None) -> list[FrameLabel]:
+        """For a frame that is in no gradual change. One that this ends lasted no longer than `until`."""
+        if (change := self._change) is None:
+            return self._clean_frames(1, None, blank)
+        self._undecided += 1
+        if self._undecided < SHORTEST_SHOT:
+            return []
+        self._change, self._undecided = None, 0
+        change.end = max(min(change.end, until or change.end), change.first + 1)
+        is_opening = self._clean < SHORTEST_SHOT or (not self._seen_picture and change.gradual_frames > 0)
+        transition = None if is_opening else change.transition(self._likely, self._sure, self._is_gradual)
+        return self._clean_frames(SHORTEST_SHOT, transition, blank)
+
+    def _clean_frames(self, count: int, after: Transition | None, blank: bool) -> list[FrameLabel]:
         self._clean += count
         self._seen_picture |= not blank
-        return [FrameLabel(starts, True)] + [FrameLabel(None, True)] * (count - 1)
+        return [FrameLabel(after, True)] + [FrameLabel(None, True)] * (count - 1)
 
 
-def label_frames(scores: Iterable[Score]) -> list[FrameLabel]:
-    """The labels of a whole video."""
-    labeller = FrameLabeller()
-    return [label for score in scores for label in labeller.add(score)] + labeller.finish()
+def label_frames(scores: Iterable[Score], sensitivity: float = DEFAULT_SENSITIVITY) -> list[FrameLabel]:
+    """The labels of a whole video, at the usual frame rate and by the scores alone."""
+    labeller = FrameLabeller(sensitivity, lambda *_: True)
+    labels = [label for n, score in enumerate(scores) for label in labeller.add(score, n / USUAL_RATE)]
+    return labels + labeller.finish()

@@ -10,22 +10,23 @@ from numpy.typing import NDArray
 from ..core.vectors import Values
 from ..video.frames import THUMBNAIL
 from ..video.pictures import LUMA
+from .local_cues import LOCAL_WIDTH, NOISE, level, local_cues, pair_around
 
-VERSION = 1  # part of the keys of all that is made from the cues
+VERSION = 2  # part of the keys of all that is made from the cues
 LAGS = (1, 2, 3, 4, 6, 8, 16, 32)
 MOTION_LAGS = (1, 2, 4)
 MOST_SHIFT = (6, 10)  # rows, columns
 HALF_SPANS = (1, 2, 4, 8, 16)
 REACH = 16  # frames on each side that a frame's cues depend on
-CUE_WIDTH = 5 * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4
-NOISE = 1 / 255
+# New cues go at the end: a net reads as many as it was trained on.
+CUE_WIDTH = 5 * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4 + LOCAL_WIDTH
 
 
 def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
     """(frames + 2 * REACH, 18, 32, 3) -> (frames, CUE_WIDTH). Lag 1 compares a frame with the one before."""
     count = len(thumbnails) - 2 * REACH
     colour = thumbnails.astype(np.float32) / 255
-    grey = (colour.reshape(-1, 3) @ LUMA).reshape(colour.shape[:3])
+    grey = np.asarray(colour.reshape(-1, 3) @ LUMA, np.float32).reshape(colour.shape[:3])
     edges = np.concatenate([_flat(np.diff(grey, axis=1)), _flat(np.diff(grey, axis=2))], axis=1)
     sharpness = np.sqrt(np.mean(edges**2, axis=1)) + NOISE / 2
     brightness, contrast = grey.mean((1, 2)), grey.std((1, 2)) + NOISE
@@ -37,32 +38,27 @@ def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
     tones = _Distances(np.sort(_flat(grey), axis=1)[:, 4::8])
     views = pixels, shapes, _Distances(_flat(pattern)), _Distances(_histograms(thumbnails)), tones
 
-    def at(offset: int) -> NDArray[np.int64]:
-        return np.arange(count) + REACH + offset
-
-    def pair(lag: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        return at(lag // 2 - lag), at(lag // 2)
-
-    earlier, later = np.transpose([pair(lag) for lag in LAGS], (1, 0, 2))
+    now = np.arange(count) + REACH
+    earlier, later = np.transpose([pair_around(now, lag) for lag in LAGS], (1, 0, 2))
     distances = np.stack([view.between(earlier, later) for view in views], axis=1)  # (lags, views, frames)
-    cues = [*_level(distances).reshape(-1, count)]
+    cues = [*level(distances).reshape(-1, count)]
     shifts = _Shifts(grey - grey.mean())
     for lag in MOTION_LAGS:
-        before, after = pair(lag)
+        before, after = pair_around(now, lag)
         changes = np.sort(_flat(np.abs(grey[before] - grey[after])), axis=1)
         cues += [
             *shifts.cues(before, after),
-            *(_level(changes[:, changes.shape[1] * n // 4] ** 2) for n in (1, 2)),
+            *(level(changes[:, changes.shape[1] * n // 4] ** 2) for n in (1, 2)),
         ]
-    now, halves = at(0), np.array(HALF_SPANS)[:, None]
+    halves = np.array(HALF_SPANS)[:, None]
     before, after = now - halves, now + halves
     # In a dissolve a frame lies on the line between its neighbours, and is softer than they are.
     bends = [view.bend(before, now, after) for view in (pixels, outlines)]
     softness = np.tanh(2 * np.log(sharpness[now] ** 2 / (sharpness[before] * sharpness[after])))
     cues += [*np.stack([*bends, softness], axis=1).reshape(-1, count)]
-    cues += [2 * brightness[now] - 1, _level(contrast[now] ** 2), _level(sharpness[now] ** 2)]
-    cues.append(np.tanh(4 * np.log(contrast[now] / contrast[at(-1)])))
-    return np.stack(cues, axis=1, dtype=np.float32)
+    cues += [2 * brightness[now] - 1, level(contrast[now] ** 2), level(sharpness[now] ** 2)]
+    cues.append(np.tanh(4 * np.log(contrast[now] / contrast[now - 1])))
+    return np.stack(cues + local_cues(grey, now), axis=1, dtype=np.float32)
 
 
 class _Distances:
@@ -86,12 +82,6 @@ class _Distances:
 
 def _flat(values: NDArray[np.floating]) -> Values:
     return values.reshape(len(values), -1).astype(np.float32, copy=False)
-
-
-def _level(squared: Values) -> Values:
-    """A squared difference on a log scale: about -1.5 for noise, and 1 for the largest."""
-    level: Values = np.log(squared + NOISE**2) / 4 + 1.25
-    return level
 
 
 def _histograms(thumbnails: NDArray[np.uint8]) -> Values:
@@ -169,5 +159,5 @@ class _Shifts:
             lowest = lowest - (one - other) ** 2 / (
                 8 * np.maximum(one + other - 2 * best, np.abs(one - other)) + 1e-9
             )
-        left, unshifted = _level(lowest.clip(min=0)), _level(errors[:, *MOST_SHIFT].clip(min=0))
+        left, unshifted = level(lowest.clip(min=0)), level(errors[:, *MOST_SHIFT].clip(min=0))
         return [left, 2 * (left - unshifted), np.log1p(lengths[row, column]) / 2]

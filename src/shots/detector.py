@@ -49,11 +49,12 @@ class ShotNet:
 
         from ..nets.checkpoint import load_net
 
-        net, _ = load_net(checkpoint, "shots")
+        net, card = load_net(checkpoint, "shots")
+        (width,) = card.net["shapes"]["cues"]
 
         @torch.inference_mode()
         def run(cues: Values) -> Values:
-            probabilities: Values = net(torch.from_numpy(cues).float()[None])[0].sigmoid().numpy()
+            probabilities: Values = net(torch.from_numpy(cues).float()[None, :, :width])[0].sigmoid().numpy()
             return probabilities
 
         # The net's code may change while its weights do not, so its answer to fixed cues is part of the key.

@@ -1,8 +1,9 @@
 """The shot detector as a consumer of the scan, and the shots with their stills that other jobs start from."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +15,18 @@ from ..video.scan import Recorder, scan
 from ..video.source import Video
 from ..video.stills import SampleRecorder, Still, StillRecorder, stills_at
 from . import cues
-from .boundaries import SHORTEST_SHOT, FrameLabel, FrameLabeller, Score
-from .detector import FrameScorer, ShotNet
+from .boundaries import SHORTEST_SHOT, FrameLabel, FrameLabeller, Score, Transition
+from .detector import FrameScorer
+from .glances import Glances
+from .settings import ShotSettings
 
-VERSION = 1  # of the steps from cues to shots and their stills
+VERSION = 2  # of the steps from cues to shots and their stills
 KEY_FRAMES = 3
+ROUNDING_S = 1e-5
 LONGEST_STRETCH_S = 4.0
 MOST_HELD = 12  # frames of one stretch
+# A `Transition`, with frames numbered among all.
+TRANSITION = np.dtype([("start", "i8"), ("first", "i8"), ("end", "i8"), ("kind", "U8"), ("score", "f8")])
 
 
 @dataclass
@@ -47,28 +53,29 @@ class _OpenStretch:
 class ShotFinder(StillRecorder):
     """Finds the shots, cuts them into stretches of a few seconds, and keeps each stretch's key frames.
 
-    The detector looks ahead, so frames wait for their labels. Every third one is enough to give each
+    The detector looks ahead, so frames wait for their labels. Every third glance is enough to give each
     shot a frame, and only those that are kept are scaled.
     """
 
-    with_thumbnails = True
-
-    def __init__(self, net: ShotNet | None = None) -> None:
-        net = net or ShotNet.shipped()
-        super().__init__("shots", VERSION, cues.VERSION, net.key, KEY_FRAMES, LONGEST_STRETCH_S)
-        self.scorer, self.labeller = FrameScorer(net), FrameLabeller()
-        self.times_s, self.clean, self.starts = list[float](), list[bool](), [0]
+    def __init__(self, settings: ShotSettings | None = None) -> None:
+        self.settings = settings = settings or ShotSettings()
+        super().__init__("shots", VERSION, cues.VERSION, settings.key, KEY_FRAMES, LONGEST_STRETCH_S)
+        self.with_thumbnails = settings.region is None
+        self.glances, self.scorer = Glances(), FrameScorer(settings.net)
+        self.labeller = FrameLabeller(settings.sensitivity, self.glances.are_gradual)
+        self.times_s, self.transitions = list[float](), list[Transition]()
+        self.clean, self.blank = list[bool](), list[bool]()  # of each glance
         self.stretch_starts, self.key_frames = list[int](), list[list[int]]()
         self.waiting: deque[Frame] = deque()
         self.stretch = _OpenStretch(0)
 
     def see(self, frame: Frame) -> None:
         self.times_s.append(frame.time_s)
-        if frame.index % SHORTEST_SHOT == 0:
-            self.waiting.append(frame)
-            self.latest = frame
-        assert frame.thumbnail is not None
-        self._label(self.scorer.add(frame.thumbnail))
+        if self.glances.takes(frame, thumbnail := self.settings.thumbnail_of(frame)):
+            if (len(self.glances.frames) - 1) % SHORTEST_SHOT == 0:
+                self.waiting.append(frame)
+                self.latest = frame
+            self._label(self.scorer.add(thumbnail))
 
     def finish(self, info: VideoInfo) -> None:
         super().finish(info)
@@ -78,16 +85,19 @@ class ShotFinder(StillRecorder):
         if not self.stretch.held:  # the whole video is one transition
             self.stretch.offer(self.latest)
         self._next_stretch(info.frames)
+        self._drop_closing_fade()
 
     def _label(self, scores: list[Score]) -> None:
         for score in scores:
-            for label in self.labeller.add(score):
+            time_s = self.times_s[self.glances.frames[len(self.blank)]]
+            self.blank.append(score[-1])
+            for label in self.labeller.add(score, time_s):
                 self._place(label)
 
     def _place(self, label: FrameLabel) -> None:
-        if label.starts is not None:
-            self.starts.append(label.starts)
-            self._next_stretch(label.starts)
+        if label.after:
+            self.transitions.append(label.after)
+            self._next_stretch(self.glances.jumps[label.after.start])
         if len(self.clean) % SHORTEST_SHOT == 0:
             frame = self.waiting.popleft()
             if label.clean:
@@ -105,9 +115,29 @@ class ShotFinder(StillRecorder):
         self.key_frames.append([frame.index for frame in frames])
         self.stretch = _OpenStretch(start_frame)
 
+    def _drop_closing_fade(self) -> None:
+        """The black after it, however long, belongs to the last shot."""
+        if self.transitions and (last := self.transitions[-1]).kind == "fade" and all(self.blank[last.end :]):
+            self.transitions.pop()
+            kept = self.stretch_starts.index(self.glances.jumps[last.start])
+            del self.stretch_starts[kept:], self.key_frames[kept:]
+            self.clean[last.end :] = [False] * (len(self.clean) - last.end)
+
     def arrays(self) -> Arrays:
-        names = "times_s", "clean", "starts", "stretch_starts", "key_frames"
-        return super().arrays() | {name: np.array(getattr(self, name)) for name in names}
+        jumps = self.glances.jumps
+        transitions = [
+            (jumps[each.start], jumps[each.first], jumps[each.end], each.kind, each.score)
+            for each in self.transitions
+        ]
+        glance_of = np.searchsorted(self.glances.frames, np.arange(len(self.times_s)), "right") - 1
+        return super().arrays() | {
+            "times_s": np.array(self.times_s),
+            "clean": np.array(self.clean)[glance_of],
+            "blank": np.array(self.blank)[glance_of],
+            "transitions": np.array(transitions, TRANSITION),
+            "stretch_starts": np.array(self.stretch_starts),
+            "stretch_key_frames": np.array(self.key_frames),
+        }
 
 
 @dataclass(frozen=True)
@@ -117,7 +147,8 @@ class FoundShots:
     Attributes:
         times_s: (frames,), each frame's time.
         clean: (frames,), false inside a gradual transition.
-        starts: (shots,), each shot's first frame.
+        blank: (frames,), true where the picture is black or flat.
+        transitions: (shots - 1,), of the type `TRANSITION`.
         stretch_starts: (stretches,), each stretch's first frame.
         stretch_key_frames: (stretches, KEY_FRAMES).
     """
@@ -125,10 +156,26 @@ class FoundShots:
     info: VideoInfo
     times_s: NDArray[np.float64]
     clean: NDArray[np.bool_]
-    starts: NDArray[np.int64]
+    blank: NDArray[np.bool_]
+    transitions: NDArray[np.void]
     stretch_starts: NDArray[np.int64]
     stretch_key_frames: NDArray[np.int64]
     archive: Archive
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """(shots,): each shot's first frame."""
+        return np.append(0, self.transitions["start"])
+
+    def without_short_shots(self, shortest_s: float) -> Self:
+        """The shortest goes first, and joins the neighbour at its less certain end."""
+        transitions, lengths_s = self.transitions, np.diff(self.spans_s())[:, 0]
+        while len(transitions) and lengths_s[shot := int(lengths_s.argmin())] < shortest_s - ROUNDING_S:
+            first = max(shot - 1, 0)
+            weaker = first + int(transitions["score"][first : shot + 1].argmin())
+            lengths_s[weaker + 1] += lengths_s[weaker]
+            transitions, lengths_s = np.delete(transitions, weaker), np.delete(lengths_s, weaker)
+        return replace(self, transitions=transitions)
 
     def spans_s(self) -> list[tuple[float, float]]:
         return list(pairwise([*self.times_s[self.starts].tolist(), self.info.duration_s]))
@@ -148,21 +195,20 @@ class FoundShots:
         return stills_at(self.archive, self.times_s[key_frames.ravel()].tolist())
 
 
-def shots_key(net: ShotNet | None = None) -> object:
+def shots_key(settings: ShotSettings | None = None) -> object:
     """All that `find_shots` depends on, besides the video."""
-    return ShotFinder(net).key
+    return ShotFinder(settings).key
 
 
-def find_shots(video: Video, net: ShotNet | None = None, *others: Recorder) -> FoundShots:
+def find_shots(video: Video, settings: ShotSettings | None = None, *others: Recorder) -> FoundShots:
     """Find the shots, unless that has been done.
 
     Args:
         others: recorders that share the decode, if there is one. Samples are always recorded, so that
             summarizing the video later needs none.
     """
-    found = scan(video, ShotFinder(net), also=[SampleRecorder(), *others])
-    columns = (found.arrays[name] for name in ("times_s", "clean", "starts", "stretch_starts", "key_frames"))
-    times_s, clean, starts, stretch_starts, key_frames = columns
+    found = scan(video, ShotFinder(settings), also=[SampleRecorder(), *others])
+    names = "times_s", "clean", "blank", "transitions", "stretch_starts", "stretch_key_frames"
     return FoundShots(
-        VideoInfo.from_arrays(found.arrays), times_s, clean, starts, stretch_starts, key_frames, found
+        VideoInfo.from_arrays(found.arrays), archive=found, **{n: found.arrays[n] for n in names}
     )

@@ -13,6 +13,8 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from .collage import collage
+
 SIDE = 128  # of a texture
 
 
@@ -20,7 +22,7 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def _normal(random: Generator, *shape: int) -> Tensor:
+def normal(random: Generator, *shape: int) -> Tensor:
     return torch.from_numpy(random.standard_normal(shape, dtype=np.float32))
 
 
@@ -28,7 +30,7 @@ def _clouds(random: Generator, channels: int, slope: float) -> Tensor:
     """Noise of unit spread whose amplitude falls with frequency, as that of photographs does."""
     stretch = log_uniform(random, 0.4, 2.5)
     frequency = torch.hypot(torch.fft.fftfreq(SIDE)[:, None] * stretch, torch.fft.rfftfreq(SIDE) / stretch)
-    spectrum = torch.fft.rfft2(_normal(random, channels, SIDE, SIDE)) / (frequency + 1 / SIDE) ** slope
+    spectrum = torch.fft.rfft2(normal(random, channels, SIDE, SIDE)) / (frequency + 1 / SIDE) ** slope
     field: Tensor = torch.fft.irfft2(spectrum)
     return (field - field.mean((1, 2), keepdim=True)) / field.std()
 
@@ -47,7 +49,7 @@ def texture(random: Generator, palette: Tensor) -> Tensor:
 
 def wander(random: Generator, frames: int, pace: float) -> Tensor:
     """(frames,): a smooth random curve of spread about one, which turns about every `pace` frames."""
-    knots = _normal(random, 1, 1, 1, int(frames / pace) + 3)
+    knots = normal(random, 1, 1, 1, int(frames / pace) + 3)
     length = max(round((knots.shape[-1] - 1) * pace), frames)
     return functional.interpolate(knots, (1, length), mode="bicubic", align_corners=True).flatten()[:frames]
 
@@ -70,24 +72,29 @@ class Setting:
     def draw(cls, random: Generator) -> Self:
         count = int(random.integers(3, 8))
         light = log_uniform(random, 0.06, 0.7) if random.random() < 0.3 else random.uniform(0.25, 0.7)
-        tones = light * (log_uniform(random, 0.15, 0.9) * _normal(random, count, 1)).exp()
+        tones = light * (log_uniform(random, 0.15, 0.9) * normal(random, count, 1)).exp()
         saturation = 0 if random.random() < 0.12 else log_uniform(random, 0.04, 0.5)
-        palette = (tones * (saturation * (_normal(random, count, 3) + _normal(random, 1, 3))).exp()).clamp(
-            0, 1
-        )
+        palette = (tones * (saturation * (normal(random, count, 3) + normal(random, 1, 3))).exp()).clamp(0, 1)
+        if random.random() < 0.25:  # with the hard edges and the rows of made things
+            picture = torch.from_numpy(collage(random, SIDE, SIDE) / 255).float().permute(2, 0, 1)
+            return cls(palette, picture * min(2 * light, 1))
         return cls(palette, texture(random, palette))
 
 
-def film_shot(random: Generator, setting: Setting, frames: int, size: tuple[int, int]) -> Tensor:
-    """(frames, 3, height, width) in about 0..1."""
+def film_shot(
+    random: Generator, setting: Setting, frames: int, size: tuple[int, int], tripod: bool = False
+) -> Tensor:
+    """(frames, 3, height, width) in about 0..1. On a `tripod`, the camera stands still before someone."""
     width, height = size
     time = torch.arange(frames, dtype=torch.float32)
-    pan = _camera_path(random, frames)
-    zoom = torch.full((frames,), log_uniform(random, 0.12, 0.9))
+    pan = _camera_path(random, frames) * (random.choice([0, 0, 0.05]) if tripod else 1)
+    zoom = torch.full((frames,), log_uniform(random, 0.12, 1.3))
     roll = torch.full((frames,), random.normal(0, 0.15))
-    if random.random() < 0.3:
+    if not tripod and random.random() < 0.25:
         zoom = zoom * (random.normal(0, 0.5) * burst(random, frames, 8, 120)).exp()
-    if random.random() < 0.15:
+    if not tripod and random.random() < 0.25:  # a slow zoom, or a drone
+        zoom = zoom * ((time - frames / 2) * random.choice([-1, 1]) * log_uniform(random, 0.001, 0.015)).exp()
+    if not tripod and random.random() < 0.15:
         roll = roll + log_uniform(random, 0.02, 0.4) * wander(random, frames, 25)
 
     def view(image: Tensor, centre: Tensor, scale: Tensor, angle: Tensor, padding: str) -> Tensor:
@@ -97,22 +104,22 @@ def film_shot(random: Generator, setting: Setting, frames: int, size: tuple[int,
         seen = functional.grid_sample(image[None], grid.view(1, -1, width, 2), "bilinear", padding, False)
         return seen.view(-1, frames, height, width).transpose(0, 1)
 
-    centre = _normal(random, 2) + pan * zoom[0]
+    centre = normal(random, 2) + pan * zoom[0]
     video = view(setting.backdrop, centre, zoom, roll, "reflection")
     if random.random() < 0.12:  # a bare wall
         video = torch.lerp(video, video.mean((0, 2, 3), keepdim=True), random.uniform(0.7, 0.97))
     if random.random() < 0.15:  # water, smoke or leaves
-        drift = centre + time[:, None] * _normal(random, 2) * log_uniform(random, 0.003, 0.05)
+        drift = centre + time[:, None] * normal(random, 2) * log_uniform(random, 0.003, 0.05)
         video = video * (
             1 + random.uniform(0.05, 0.3) * view(_clouds(random, 1, 1.3), drift, zoom, roll, "reflection")
         )
-    for _ in range(random.choice([0, 1, 1, 2, 3])):
+    for _ in range(random.choice([1, 1, 2] if tripod else [0, 1, 1, 2, 3])):
         scale = zoom / zoom[0] / log_uniform(random, 0.15, 1.3)
-        place = _normal(random, 2) * torch.tensor([0.45, 0.25]) + pan * random.choice([0, 0, 1.0, 1.4])
+        place = normal(random, 2) * torch.tensor([0.45, 0.25]) + pan * random.choice([0, 0, 1.0, 1.4])
         pace = log_uniform(random, 4, 40)
         reach = min(log_uniform(random, 0.001, 0.06) * pace, 0.8)
         place = place + reach * torch.stack([wander(random, frames, pace) for _ in range(2)], dim=1)
-        if random.random() < 0.25:  # it crosses the picture
+        if not tripod and random.random() < 0.25:  # it crosses the picture
             speed = log_uniform(random, 0.02, 0.3) * random.choice([-1, 1])
             place[:, int(random.random() < 0.25)] += (time - random.uniform(0, frames)) * speed
         if random.random() < 0.2:  # it comes nearer, or leaves
@@ -129,7 +136,7 @@ def _camera_path(random: Generator, frames: int) -> Tensor:
     if random.random() < 0.3:
         return path
     if random.random() < 0.6:
-        path += time * _normal(random, 2) * torch.tensor([1, 0.4]) * log_uniform(random, 0.001, 0.15)
+        path += time * normal(random, 2) * torch.tensor([1, 0.4]) * log_uniform(random, 0.001, 0.15)
     if random.random() < 0.4:  # held by hand
         pace = log_uniform(random, 1.5, 20)
         path += (
@@ -158,13 +165,22 @@ def _figure(random: Generator, setting: Setting) -> Tensor:
     return torch.cat([texture(random, palette) * alpha, alpha])
 
 
+def held_frames(random: Generator, frames: int, longest: float) -> Tensor:
+    """(frames,): the frame that is shown in the place of each, at a lower or an unsteady frame rate."""
+    if random.random() < 0.15:
+        is_held = torch.from_numpy(random.random(frames) < log_uniform(random, 0.03, 0.3))
+        return torch.arange(frames).masked_fill(is_held, 0).cummax(0).values
+    step = random.choice([1.2, 1.25, 2, 3]) if random.random() < 0.6 else log_uniform(random, 1.1, longest)
+    return ((torch.arange(frames) / step).floor() * step).ceil().long().clamp(max=frames - 1)
+
+
 def disturb(random: Generator, video: Tensor) -> Tensor:
     """Change a shot (frames, 3, height, width) in ways that do not end it."""
     frames, _, height, width = video.shape
 
     def patch() -> Tensor:
         return (
-            functional.interpolate(_normal(random, 1, 1, 2, 3), (height, width), mode="bicubic")
+            functional.interpolate(normal(random, 1, 1, 2, 3), (height, width), mode="bicubic")
             .mul(2)
             .sigmoid()
         )
@@ -175,7 +191,7 @@ def disturb(random: Generator, video: Tensor) -> Tensor:
     if random.random() < 0.2:  # exposure, or a lamp
         change = over_time(burst(random, frames, 1, 40)) * random.uniform(-0.6, 0.6)
         where = patch() if random.random() < 0.5 else 1
-        video = video * (change * where * (1 + 0.2 * _normal(random, 3, 1, 1))).exp()
+        video = video * (change * where * (1 + 0.2 * normal(random, 3, 1, 1))).exp()
     if random.random() < 0.12:  # flicker
         depth, pace = log_uniform(random, 0.01, 0.15), log_uniform(random, 1, 5)
         video = video * (depth * over_time(wander(random, frames, pace))).exp()
@@ -191,9 +207,8 @@ def disturb(random: Generator, video: Tensor) -> Tensor:
             torch.from_numpy(random.random(box.shape[-2:], np.float32)),
             shown if random.random() < 0.5 else 1 - shown,
         )
-    if random.random() < 0.12:  # a lower frame rate, by repeating frames
-        step = log_uniform(random, 1.2, 8)
-        video = video[((torch.arange(frames) / step).floor() * step).long()]
+    if random.random() < 0.16:
+        video = video[held_frames(random, frames, 8)]
     for _ in range(random.choice([0, 1, 3], p=[0.8, 0.15, 0.05]) if frames > 12 else 0):
         start, strength = int(random.integers(3, frames - 6)), min(random.uniform(0.3, 1.4), 1)
         decay = [1.0] * int(random.integers(1, 3)) if random.random() < 0.7 else [1, 0.6, 0.3, 0.1]

@@ -10,51 +10,110 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..video.frames import THUMBNAIL
-from .footage import Setting, disturb, film_shot, log_uniform
+from .footage import Setting, disturb, film_shot, held_frames, log_uniform
+from .lettering import Deck, subtitle
+from .weather import add_weather
 
 NONE, CUT, GRADUAL = 0, 1, 2
-KINDS = {"cut": 0.52, "dissolve": 0.3, "fade": 0.14, "wipe": 0.04}
+KINDS = {"cut": 0.6, "dissolve": 0.25, "fade": 0.12, "wipe": 0.03}
+VERSION = 2  # of what a seed generates
+LEAST_GRADUAL = 3  # frames; a shorter mix is labelled as a cut
+# A jump counts as a cut if it is this many times any step near it, and at least this large.
+JUMP_OVER_STEPS, LEAST_JUMP = 2.2, 3.5 / 255
 Thumbnails = NDArray[np.uint8]
+Labels = NDArray[np.int64]
 
 
-def make_reel(
-    seed: int, shots: int, clips: Sequence[Thumbnails] = ()
-) -> tuple[Thumbnails, NDArray[np.int64]]:
+def make_reel(seed: int, shots: int, clips: Sequence[Thumbnails] = ()) -> tuple[Thumbnails, Labels]:
     """Thumbnails (frames, 18, 32, 3) and labels (frames,). A cut is marked on the frame after it.
 
     Args:
         clips: real single shots, which stand in for half of the generated ones.
     """
     random = np.random.default_rng(seed)
+    if is_action := random.random() < 0.2:  # many short shots of few places, with quick motion
+        shots *= 2
     kinds = random.choice(list(KINDS), shots - 1, p=list(KINDS.values()))
-    overlaps = [0, *(0 if kind == "cut" else int(log_uniform(random, 4, 50)) for kind in kinds), 0]
-    setting, tail = Setting.draw(random), torch.empty(0)
-    pieces, labels = [], []
+    kinds[random.random(len(kinds)) < 0.7 * is_action] = "cut"
+    overlaps = [0, *(0 if kind == "cut" else int(log_uniform(random, 2.5, 60)) for kind in kinds), 0]
+    setting, deck, tail = Setting.draw(random), None, torch.empty(0)
+    pieces, labels = [], list[int]()
     for number in range(shots):
         lead, trail = overlaps[number : number + 2]
-        steady = int(log_uniform(random, 5, 20) if random.random() < 0.15 else random.integers(20, 80))
-        if random.random() < 0.65:
-            setting = Setting.draw(random)
-        shot = _shot(random, setting, lead + steady + trail, clips)
-        if lead:
-            pieces.append(_join(random, kinds[number - 1], tail, shot[:lead]))
-            labels += [GRADUAL] * len(pieces[-1])
-        pieces.append(shot[lead : lead + steady])
-        labels += [CUT if number and not lead else NONE] + [NONE] * (steady - 1)
+        steady = int(log_uniform(random, 4, 20) if random.random() < 0.15 else random.integers(20, 90))
+        steady = max(steady // 2, 4) if is_action else steady
+        if random.random() < (0.85 if lead and not deck else 0.3 if deck or is_action else 0.6):
+            setting, deck = Setting.draw(random), Deck(random) if random.random() < 0.06 else None
+        frames, jump = lead + steady + trail, None
+        if deck:
+            shot = _slide(random, deck, setting, frames)
+        elif random.random() < 0.08:
+            shot = _drawn(random, setting, frames)
+        elif steady >= 20 and not is_action and random.random() < 0.22:
+            shot, jump = _jump_cut(random, setting, frames, lead + int(random.integers(6, steady - 6)))
+        else:
+            shot = _shot(random, setting, frames, clips, speed=int(random.integers(1, 4)) if is_action else 1)
+        mix = _join(random, kinds[number - 1], tail, shot[:lead]) if lead else shot[:0]
+        start = len(labels)
+        labels += [GRADUAL if len(mix) >= LEAST_GRADUAL else NONE] * len(mix) + [NONE] * steady
+        if number and len(mix) < LEAST_GRADUAL:
+            labels[start + len(mix) // 2] = CUT
+        if jump:
+            labels[start + len(mix) + jump - lead] = CUT
+        pieces += [mix, shot[lead : lead + steady]]
         tail = shot[lead + steady :]
-    video = _broadcast(random, torch.cat(pieces))
-    return (video.clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy(), np.array(labels)
+    video, labelled = _broadcast(random, torch.cat(pieces), np.array(labels))
+    return (video.clamp(0, 1) * 255).round().byte().permute(0, 2, 3, 1).contiguous().numpy(), labelled
 
 
-def _shot(random: Generator, setting: Setting, frames: int, clips: Sequence[Thumbnails]) -> Tensor:
+def _filmed(random: Generator, setting: Setting, frames: int, tripod: bool = False) -> Tensor:
+    return functional.avg_pool2d(
+        film_shot(random, setting, frames, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), tripod), 2
+    )
+
+
+def _slide(random: Generator, deck: Deck, setting: Setting, frames: int) -> Tensor:
+    """Some have the speaker in a corner."""
+    slide = deck.slide(random, frames, THUMBNAIL)
+    if deck.shows_speaker:
+        slide[..., -6:, -8:] = functional.adaptive_avg_pool2d(_filmed(random, setting, frames, True), (6, 8))
+    return slide
+
+
+def _drawn(random: Generator, setting: Setting, frames: int) -> Tensor:
+    """As in a cartoon, each pose is held quite still, some for long. A filmed figure never is."""
+    is_new = torch.from_numpy(random.random(frames) < log_uniform(random, 0.04, 0.3))
+    poses = _filmed(random, setting, frames, tripod=True).clamp(0, 1)
+    return poses[torch.arange(frames).masked_fill(~is_new, 0).cummax(0).values]
+
+
+def _jump_cut(random: Generator, setting: Setting, frames: int, jump: int) -> tuple[Tensor, int | None]:
+    """A shot with a stretch taken out before frame `jump`. Where that would not show, it stays whole."""
+    gap = int(random.integers(15, 60))
+    whole = _filmed(random, setting, frames + gap, tripod=random.random() < 0.85).clamp(0, 1)
+    if random.random() < 0.5:  # someone who sits nearly still
+        slowed = torch.arange(frames + gap) / log_uniform(random, 1.5, 4)
+        earlier, share = slowed.long(), slowed.frac()[:, None, None, None]
+        whole = torch.lerp(whole[earlier], whole[earlier + 1], share)
+    cut = torch.cat([whole[:jump], whole[jump + gap :]])
+    steps = cut[jump - 5 : jump + 5].diff(dim=0).square().mean((1, 2, 3)).sqrt().sort().values
+    size = (cut[jump] - cut[jump - 1]).square().mean().sqrt()
+    return (
+        (cut, jump) if size > max(JUMP_OVER_STEPS * float(steps[-2]), LEAST_JUMP) else (whole[:frames], None)
+    )
+
+
+def _shot(
+    random: Generator, setting: Setting, frames: int, clips: Sequence[Thumbnails], speed: int
+) -> Tensor:
     if clips and random.random() < 0.5:
         clip = clips[int(random.integers(len(clips)))]
         there_and_back = np.concatenate([clip, clip[::-1]])
         chosen = there_and_back.take(random.integers(len(clip)) + np.arange(frames), axis=0, mode="wrap")
         video = torch.from_numpy(chosen).permute(0, 3, 1, 2) / 255
     else:
-        video = functional.avg_pool2d(
-            film_shot(random, setting, frames, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1])), 2
+        video = add_weather(
+            random, _filmed(random, setting, speed * frames, tripod=random.random() < 0.1)[::speed]
         )
     video = disturb(random, video).clamp(0, 1)
     return _barred(random, video) if random.random() < 0.08 else video
@@ -90,16 +149,24 @@ def _barred(random: Generator, video: Tensor) -> Tensor:
     return video
 
 
-def _broadcast(random: Generator, video: Tensor) -> Tensor:
-    """What happens to a whole reel: bars, a logo, lifted blacks, grain, and a codec's key frames."""
+def _broadcast(random: Generator, video: Tensor, labels: Labels) -> tuple[Tensor, Labels]:
+    """What happens to a whole reel: held frames, subtitles, bars, a logo, lifted blacks, grain and key frames."""
+    if random.random() < 0.2:
+        shown = held_frames(random, len(video), 2.5)
+        cuts = shown.numpy().searchsorted(np.flatnonzero(labels == CUT))
+        video, labels = video[shown], np.where(labels == CUT, NONE, labels)[shown.numpy()]
+        labels[cuts[cuts < len(labels)]] = CUT
+    if random.random() < 0.2:
+        video = subtitle(random, video)
     if random.random() < 0.25:
         video = _barred(random, video)
     if random.random() < 0.15:
         video[..., 1:3, -6:-2] = float(random.random())
     if random.random() < 0.2:
         video = video * random.uniform(0.6, 1) + random.uniform(0, 0.12)
+    if random.random() < 0.3:  # scaling down leaves no noise of clean footage, and none at all of black
+        return video, labels
     grain = torch.from_numpy(random.standard_normal((len(video), 1, *video.shape[2:]), dtype=np.float32))
     group = torch.arange(len(video)) // int(random.integers(10, 100))
-    return (
-        video + grain * log_uniform(random, 0.0002, 0.01) + grain[group] * log_uniform(random, 0.0005, 0.008)
-    )
+    noise = grain * log_uniform(random, 0.0002, 0.01) + grain[group] * log_uniform(random, 0.0005, 0.008)
+    return video + noise, labels

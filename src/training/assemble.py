@@ -19,7 +19,7 @@ from ..lightning_modules.base import Task
 from ..nets.checkpoint import read_checkpoint
 from ..nets.registry import describe_net
 from .settings import flat
-from .starting_weights import check_continuation, check_evaluation, start_from, with_history
+from .starting_weights import check_continuation, check_evaluation, start_from, with_cues_of, with_history
 
 CALLED_LATER = ("optimizer", "scheduler")  # with the weights, and with the optimiser
 SET_BY_US = {
@@ -131,13 +131,12 @@ def assemble(config: DictConfig) -> Assembled:
     if checkpoint and config.init_from:
         notes = start_from(checkpoint, model, spec)
     elif checkpoint and config.train:
-        wanted = model.card_for(spec, net)
+        wanted = with_cues_of(checkpoint.card, model.card_for(spec, net))
         notes = check_continuation(checkpoint, model, wanted, spec, flat(plain))
         model.card = with_history(wanted, checkpoint.card)
     elif checkpoint:
-        notes = check_evaluation(
-            checkpoint, model, model.card_for(spec, net), spec, not only_predicts(config)
-        )
+        wanted = with_cues_of(checkpoint.card, model.card_for(spec, net))
+        notes = check_evaluation(checkpoint, model, wanted, spec, not only_predicts(config))
     for note in notes:
         messages.print(f"warning: {note}")
     return Assembled(datamodule, replace(spec, notes=(*spec.notes, *notes)), model)

@@ -163,6 +163,14 @@ def start_from(checkpoint: Checkpoint, task: Task, spec: DataSpec) -> list[str]:
     return notes
 
 
+def with_cues_of(earlier: Card, card: Card) -> Card:
+    """Cues are only ever added at the end, and a net reads as many as there were when it was made."""
+    shapes = [each.net["shapes"] for each in (earlier, card)]
+    if all(each.keys() == {"cues"} for each in shapes) and shapes[0]["cues"] < shapes[1]["cues"]:
+        return replace(card, net=card.net | {"shapes": shapes[0]})
+    return card
+
+
 def with_history(card: Card, earlier: Card) -> Card:
     """Weights remember all that they have been trained on."""
     return replace(card, seen=sorted({*card.seen, *earlier.seen}))

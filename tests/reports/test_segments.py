@@ -1,6 +1,8 @@
+import base64
 import csv
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 
 from shotlab import ShotlabError, detect_scenes, detect_shots, save_segments, split_video
 from shotlab.formats.labels import read_table
-from shotlab.video.pictures import to_jpeg
+from shotlab.video.pictures import from_jpeg, to_jpeg
 from tests.support.videos import decode, encode, reel, tone, wait_until_at
 
 NTSC = Fraction(24000, 1001)
@@ -80,6 +82,40 @@ def test_a_click_on_the_page_seeks_to_that_shot(tmp_path, page, first_s, suffix)
     page.click(".shot >> nth=2")
     page.wait_for_selector(".shot[aria-current] [alt='Shot 3']")
     wait_until_at(page, "#player", first_s + 72 / 25)
+
+
+def test_without_its_video_the_page_shows_stills_and_takes_another(tmp_path, page):
+    video = encode(tmp_path / "v.mp4", reel(1, 2, 3).repeat(4, 1).repeat(4, 2))
+    save_segments(detect_scenes(video, 3), tmp_path / "scenes.html")
+    moved = video.rename(tmp_path / "moved.mp4")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((tmp_path / "scenes.html").as_uri())
+    page.click(".heading >> nth=2")
+    page.wait_for_selector("#still:visible")
+    shown = from_jpeg(base64.b64decode(page.get_attribute("#still", "src").partition(",")[2]))
+    assert np.abs(shown - decode(moved)[1][90].astype(float)).mean() < 4
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.set_input_files("#chooser", moved)
+    wait_until_at(page, "#player", 3)
+    assert not page.is_visible("#still")
+
+
+def test_boundaries_are_corrected_on_the_page_and_saved_as_labels(tmp_path, page):
+    video = encode(tmp_path / NAME, reel(1, 2, 1, 2, 3, 4, 3, 4))
+    save_segments(detect_scenes(video, 2), tmp_path / "scenes.html")
+    page.goto((tmp_path / "scenes.html").as_uri())
+    for control in ("#later-4", "#split-2", "#split-7", "#join-2"):
+        page.click(control)
+    page.focus("#earlier-5")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    assert "3 scenes, not saved" in page.inner_text("#count")
+    with page.expect_download() as download:
+        page.click("#save")
+    rows = read_table(Path(download.value.path()), "video", "start_s")
+    assert [(row.cells["video"], row.seconds("start_s")) for row in rows] == [
+        (str(video), s) for s in (0, 4.5, 10.5)
+    ]
 
 
 @pytest.mark.parametrize(

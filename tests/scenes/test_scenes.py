@@ -3,14 +3,19 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 from shotlab import ShotlabError, detect_scenes, extract_scenes
+from shotlab.features.affinity import rank_affinity
 from shotlab.features.weights import BackboneSpec
-from shotlab.scenes.detect import without_fragments
 from shotlab.scenes.extractor import ShotExtractor
+from shotlab.scenes.pseudo_boundaries import LEAST_VOTES, WINDOW, pseudo_labels
+from shotlab.scenes.untrained import without_fragments
 from shotlab.synthetic.clips import demo_shot
+from shotlab.synthetic.films import demo_film
 from shotlab.video.source import Video
-from tests.support.videos import encode, reel, tone
+from tests.support.runs import weights_of
+from tests.support.videos import blend, encode, reel, tone
 
 
 def starts(result):
@@ -43,6 +48,43 @@ def test_two_dialogues_are_two_scenes(tmp_path, first):
 )
 def test_one_shot_or_one_dialogue_is_one_scene(tmp_path, pictures):
     assert starts(detect_scenes(encode(tmp_path / "v.mp4", pictures))) == [0]
+
+
+def card(words):
+    picture = Image.new("RGB", (160, 90))
+    ImageDraw.Draw(picture).text((80, 45), words, "white", anchor="mm", font_size=16)
+    return np.array(picture)[None].repeat(24, 0)
+
+
+@pytest.mark.parametrize(
+    ("mark", "expected"), [("none", [0]), ("fade", [0, 6]), ("black", [0, 7]), ("card", [0, 6])]
+)
+def test_a_mark_of_the_editing_divides_shots_that_look_alike(tmp_path, mark, expected):
+    shots = [demo_shot(1 + number % 2, 36) for number in range(12)]
+    if mark == "fade":
+        shots[5], shots[6] = (
+            np.concatenate([shots[5], blend(shots[5][:-13:-1], 0)]),
+            np.concatenate([blend(0 * shots[6][:12], shots[6][11::-1]), shots[6]]),
+        )
+    between = {"black": [0 * shots[0]], "card": [card("Part two")]}.get(mark, [])
+    video = encode(tmp_path / "v.mp4", np.concatenate([*shots[:6], *between, *shots[6:]]))
+    assert starts(detect_scenes(video)) == expected
+    assert mark == "none" or starts(detect_scenes(video, count=2)) == expected
+
+
+def test_pseudo_labels_equal_a_search_of_every_split():
+    film = demo_film(0, 60, {"place": (32,)})
+    affinity, votes = rank_affinity(film.features["place"]), np.zeros(59)
+    for first in range(60 - WINDOW + 1):
+        last = first + WINDOW - 1
+        totals = [
+            affinity[first, first + 1 : end].sum() + affinity[last, end:last].sum()
+            for end in range(first + 1, last + 1)
+        ]
+        votes[first + np.argmax(totals)] += 1
+    labels = pseudo_labels(film.features)
+    assert labels.tolist() == (votes >= LEAST_VOTES).tolist()
+    assert film.labels[labels == 1].mean() > 3 * film.labels.mean()
 
 
 def test_a_fragment_joins_the_neighbour_at_its_weaker_end():
@@ -78,6 +120,19 @@ def test_from_videos_through_training_to_scenes(extracted, train, tmp_path):
     checkpoint = tmp_path / "checkpoints/best.ckpt"
     assert {0} < set(starts(detect_scenes(unseen, checkpoint=checkpoint))) <= {0, 5, 9, 15}
     assert starts(detect_scenes(unseen, 4, checkpoint)) == [0, 5, 9, 15]
+
+
+def test_pretraining_on_unlabelled_videos_and_going_on_from_it(extracted, train, tmp_path, capsys):
+    for seed in range(20, 24):
+        film(tmp_path / f"videos/{seed % 2}/{seed}.mp4", seed, [3, 3])
+    assert extract_scenes(tmp_path / "videos", None, tmp_path / "set", modalities=["colour"]).shots == 24
+    train(tmp_path / "first", "experiment=bassl", f"datamodule.root={tmp_path}/set", "trainer.max_epochs=2")
+    assert "pseudo-boundaries" in capsys.readouterr().err
+    job = "experiment=lgss_small", f"datamodule.root={extracted}/set", "datamodule.modalities=[colour]"
+    start = f"init_from={tmp_path}/first/checkpoints/last.ckpt"
+    train(tmp_path / "second", *job, start, "trainer.max_epochs=1", "model.optimizer.lr=0")
+    weights = [weights_of(tmp_path / run)["net.branches.0.classes.weight"] for run in ("first", "second")]
+    assert weights[0].equal(weights[1])
 
 
 def test_a_checkpoint_scores_a_video_as_its_test_did(extracted, train, tmp_path):

@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,10 +50,16 @@ CASES = {  # pieces of the video, and the range of frames in which each boundary
     "a cut": ([A, B], [(72, 72)]),
     "a cross-fade": ([A[:48], blend(A[48:], B[:24]), B[24:]], [(52, 68)]),
     "a fade through black": ([A[:60], blend(A[60:], 0), blend(BLACK[:12], B[:12]), B[12:]], [(66, 78)]),
-    "a fade with a long hold": (
-        [A[:60], blend(A[60:], 0), BLACK, blend(BLACK[:12], B[:12]), B[12:]],
-        [(72, 144)],
+    "a fade with a short hold": (
+        [A[:60], blend(A[60:], 0), BLACK[:12], blend(BLACK[:12], B[:12]), B[12:]],
+        [(72, 84)],
     ),
+    "long black between two fades": (
+        [A[:60], blend(A[60:], 0), BLACK, blend(BLACK[:12], B[:12]), B[12:]],
+        [(60, 72), (144, 156)],
+    ),
+    "long black at both ends": ([BLACK, blend(BLACK[:12], A[:12]), A[12:60], blend(A[60:], 0), BLACK], []),
+    "a fast pan on held frames": ([fast_pan()[0][::2].repeat(2, 0)], []),
     "fades at both ends": ([BLACK[:9], blend(BLACK[:12], A[:12]), A[12:60], blend(A[60:], 0), BLACK[:9]], []),
     "a half-second shot": ([A, demo_shot(3, 12), B], [(72, 72), (84, 84)]),
 }
@@ -65,6 +73,66 @@ def test_boundaries(tmp_path, case):
     assert len(starts) == len(ranges)
     assert all(low <= start <= high for start, (low, high) in zip(starts, ranges, strict=True))
     assert result.shots[-1].end_frame == result.frames == sum(map(len, pieces))
+
+
+@pytest.mark.parametrize("rate", [25, 50, 60, 120])
+def test_each_boundary_has_its_kind_and_extent_at_any_frame_rate(tmp_path, rate):
+    a, b, c, d = (demo_shot(seed, 4 * rate) for seed in (1, 2, 3, 4))
+    half = rate // 2
+    pieces = [a[: rate + 1], b[:rate], blend(b[rate : 2 * rate], c[:rate]), c[rate : 2 * rate]]
+    pieces += [blend(c[2 * rate :][:half], 0), blend(0 * d[:half], d[:half]), d[half : 2 * rate]]
+    cut, dissolve, fade = detect_shots(
+        encode(tmp_path / "v.mp4", np.concatenate(pieces), rate=rate)
+    ).boundaries
+    assert (cut.kind, cut.frame, cut.start_s, cut.end_s) == ("cut", rate + 1, cut.time_s, cut.time_s)
+    assert (dissolve.kind, fade.kind) == ("dissolve", "fade")
+    assert [dissolve.start_s, dissolve.end_s, fade.start_s, fade.end_s] == pytest.approx(
+        [2, 3, 4, 5], abs=0.25
+    )
+    assert min(cut.score, dissolve.score, fade.score) > 0.9
+
+
+def test_a_region_and_a_shortest_shot(tmp_path, shotlab):
+    left, right = (
+        np.concatenate([A[:30], B[:12], demo_shot(3, 30)]),
+        np.concatenate([demo_shot(4, 55), A[:17]]),
+    )
+    video = encode(tmp_path / "v.mp4", np.concatenate([left, right], axis=2))
+
+    def frames(*options):
+        return [
+            each["frame"] for each in json.loads(shotlab("shots", video, "--json", *options))["boundaries"]
+        ]
+
+    assert frames("--region", "0,0,0.5,1") == [30, 42]
+    assert frames("--region", "0.5,0,1,1") == [55]
+    assert frames("--region", "0,0,0.5,1", "--shortest", 0.5) == [30, 42]
+    assert frames("--region", "0,0,0.5,1", "--shortest", 1) in ([30], [42])
+    assert frames("--shortest", 9) == []
+    for option in ("--region=0,0,640,360", "--region=left", "--sensitivity=1", "--shortest=-1"):
+        assert shotlab("shots", video, option, refused=True)
+
+
+def test_a_higher_sensitivity_takes_weaker_boundaries():
+    scores = [(0.0, 0.0, False)] * 40
+    scores[10], scores[20], scores[30] = (0.3, 0, False), (0.6, 0, False), (0.9, 0, False)
+    found = [
+        [label.after.start for label in label_frames(scores, each) if label.after] for each in (0.2, 0.5, 0.8)
+    ]
+    assert found == [[30], [20, 30], [10, 20, 30]]
+
+
+def test_a_checkpoint_of_fewer_cues_still_runs(tmp_path, train):
+    stored = Path(__file__).parents[1] / "stored/format-1/shots.ckpt"
+    assert detect_shots(encode(tmp_path / "v.mp4", A), stored).frames == 72
+    job = (
+        "experiment=shots",
+        "datamodule.root=demo",
+        "datamodule.reels=2",
+        "model.net.hidden=4",
+        "train=false",
+    )
+    assert "test/F1" in train(tmp_path / "run", *job, f"ckpt_path={stored}")
 
 
 def test_times_are_those_that_a_player_shows(tmp_path):
@@ -98,7 +166,7 @@ LEVEL = st.sampled_from([0.0, 0.0, 0.0, 0.0, 0.0, 0.6, 1.0])
 @given(st.lists(st.tuples(LEVEL, LEVEL, st.booleans()), min_size=20, max_size=80))
 def test_any_scores_give_rising_starts_and_a_held_frame_in_every_shot(scores):
     labels = label_frames(scores)
-    starts = [label.starts for label in labels if label.starts is not None]
+    starts = [label.after.start for label in labels if label.after]
     assert len(labels) == len(scores)
     assert starts == sorted(set(starts) - {0})
     for first, end in zip([0, *starts], [*starts, len(scores)], strict=True):
@@ -153,6 +221,17 @@ def test_the_experiment_gives_weights_that_the_detector_runs(train, tmp_path):
 
 
 def test_accuracy_on_real_reels(data):
-    scores = score_shots(data)
-    assert scores["F1"] >= 0.92
-    assert min(scores["recall_cuts"], scores["recall_gradual"]) >= 0.8
+    scores = score_shots(data / "shots")
+    assert scores["F1"] >= 0.98
+    assert min(scores["recall_cuts"], scores["recall_gradual"]) >= 0.95
+
+
+def test_reported_cases(data):
+    assert (
+        score_shots(data / "reported/shots", names=["slides.mp4", "black_gap.mp4", "on_twos.mp4"])["F1"] == 1
+    )
+    assert score_shots(data / "reported/shots", names=["jump_cuts.mp4"])["F1"] >= 0.8
+
+
+def test_stage_light_and_zooms_end_no_shot(data):
+    assert score_shots(data / "edited", names=["concert.mp4", "game_promo.mp4"])["F1"] >= 0.97

@@ -53,6 +53,7 @@ SCENES = "experiment=scenes", "datamodule=bbc", "trainer.max_epochs=2"
 SMALL_LGSS = "model.net.hidden=8", "model.net.channels=8"
 # What makes each experiment quick on its demo data.
 SMALL = {
+    "bassl": ["datamodule.modalities=[place]"],
     "lgss": [*SMALL_LGSS, "datamodule.batch_size=16"],
     "shots": ["datamodule.root=demo", "datamodule.reels=2"],
     "siamese": ["model.net.layers=[32,16]", "datamodule.batch_size=8"],

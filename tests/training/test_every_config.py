@@ -20,6 +20,7 @@ def composed(*overrides):
 
 # The score that must gain, by how much, and what else the demo data needs for that.
 LEARNING = {
+    "bassl": ("mAP", 0.2, ["trainer.max_epochs=8"]),
     "concepts": ("F1", 0.2, []),
     "concepts_head": ("mAP", 0.2, ["trainer.max_epochs=20"]),
     "concepts_published": ("F1", 0.2, []),
@@ -30,6 +31,7 @@ LEARNING = {
         ["trainer.max_epochs=60", "callbacks=none", "monitor.metric=val/kendall_tau", "monitor.mode=max"],
     ),
     "lgss": ("mAP", 0.2, ["trainer.max_epochs=6", "datamodule.modalities=[place]"]),
+    "lgss_small": ("mAP", 0.2, ["trainer.max_epochs=8", "datamodule.modalities=[place]"]),
     "scenes": ("mAP", 0.5, ["trainer.max_epochs=2"]),
     "shots": ("F1", 0.3, ["trainer.max_epochs=15", "datamodule.batch_size=1"]),
     "siamese": ("micro_AP", 0.01, ["trainer.max_epochs=10"]),

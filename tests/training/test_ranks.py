@@ -12,6 +12,15 @@ FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer
 JOBS = {name: small(name) for name in options("experiment")}
 JOBS["lgss"] += ("model.net.fusion=attention",)
 JOBS["trn"] += FINE_TUNED
+# These train another experiment's model in another way, so one trainer is enough for them.
+OTHER_RECIPES = {
+    "bassl",
+    "lgss_small",
+    "importance_published",
+    "siamese_published",
+    "trn_reference",
+    "trn_retrieval",
+}
 # DINOv2's mask token gets no gradient, so plain DDP would refuse the second step.
 WITH_AN_UNUSED_WEIGHT = *JOBS["trn"], "backbone.source=facebook/dinov2-small", "backbone.size=28"
 
@@ -38,7 +47,8 @@ def as_one_sweep(jobs, folder):
     ids=["gpu", "ddp", "multi_node"],
 )
 def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
-    jobs = JOBS | ({"unused_weight": WITH_AN_UNUSED_WEIGHT} if nodes == 2 else {})
+    jobs = {name: job for name, job in JOBS.items() if "trainer=ddp" in trainer or name not in OTHER_RECIPES}
+    jobs |= {"unused_weight": WITH_AN_UNUSED_WEIGHT} if nodes == 2 else {}
     run_on_nodes(nodes, 2 // nodes, *as_one_sweep(jobs, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
     for name in jobs:
         job = tmp_path / f"quick_{name}"

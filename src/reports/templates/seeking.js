@@ -20,6 +20,7 @@ function timelineOf(video) {
 
   function begin(time_s) {
     origin_s ??= time_s;
+    video.controls = true; // not before, or a click on the seek bar would pass for the first frame
     trySeek();
   }
 
@@ -31,6 +32,7 @@ function timelineOf(video) {
 
   video.addEventListener("emptied", () => {
     origin_s = null;
+    video.controls = false;
     clearTimeout(patience);
     video.cancelVideoFrameCallback?.(firstFrame);
   });

@@ -1,0 +1,46 @@
+"""Scene boundaries with no training, from how alike the shots look and from the marks of the editing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.vectors import Floats
+from ..features.affinity import rank_affinity
+from .affinity import TILE_SHOTS, Shots, tiles
+from .cues import posteriors
+
+THRESHOLD = 0.35
+SHORTEST_SCENE_IN_SHOTS = 2.5  # in median shot lengths
+
+
+def untrained_scores(shots: Shots, log_odds: Floats, breaks: NDArray[np.bool_] | None = None) -> Floats:
+    """(shots - 1,): each boundary's probability over all partitions into scenes.
+
+    Args:
+        log_odds: (shots - 1,), the evidence for each besides the shots' likeness.
+        breaks: (shots,), those that are like no other, however alike they look.
+    """
+    count, scores = len(log_odds) + 1, []
+    for tile, core in tiles(count, TILE_SHOTS):
+        shown = np.arange(count)[tile] if breaks is None else tile.start + np.flatnonzero(~breaks[tile])
+        affinity = np.zeros((tile.stop - tile.start,) * 2)
+        kinds = [
+            rank_affinity(features[shown], slow) for features in shots.values() for slow in (False, True)
+        ]
+        affinity[np.ix_(shown - tile.start, shown - tile.start)] = np.mean(kinds, axis=0)
+        of_tile = posteriors(affinity, log_odds[tile.start : tile.stop - 1]).mean(1)
+        scores.append(of_tile[core.start - tile.start : core.stop - tile.start])
+    return np.concatenate(scores)
+
+
+def untrained_starts(scores: Floats, durations_s: Floats) -> list[int]:
+    """The first shot of each scene but the first."""
+    return without_fragments((np.flatnonzero(scores >= THRESHOLD) + 1).tolist(), scores, durations_s)
+
+
+def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
+    """Join each very brief scene, such as two close-ups that look alike, to a neighbour at its weaker end."""
+    starts, least_s = list(starts), SHORTEST_SCENE_IN_SHOTS * np.median(durations_s)
+    while starts and (lengths_s := np.add.reduceat(durations_s, [0, *starts])).min() < least_s:
+        scene = int(lengths_s.argmin())
+        starts.remove(min(starts[max(scene - 1, 0) : scene + 1], key=lambda start: scores[start - 1]))
+    return starts
