@@ -11,8 +11,8 @@ USUAL_RATE = 25
 
 # How likely a cut before a frame is, how likely a gradual change, and whether the frame is blank.
 Score = tuple[float, float, bool]
-# `blends.is_gradual`, for the frames from one to before another.
-GradualTest = Callable[[int, int, bool], bool]
+# `blends.halfway`, for the frames from one to before another.
+Halfway = Callable[[int, int, bool], tuple[int, str] | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,15 +60,16 @@ class _Change:
         if cut > self.cut_score:
             self.cut, self.cut_score = index, cut
 
-    def transition(self, likely: float, sure: float, is_gradual: GradualTest) -> Transition | None:
+    def transition(self, likely: float, sure: float, halfway: Halfway) -> Transition | None:
         has_cut = self.cut_score >= likely
-        is_sure = self.gradual_score >= sure and self.gradual_frames >= SHORTEST_SHOT * (1 + has_cut)
-        if is_sure and self.cut_score < sure and is_gradual(self.first, self.end, bool(self.blank)):
-            first, end = (
-                (self.blank[0], min(self.blank[-1] + 1, self.end)) if self.blank else (self.first, self.end)
+        least_frames = 2 * SHORTEST_SHOT if has_cut else SHORTEST_SHOT
+        is_gradual = self.cut_score < sure <= self.gradual_score and self.gradual_frames >= least_frames
+        if is_gradual and (found := halfway(self.first, self.end, bool(self.blank))):
+            start, kind = found
+            start = (self.blank[0] + self.blank[-1] + 1) // 2 if self.blank else start
+            return Transition(
+                min(max(start, self.first), self.end), self.first, self.end, kind, self.gradual_score
             )
-            kind = "fade" if self.blank else "dissolve"
-            return Transition((first + end) // 2, self.first, self.end, kind, self.gradual_score)
         return Transition(self.cut, self.cut, self.cut, "cut", self.cut_score) if has_cut else None
 
 
@@ -79,8 +80,8 @@ class FrameLabeller:
     it, unless they are a shot. A fade at the start of the video gives no boundary.
     """
 
-    def __init__(self, sensitivity: float, is_gradual: GradualTest) -> None:
-        self._is_gradual = is_gradual
+    def __init__(self, sensitivity: float, halfway: Halfway) -> None:
+        self._halfway = halfway
         self._likely = 1 - sensitivity
         self._sure = SURE_ODDS * self._likely / (SURE_ODDS * self._likely + sensitivity)
         self._change: _Change | None = None
@@ -122,8 +123,11 @@ class FrameLabeller:
             return []
         self._change, self._undecided = None, 0
         change.end = max(min(change.end, until or change.end), change.first + 1)
-        is_opening = self._clean < SHORTEST_SHOT or (not self._seen_picture and change.gradual_frames > 0)
-        transition = None if is_opening else change.transition(self._likely, self._sure, self._is_gradual)
+        transition = change.transition(self._likely, self._sure, self._halfway)
+        if self._clean < SHORTEST_SHOT or (
+            transition and transition.kind != "cut" and not self._seen_picture
+        ):
+            transition = None
         return self._clean_frames(SHORTEST_SHOT, transition, blank)
 
     def _clean_frames(self, count: int, after: Transition | None, blank: bool) -> list[FrameLabel]:
@@ -134,6 +138,6 @@ class FrameLabeller:
 
 def label_frames(scores: Iterable[Score], sensitivity: float = DEFAULT_SENSITIVITY) -> list[FrameLabel]:
     """The labels of a whole video, at the usual frame rate and by the scores alone."""
-    labeller = FrameLabeller(sensitivity, lambda *_: True)
+    labeller = FrameLabeller(sensitivity, lambda first, end, _: ((first + end) // 2, "dissolve"))
     labels = [label for n, score in enumerate(scores) for label in labeller.add(score, n / USUAL_RATE)]
     return labels + labeller.finish()

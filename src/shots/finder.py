@@ -62,7 +62,7 @@ class ShotFinder(StillRecorder):
         super().__init__("shots", VERSION, cues.VERSION, settings.key, KEY_FRAMES, LONGEST_STRETCH_S)
         self.with_thumbnails = settings.region is None
         self.glances, self.scorer = Glances(), FrameScorer(settings.net)
-        self.labeller = FrameLabeller(settings.sensitivity, self.glances.are_gradual)
+        self.labeller = FrameLabeller(settings.sensitivity, self.glances.halfway)
         self.times_s, self.transitions = list[float](), list[Transition]()
         self.clean, self.blank = list[bool](), list[bool]()  # of each glance
         self.stretch_starts, self.key_frames = list[int](), list[list[int]]()

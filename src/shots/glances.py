@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from ..video.frames import Frame, Picture
-from .blends import is_gradual
+from .blends import halfway
 
 LEAST_STEP_S = 1 / 36  # so every frame at 30 a second, and every other one at 50 or 60
 REMEMBERED = 1024  # enough for the detector's delay, and a dissolve of half a minute
@@ -42,8 +42,9 @@ class Glances:
         self._since, self._latest_s = [thumbnail], frame.time_s
         return True
 
-    def are_gradual(self, first: int, end: int, meets_blank: bool) -> bool:
+    def halfway(self, first: int, end: int, meets_blank: bool) -> tuple[int, str] | None:
         """With a few on either side, since the net may miss a transition's faint ends."""
         forgotten = len(self.frames) - len(self._recent)
-        run = islice(self._recent, max(first - MARGIN - forgotten, 0), end + MARGIN - forgotten)
-        return is_gradual(list(run), meets_blank)
+        start = max(first - MARGIN, forgotten)
+        found = halfway(list(islice(self._recent, start - forgotten, end + MARGIN - forgotten)), meets_blank)
+        return (start + found[0], found[1]) if found else None

@@ -16,7 +16,7 @@ from ..core.errors import ShotlabError
 from ..core.imports import import_named
 from ..datamodules.spec import DataSpec
 from ..lightning_modules.base import Task
-from ..nets.checkpoint import read_checkpoint
+from ..nets.checkpoint import Checkpoint, read_checkpoint
 from ..nets.registry import describe_net
 from .settings import flat
 from .starting_weights import check_continuation, check_evaluation, start_from, with_cues_of, with_history
@@ -99,8 +99,18 @@ def _options(group: str, task: str | None) -> list[str]:
     return sorted(name for name, target in targets.items() if target and _task(target) == task)
 
 
-def assemble(config: DictConfig) -> Assembled:
-    """Read and check the data, then size the model from it."""
+def fitted_to(last: Path, parts: Assembled, config: DictConfig) -> Assembled:
+    """For a run that goes on in its folder. One that began when there were fewer cues keeps its net."""
+    if parts.model.card.net["shapes"].keys() != {"cues"} or not last.exists():
+        return parts
+    earlier = read_checkpoint(last)
+    if with_cues_of(earlier.card, parts.model.card) == parts.model.card:
+        return parts
+    return assemble(config, earlier)
+
+
+def assemble(config: DictConfig, earlier: Checkpoint | None = None) -> Assembled:
+    """Read and check the data, then size the model from it, or take the `earlier` one's net."""
     plain: Any = OmegaConf.to_container(config)
     start = config.ckpt_path or config.init_from
     checkpoint = read_checkpoint(Path(str(start))) if start else None
@@ -119,7 +129,7 @@ def assemble(config: DictConfig) -> Assembled:
     arguments |= {key: arguments[key] | {"_partial_": True} for key in CALLED_LATER if arguments.get(key)}
     make = instantiate(arguments, _convert_="all", _partial_=True)
     try:
-        model: Task = make(spec=spec, net=checkpoint if config.ckpt_path else net)
+        model: Task = make(spec=spec, net=earlier or (checkpoint if config.ckpt_path else net))
     except TypeError as error:
         if "unexpected keyword argument" not in str(error):
             raise

@@ -18,7 +18,7 @@ from ..core.console import messages, silenced
 from ..core.errors import ShotlabError, describe
 from ..core.files import write_text
 from . import run_folder
-from .assemble import Assembled, assemble, check_config, drop_unwanted_batch_size
+from .assemble import Assembled, assemble, check_config, drop_unwanted_batch_size, fitted_to
 from .failures import as_user_errors, lost_ranks_reported
 from .fit import fit_and_test
 from .hardware import ranks_per_node, take_device
@@ -79,6 +79,8 @@ def _run_rank(job: Job) -> None:
             job.folder.rmdir()
     if name:
         with ranks.together():
+            if Start[name] in (Start.CONTINUE, Start.FINISHED):
+                parts = fitted_to(run_folder.last_checkpoint(Path(folder)), parts, job.config)
             fit_and_test(job.config, Path(folder), Start[name], parts, ranks.count)
 
 

@@ -54,10 +54,11 @@ def test_one_csv_holds_every_shot_with_its_scene_and_timecodes(shotlab):
     shotlab("scenes", "videos", "--out", "all.csv")
     rows = table("all.csv")
     assert [row["scene"] for row in rows] == list("11112222") * 3
+    assert float(rows[13].pop("transition_score")) > 0.9
     assert rows[13] == {
         "video": "videos/a.mp4", "scene": "2", "shot": "6", "start_s": "7.5", "end_s": "9.0",
         "start_frame": "180", "end_frame": "216", "duration_s": "1.5",
-        "start_timecode": "00:00:07:12", "end_timecode": "00:00:09:00",
+        "start_timecode": "00:00:07:12", "end_timecode": "00:00:09:00", "transition": "cut", "transition_s": "0.0",
     }  # fmt: skip
     made = extract_scenes("videos", "all.csv", "set", modalities=["colour"])
     assert (made.films, made.shots, made.scenes) == (3, 24, 6)

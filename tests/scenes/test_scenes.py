@@ -124,7 +124,8 @@ def test_from_videos_through_training_to_scenes(extracted, train, tmp_path):
 
 def test_pretraining_on_unlabelled_videos_and_going_on_from_it(extracted, train, tmp_path, capsys):
     for seed in range(20, 24):
-        film(tmp_path / f"videos/{seed % 2}/{seed}.mp4", seed, [3, 3])
+        (folder := tmp_path / f"videos/{seed}").mkdir(parents=True)
+        film(folder / "film.mp4", seed, [3, 3])
     assert extract_scenes(tmp_path / "videos", None, tmp_path / "set", modalities=["colour"]).shots == 24
     train(tmp_path / "first", "experiment=bassl", f"datamodule.root={tmp_path}/set", "trainer.max_epochs=2")
     assert "pseudo-boundaries" in capsys.readouterr().err

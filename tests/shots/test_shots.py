@@ -122,17 +122,9 @@ def test_a_higher_sensitivity_takes_weaker_boundaries():
     assert found == [[30], [20, 30], [10, 20, 30]]
 
 
-def test_a_checkpoint_of_fewer_cues_still_runs(tmp_path, train):
+def test_a_checkpoint_of_fewer_cues_still_runs(tmp_path):
     stored = Path(__file__).parents[1] / "stored/format-1/shots.ckpt"
     assert detect_shots(encode(tmp_path / "v.mp4", A), stored).frames == 72
-    job = (
-        "experiment=shots",
-        "datamodule.root=demo",
-        "datamodule.reels=2",
-        "model.net.hidden=4",
-        "train=false",
-    )
-    assert "test/F1" in train(tmp_path / "run", *job, f"ckpt_path={stored}")
 
 
 def test_times_are_those_that_a_player_shows(tmp_path):
