@@ -10,7 +10,7 @@ from ..core.vectors import Floats
 from ..shots.detect import ShotList
 from ..video.pictures import LUMA, from_jpeg
 
-# Log-odds that a scene starts there. A dissolve gets them only if it lasts a second.
+# Log-odds that a scene starts there. A dissolve gets them in full from a second on.
 FADE, DISSOLVE, AFTER_BLACK, AT_CARD = 3.0, 1.0, 4.0, 4.0
 WITHIN_A_BREAK = -6.0
 LONG_SHOT, MOST_LOG_LENGTH = 0.3, 1.5  # for each unit of a shot's log length over the film's median

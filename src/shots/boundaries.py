@@ -49,9 +49,8 @@ class _Change:
     cut_score: float = 0.0
     gradual_score: float = 0.0
     gradual_frames: int = 0
-    blank: list[int] = field(
-        default_factory=list
-    )  # its frames that are blank, or the first if it follows such
+    # Its frames that are blank, or its first one if that follows such.
+    blank: list[int] = field(default_factory=list)
 
     def extend(self, index: int, cut: float, gradual: float, changing: bool) -> None:
         self.end = index + 1
@@ -67,9 +66,8 @@ class _Change:
         if is_gradual and (found := halfway(self.first, self.end, bool(self.blank))):
             start, kind = found
             start = (self.blank[0] + self.blank[-1] + 1) // 2 if self.blank else start
-            return Transition(
-                min(max(start, self.first), self.end), self.first, self.end, kind, self.gradual_score
-            )
+            start = min(max(start, self.first), self.end)
+            return Transition(start, self.first, self.end, kind, self.gradual_score)
         return Transition(self.cut, self.cut, self.cut, "cut", self.cut_score) if has_cut else None
 
 
@@ -94,13 +92,14 @@ class FrameLabeller:
     def add(self, score: Score, time_s: float) -> list[FrameLabel]:
         cut, gradual, blank = score
         self._index += 1
-        was_blank = self._blank_since is not None
-        self._blank_since = (self._blank_since or (self._index, time_s)) if blank else None
+        was_blank, is_cut = self._blank_since is not None, cut >= self._likely
+        if is_cut or not (blank and was_blank):
+            self._blank_since = (self._index, time_s) if blank else None
         if self._blank_since and time_s - self._blank_since[1] >= LONG_BLANK_S:
             return self._steady(blank, until=self._blank_since[0])
         in_fade = blank and self._change is not None and self._change.gradual_frames > 0
         changing = gradual >= self._likely or in_fade
-        if not changing and cut < self._likely:
+        if not (changing or is_cut):
             return self._steady(blank)
         labels = self.finish()
         self._change = self._change or _Change(self._index, self._index)
@@ -124,9 +123,8 @@ class FrameLabeller:
         self._change, self._undecided = None, 0
         change.end = max(min(change.end, until or change.end), change.first + 1)
         transition = change.transition(self._likely, self._sure, self._halfway)
-        if self._clean < SHORTEST_SHOT or (
-            transition and transition.kind != "cut" and not self._seen_picture
-        ):
+        is_opening_fade = transition and transition.kind != "cut" and not self._seen_picture
+        if is_opening_fade or self._clean < SHORTEST_SHOT:
             transition = None
         return self._clean_frames(SHORTEST_SHOT, transition, blank)
 
