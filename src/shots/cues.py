@@ -17,9 +17,11 @@ LAGS = (1, 2, 3, 4, 6, 8, 16, 32)
 MOTION_LAGS = (1, 2, 4)
 MOST_SHIFT = (6, 10)  # rows, columns
 HALF_SPANS = (1, 2, 4, 8, 16)
+VIEWS = 5  # kinds of distance at each lag, of which the first is in colour
+PLAIN_CHANGE = 0.15
 REACH = 16  # frames on each side that a frame's cues depend on
 # New cues go at the end: a net reads as many as it was trained on.
-CUE_WIDTH = 5 * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4 + LOCAL_WIDTH
+CUE_WIDTH = VIEWS * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4 + LOCAL_WIDTH
 
 
 def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
@@ -59,6 +61,12 @@ def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
     cues += [2 * brightness[now] - 1, level(contrast[now] ** 2), level(sharpness[now] ** 2)]
     cues.append(np.tanh(4 * np.log(contrast[now] / contrast[now - 1])))
     return np.stack(cues + local_cues(grey, now), axis=1, dtype=np.float32)
+
+
+def changes_for_good(cues: Values) -> NDArray[np.bool_]:
+    """(frames,): whether the colours change plainly at each frame, and unlike in a flash, stay changed."""
+    colour_distances = cues[:, [VIEWS * LAGS.index(lag) for lag in (1, 8)]]
+    return np.asarray(colour_distances.min(1) > level(np.square(PLAIN_CHANGE, dtype=np.float32)))
 
 
 class _Distances:

@@ -15,7 +15,7 @@ from ..core.vectors import Values
 from ..nets.transition_numpy import NET_REACH, Weights, run_net
 from ..video.frames import Picture
 from .boundaries import Score
-from .cues import CUE_WIDTH, REACH, transition_cues
+from .cues import CUE_WIDTH, REACH, changes_for_good, transition_cues
 
 BLOCK = 96  # frames scored at a time
 BLANK_SPREAD = 2.5  # of 255: a thumbnail that varies less shows nothing
@@ -109,5 +109,8 @@ class FrameScorer:
         self._earlier = cues[-2 * NET_REACH :], blank[-2 * NET_REACH :]
         if len(cues) <= 2 * NET_REACH:
             return []
-        cut, gradual = self._net.run(cues).T.tolist()
-        return list(zip(cut, gradual, blank[NET_REACH:-NET_REACH].tolist(), strict=True))
+        cut, gradual = self._net.run(cues).T
+        own = slice(NET_REACH, -NET_REACH)
+        # Flat pictures have none of the detail that the net judges by.
+        cut = np.maximum(cut, (blank & np.roll(blank, 1) & changes_for_good(cues))[own])
+        return list(zip(cut.tolist(), gradual.tolist(), blank[own].tolist(), strict=True))

@@ -49,6 +49,7 @@ CASES = {  # pieces of the video, and the range of frames in which each boundary
     "a fast pan": (fast_pan(), []),
     "flat colours": ([BLACK + np.uint8(colour) for colour in np.eye(3) * 200], [(72, 72), (144, 144)]),
     "a cut to black and back": ([A, BLACK, B], [(72, 72), (144, 144)]),
+    "a flash on black": ([BLACK, BLACK[:2] + 255, BLACK], []),
     "a cut": ([A, B], [(72, 72)]),
     "a cross-fade": ([A[:48], blend(A[48:], B[:24]), B[24:]], [(52, 68)]),
     "a fade through black": ([A[:60], blend(A[60:], 0), blend(BLACK[:12], B[:12]), B[12:]], [(66, 78)]),
