@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 BENCHMARKS ?= $(filter-out measure gpu_check,$(basename $(notdir $(wildcard benchmarks/*.py))))
 
-.PHONY: install demo test lint bench gpu-check
+.PHONY: install demo test test-all lint bench gpu-check
 
 install: $(READY)
 
@@ -16,6 +16,9 @@ demo: $(READY)
 	$(BIN)/python train.py
 
 test: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not thorough"
+
+test-all: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)

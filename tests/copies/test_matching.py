@@ -147,6 +147,7 @@ def test_real_skylines(data, tmp_path):
     }
 
 
+@pytest.mark.thorough
 def test_an_edited_excerpt_is_placed_in_the_whole_film(data, tmp_path):
     film = data / "films/big_buck_bunny_full.mp4"
     index_videos([film], tmp_path / "library")

@@ -12,15 +12,6 @@ FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer
 JOBS = {name: small(name) for name in options("experiment")}
 JOBS["lgss"] += ("model.net.fusion=attention",)
 JOBS["trn"] += FINE_TUNED
-# These train another experiment's model in another way, so one trainer is enough for them.
-OTHER_RECIPES = {
-    "bassl",
-    "lgss_small",
-    "importance_published",
-    "siamese_published",
-    "trn_reference",
-    "trn_retrieval",
-}
 # DINOv2's mask token gets no gradient, so plain DDP would refuse the second step.
 WITH_AN_UNUSED_WEIGHT = *JOBS["trn"], "backbone.source=facebook/dinov2-small", "backbone.size=28"
 
@@ -40,15 +31,19 @@ def as_one_sweep(jobs, folder):
 @pytest.mark.parametrize(
     ("nodes", "trainer"),
     [
-        (1, ["trainer=gpu", "trainer.devices=2", "trainer.precision=bf16-mixed"]),  # as on a recent GPU
+        # With the precision of a recent GPU.
+        pytest.param(
+            1,
+            ["trainer=gpu", "trainer.devices=2", "trainer.precision=bf16-mixed"],
+            marks=pytest.mark.thorough,
+        ),
         (1, ["trainer=ddp"]),
-        (2, ["trainer=multi_node", "trainer.devices=1"]),
+        pytest.param(2, ["trainer=multi_node", "trainer.devices=1"], marks=pytest.mark.thorough),
     ],
     ids=["gpu", "ddp", "multi_node"],
 )
 def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
-    jobs = {name: job for name, job in JOBS.items() if "trainer=ddp" in trainer or name not in OTHER_RECIPES}
-    jobs |= {"unused_weight": WITH_AN_UNUSED_WEIGHT} if nodes == 2 else {}
+    jobs = JOBS | ({"unused_weight": WITH_AN_UNUSED_WEIGHT} if nodes == 2 else {})
     run_on_nodes(nodes, 2 // nodes, *as_one_sweep(jobs, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
     for name in jobs:
         job = tmp_path / f"quick_{name}"
