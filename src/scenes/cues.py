@@ -90,17 +90,23 @@ def _block_statistics(affinity: Floats) -> Floats:
     return np.stack(statistics, axis=1)
 
 
+def log_lengths(durations_s: Floats) -> Floats:
+    """Each shot's, against the film's median."""
+    logs: Floats = np.log(np.maximum(durations_s, 1e-3))
+    logs -= np.median(logs)
+    return logs
+
+
 def _rhythm(durations_s: Floats) -> Floats:
     """Log durations of the four shots at each boundary against the film's median, and their extremes."""
-    logs = np.log(np.maximum(durations_s, 1e-3))
-    near = sliding_window_view(np.pad(logs - np.median(logs), 1), 4).clip(-3, 3)
+    near = sliding_window_view(np.pad(log_lengths(durations_s), 1), 4).clip(-3, 3)
     return np.concatenate([near / 3, np.maximum(near - 0.7, 0) / 2, np.minimum(near + 0.5, 0) / 2], axis=1)
 
 
 def _pace(durations_s: Floats) -> Floats:
     """The two shots at each boundary against those nearby, and those against the film's median."""
-    logs = np.log(np.maximum(durations_s, 1e-3))
+    logs = log_lengths(durations_s)
     nearby = smoothed(logs)
     own = (logs - nearby) / (logs.std() + 1e-3)
-    cues: Floats = np.column_stack([own[:-1], own[1:], nearby[1:] - np.median(logs)]).clip(-3, 3) / 2
+    cues: Floats = np.column_stack([own[:-1], own[1:], nearby[1:]]).clip(-3, 3) / 2
     return cues

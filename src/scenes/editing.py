@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..core.vectors import Floats
 from ..shots.detect import ShotList
 from ..video.pictures import LUMA, from_jpeg
+from .cues import log_lengths
 
 # Log-odds that a scene starts there. A dissolve gets them in full from a second on.
 FADE, DISSOLVE, AFTER_BLACK, AT_CARD = 3.0, 1.0, 4.0, 4.0
@@ -70,8 +71,7 @@ class Editing:
 
 def length_odds(durations_s: Floats) -> Floats:
     """Scenes tend to open and to close on long shots."""
-    logs = np.log(np.maximum(durations_s, 1e-3))
-    longer = (logs - np.median(logs)).clip(-MOST_LOG_LENGTH, MOST_LOG_LENGTH)
+    longer = log_lengths(durations_s).clip(-MOST_LOG_LENGTH, MOST_LOG_LENGTH)
     odds: Floats = LONG_SHOT * (longer[:-1] + longer[1:])
     return odds
 

@@ -51,7 +51,8 @@ def _crossings(affinity: Floats, distances: Floats) -> list[Floats]:
 def _oddness(features: Floats, distances: Floats) -> Floats:
     """(shots, 3): each one's distance from the film's mean, and its likeness to far shots and to near ones."""
     vectors = centred_roots(features)
-    cosines = unit(vectors) @ unit(vectors).T
+    directions = unit(vectors)
+    cosines = directions @ directions.T
     far = np.sort(np.where(distances > FAR, cosines, 0))[:, -RECURRENCES:].mean(1)
     near = np.where((distances > 0) & (distances < NEAR), cosines, -1).max(1)
     return standard(np.column_stack([np.linalg.norm(vectors, axis=1), far, near]))

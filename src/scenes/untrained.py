@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ..core.vectors import Floats
 from ..features.affinity import rank_affinity
+from ..shots.fragments import join_fragments
 from .affinity import TILE_SHOTS, Shots, tiles
 from .cues import posteriors
 
@@ -39,8 +40,6 @@ def untrained_starts(scores: Floats, durations_s: Floats) -> list[int]:
 
 def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
     """Join each very brief scene, such as two close-ups that look alike, to a neighbour at its weaker end."""
-    starts, least_s = list(starts), SHORTEST_SCENE_IN_SHOTS * np.median(durations_s)
-    while starts and (lengths_s := np.add.reduceat(durations_s, [0, *starts])).min() < least_s:
-        scene = int(lengths_s.argmin())
-        starts.remove(min(starts[max(scene - 1, 0) : scene + 1], key=lambda start: scores[start - 1]))
-    return starts
+    return join_fragments(
+        starts, scores, durations_s, SHORTEST_SCENE_IN_SHOTS * float(np.median(durations_s))
+    )

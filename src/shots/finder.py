@@ -17,6 +17,7 @@ from ..video.stills import SampleRecorder, Still, StillRecorder, stills_at
 from . import cues
 from .boundaries import SHORTEST_SHOT, FrameLabel, FrameLabeller, Score, Transition
 from .detector import FrameScorer
+from .fragments import join_fragments
 from .glances import Glances
 from .settings import ShotSettings
 
@@ -133,7 +134,6 @@ class ShotFinder(StillRecorder):
         return super().arrays() | {
             "times_s": np.array(self.times_s),
             "clean": np.array(self.clean)[glance_of],
-            "blank": np.array(self.blank)[glance_of],
             "transitions": np.array(transitions, TRANSITION),
             "stretch_starts": np.array(self.stretch_starts),
             "stretch_key_frames": np.array(self.key_frames),
@@ -147,7 +147,6 @@ class FoundShots:
     Attributes:
         times_s: (frames,), each frame's time.
         clean: (frames,), false inside a gradual transition.
-        blank: (frames,), true where the picture is black or flat.
         transitions: (shots - 1,), of the type `TRANSITION`.
         stretch_starts: (stretches,), each stretch's first frame.
         stretch_key_frames: (stretches, KEY_FRAMES).
@@ -156,7 +155,6 @@ class FoundShots:
     info: VideoInfo
     times_s: NDArray[np.float64]
     clean: NDArray[np.bool_]
-    blank: NDArray[np.bool_]
     transitions: NDArray[np.void]
     stretch_starts: NDArray[np.int64]
     stretch_key_frames: NDArray[np.int64]
@@ -168,14 +166,9 @@ class FoundShots:
         return np.append(0, self.transitions["start"])
 
     def without_short_shots(self, shortest_s: float) -> Self:
-        """The shortest goes first, and joins the neighbour at its less certain end."""
-        transitions, lengths_s = self.transitions, np.diff(self.spans_s())[:, 0]
-        while len(transitions) and lengths_s[shot := int(lengths_s.argmin())] < shortest_s - ROUNDING_S:
-            first = max(shot - 1, 0)
-            weaker = first + int(transitions["score"][first : shot + 1].argmin())
-            lengths_s[weaker + 1] += lengths_s[weaker]
-            transitions, lengths_s = np.delete(transitions, weaker), np.delete(lengths_s, weaker)
-        return replace(self, transitions=transitions)
+        durations_s, scores = np.diff(self.spans_s())[:, 0], self.transitions["score"]
+        left = join_fragments(range(1, len(durations_s)), scores, durations_s, shortest_s - ROUNDING_S)
+        return replace(self, transitions=self.transitions[[start - 1 for start in left]])
 
     def spans_s(self) -> list[tuple[float, float]]:
         return list(pairwise([*self.times_s[self.starts].tolist(), self.info.duration_s]))
@@ -208,7 +201,7 @@ def find_shots(video: Video, settings: ShotSettings | None = None, *others: Reco
             summarizing the video later needs none.
     """
     found = scan(video, ShotFinder(settings), also=[SampleRecorder(), *others])
-    names = "times_s", "clean", "blank", "transitions", "stretch_starts", "stretch_key_frames"
+    names = "times_s", "clean", "transitions", "stretch_starts", "stretch_key_frames"
     return FoundShots(
         VideoInfo.from_arrays(found.arrays), archive=found, **{n: found.arrays[n] for n in names}
     )
