@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Time = TypeVar("Time", float, NDArray[np.floating[Any]])
-Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of a frame
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of a picture
 
 DEFAULT_MIN_SCORE = 0.5
 DUPLICATE_COVER = 0.8  # of each video's time that is not blank
@@ -57,18 +57,41 @@ class Proposed:
     segments: list[Segment]
 
 
+class Framing(NamedTuple):
+    """One side of a match.
+
+    Attributes:
+        picture: the share of its frame that is picture, and not bars or other surroundings.
+        view: how much that picture shows, on a scale that the two sides share. A cropped copy has less.
+    """
+
+    picture: float = 1.0
+    view: float = 1.0
+
+
+UNFRAMED = Framing()
+
+
 @dataclass(frozen=True)
 class Checked:
-    """What the pixels say. It has no segments if they differ. The boxes are the shared part of each frame."""
+    """What the pixels say. It has no segments if they differ. The boxes are the shared part of each picture."""
 
     score: float
     segments: list[Segment]
     box_a: Box = WHOLE_FRAME
     box_b: Box = WHOLE_FRAME
     sound: str | None = None
+    framings: tuple[Framing, Framing] = UNFRAMED, UNFRAMED
 
     def swapped(self) -> "Checked":
-        return replace(self, segments=swapped(self.segments), box_a=self.box_b, box_b=self.box_a)
+        segments, framings = swapped(self.segments), self.framings[::-1]
+        return replace(self, segments=segments, box_a=self.box_b, box_b=self.box_a, framings=framings)
+
+    @property
+    def framing_of_b(self) -> Framing:
+        """With a's view as 1."""
+        ours, theirs = self.framings
+        return Framing(theirs.picture, theirs.view / ours.view)
 
 
 @dataclass(frozen=True)

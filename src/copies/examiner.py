@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.console import messages, track
 from ..core.threads import THREADS, map_ahead
-from .comparisons import Checked, Proposed, Segment
+from .comparisons import Checked, Framing, Proposed, Segment
 from .files import StoredFile
 from .frame_features import FrameFeatures
 from .sound import BANDS, Levels, compare_sound
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Pair = tuple[int, int]  # videos, in the order of their digests
 Result = TypeVar("Result")
 
-VERSION = 1  # of proposing and checking; results of another are made again
+VERSION = 2  # of proposing and checking; results of another are made again
 FEW_THREADS = min(THREADS, 4)  # part of the work holds Python's lock
 PAIRS_WORTH_A_PROCESS = 25
 SAVE_EVERY_S = 2.0
@@ -51,7 +51,8 @@ class Examiner:
         for a, b, proposed, checked in rows:
             self.proposed[a, b] = proposed and Proposed(*_from_json(proposed))
             if checked:
-                self.checked[a, b] = Checked(*_from_json(checked))
+                *fields, (ours, theirs) = _from_json(checked)
+                self.checked[a, b] = replace(Checked(*fields), framings=(Framing(*ours), Framing(*theirs)))
 
     def propose(self, pairs: Sequence[Pair]) -> None:
         """Fill `proposed`."""

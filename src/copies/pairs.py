@@ -10,7 +10,18 @@ from typing import Any, NamedTuple
 
 from ..core.errors import ShotlabError
 from ..core.files import Location
-from .comparisons import DEFAULT_MIN_SCORE, Finding, Segment, Span, Timeline, finding_of, swapped, total_s
+from .comparisons import (
+    DEFAULT_MIN_SCORE,
+    UNFRAMED,
+    Finding,
+    Framing,
+    Segment,
+    Span,
+    Timeline,
+    finding_of,
+    swapped,
+    total_s,
+)
 from .damage import refuse_damage, warn_of_unread
 from .decisions import Decisions, Subject
 from .examiner import Pair
@@ -158,12 +169,22 @@ class Listing:
         """Each file's footage is measured against the longest's, since a slowed copy is longer and has no more."""
         longest = max(files, key=lambda file: file.duration_s).video
         more_s = [self._own_s(file.video, longest) - self._own_s(longest, file.video) for file in files]
-        place, reason = choose_keep([file.shown for file in files], more_s)
+        framings = self._framings([file.video for file in files], longest)
+        place, reason = choose_keep([file.shown for file in files], more_s, framings)
         if any(self._own_s(file.video, files[place].video) for file in files):
             reason += "; but another has some footage that it lacks"
         if any(self._sound(file.video, files[place].video) == "different" for file in files):
             reason += "; but another has other sound"
         return Group(files, files[place], reason)
+
+    def _framings(self, videos: list[int], reference: int) -> list[Framing]:
+        """With the reference's view as 1. Unchecked videos, which a review has joined to it, count as unframed."""
+        framings = {}
+        for video in videos:
+            if video != reference and (link := self.relations.link((reference, video))):
+                framings[video] = link.checked.framing_of_b
+                framings[reference] = Framing(link.checked.framings[0].picture)
+        return [framings.get(video, UNFRAMED) for video in videos]
 
     def _own_s(self, one: int, other: int) -> float:
         """How much footage `one` has that `other` lacks."""

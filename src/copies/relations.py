@@ -208,7 +208,8 @@ def _through(ours: Checked, theirs: Checked) -> Checked | None:
     if not segments:
         return None
     sound = "same" if ours.sound == theirs.sound == "same" else None
-    return Checked(min(ours.score, theirs.score), joined(segments), ours.box_b, theirs.box_b, sound)
+    framings = ours.framing_of_b, theirs.framing_of_b
+    return Checked(min(ours.score, theirs.score), joined(segments), ours.box_b, theirs.box_b, sound, framings)
 
 
 def _part_of_b(segment: Segment, start_s: float, end_s: float) -> tuple[float, float]:

@@ -60,14 +60,24 @@ class Box:
     def cut(self, frames: Frames) -> Frames:
         return frames[:, self.top : self.bottom, self.left : self.right]
 
+    def corners_in(self, frames: Frames) -> NDArray[np.float32]:
+        """(4, 2): clockwise from the top left, as shares of these frames' width and height."""
+        columns = np.array([self.left, self.right, self.right, self.left]) / frames.shape[2]
+        rows = np.array([self.top, self.top, self.bottom, self.bottom]) / frames.shape[1]
+        return np.column_stack([columns, rows]).astype(np.float32)
 
-def content_box(frames: Frames) -> Box:
-    """The part that is picture in a run of frames with one layout. Borders within borders go too."""
+
+def content_box(frames: Frames, only_flat: bool = False) -> Box:
+    """The part that is picture in a run of frames with one layout. Borders within borders go too.
+
+    Args:
+        only_flat: leave borders that are blurred or still, since those may be part of the picture.
+    """
     box = Box(0, frames.shape[1], 0, frames.shape[2])
     sample = frames[np.unique(np.linspace(0, len(frames) - 1, FRAMES_COMPARED).round().astype(int))]
     least_area = LEAST_AREA * box.area
     for _ in range(MOST_NESTED):
-        if (inner := _Evidence(box.cut(sample)).best_box(least_area)) is None:
+        if (inner := _Evidence(box.cut(sample), only_flat).best_box(least_area)) is None:
             break
         box = Box(box.top + inner.top, box.top + inner.bottom, box.left + inner.left, box.left + inner.right)
     return box
@@ -76,7 +86,8 @@ def content_box(frames: Frames) -> Box:
 class _Evidence:
     """A border ends in a straight edge that stays in place, and is flat, blurred or still."""
 
-    def __init__(self, frames: Frames) -> None:
+    def __init__(self, frames: Frames, only_flat: bool) -> None:
+        self.only_flat = only_flat
         self.height, self.width = frames.shape[1:3]
         pixels = frames.astype(np.float32)
         grey = (pixels.reshape(-1, 3) @ LUMA).reshape(frames.shape[:3])
@@ -129,13 +140,14 @@ class _Evidence:
         ]  # fmt: skip
         strips = [strip for strip, cut in zip(strips, cuts, strict=True) if cut]
         centred = (np.abs(margins[:, 0] - margins[:, 1]) < OFF_CENTRE).all()
-        if centred:
+        if centred and not self.only_flat:
             detail = self.detail[rows, columns].mean()
             if all(self.detail[strip].mean() < BLURRED * detail for strip in strips):
                 return True
         if centred or all(cuts):
             motion = np.median(self.motion[rows, columns])
-            if motion > MOVING and all(np.median(self.motion[strip]) < STILL * motion for strip in strips):
+            is_still = all(np.median(self.motion[strip]) < STILL * motion for strip in strips)
+            if motion > MOVING and is_still and not self.only_flat:
                 return True
         elif margins.sum(1).max() > WIDEST_BAND:
             return _is_flat(np.concatenate([self.colour[s].reshape(-1, 3) for s in strips]), *FLAT_WIDE_BAND)

@@ -21,6 +21,7 @@ from shotlab import (
     list_videos,
     remove_videos,
 )
+from shotlab.copies.comparisons import UNFRAMED
 from shotlab.copies.files import FileFacts
 from shotlab.copies.keep import choose_keep
 from shotlab.core.files import write_bytes
@@ -42,7 +43,8 @@ def test_an_unplugged_drive_stays_and_matches(tmp_path, shotlab):
     assert (report.offline, report.removed) == (1, 0)
     copies = find_copies(library)
     assert [file.offline for file in copies.files] == [True, False]
-    assert (copies.keep[0].name, copies.keep_reasons) == ("small.mp4", ["it is not offline"])
+    assert copies.keep[0].name == "small.mp4"
+    assert copies.keep_reasons == ["it is not offline; but another has a higher resolution"]
 
     backup = shutil.copytree(tmp_path / "shelf", tmp_path / "backup")  # with the same time of change
     assert index_videos(backup, library).moved == 0
@@ -120,10 +122,43 @@ def test_the_most_complete_file_is_kept_before_the_largest(tmp_path, shotlab):
     slowed = np.repeat(whole[12:], 2, axis=0)
     index_videos(save(tmp_path, small=scaled(whole, 160, 90), trimmed=whole[12:], slowed=slowed), library)
     copies = json.loads(shotlab("copies", "--library", library, "--json", "--out", tmp_path / "out.csv"))
-    assert (copies["keep"], copies["keep_reasons"]) == ([str(tmp_path / "small.mp4")], ["the most complete"])
+    reason = "the most complete; but another has a higher resolution"
+    assert (copies["keep"], copies["keep_reasons"]) == ([str(tmp_path / "small.mp4")], [reason])
     row = next(row for row in csv.DictReader((tmp_path / "out.csv").open()) if row["b"] == row["keep"])
-    assert (row["keep_reason"], row["b_codec"], row["b_width"]) == ("the most complete", "h264", "160")
+    assert (row["keep_reason"], row["b_codec"], row["b_width"]) == (reason, "h264", "160")
     assert "the most complete" in shotlab("copies", "--library", library)
+
+
+def framed(frames, height, width):
+    return np.pad(frames, ((0, 0), (height, height), (width, width), (0, 0)))
+
+
+def on_blurred_sides(frames):
+    ground = scaled(scaled(frames, 8, 6), 320, 126)
+    ground[:, :, 48:272] = frames
+    return ground
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (
+            lambda frames: scaled(frames, 320, 180, (0.1, 0.1, 0.9, 0.9)),
+            "the least cropped; but another has a higher resolution",
+        ),
+        (lambda frames: framed(frames, 48, 0), "the least border"),
+        (lambda frames: framed(scaled(frames, 160, 90), 54, 96), "the highest resolution"),
+        (lambda frames: framed(frames[:, 18:-18, 32:-32], 18, 32), "the least cropped"),
+        (on_blurred_sides, "the least border"),
+    ],
+    ids=["cropped and enlarged", "bars", "small in a large frame", "its rim blacked out", "blurred sides"],
+)
+def test_the_source_is_kept_before_a_reframed_copy(edit, reason, tmp_path):
+    source, _ = videos = save(tmp_path, the_source=clip(1, 8), copy=edit(clip(1, 8)))
+    index_videos(videos, tmp_path / "library")
+    copies = find_copies(tmp_path / "library")
+    assert (copies.keep, copies.keep_reasons) == ([source], [reason])
+    assert find_copies(tmp_path / "library") == copies  # from the stored check
 
 
 @pytest.mark.parametrize(
@@ -138,7 +173,7 @@ def test_the_most_complete_file_is_kept_before_the_largest(tmp_path, shotlab):
 def test_quality_decides_among_complete_files(better, reason):
     plain = FileFacts(Path("a"), False, 640, 360, 25, 10, 1, "h264", 1000, 8, None, None, "")
     other = replace(plain, video=Path("better"), **better)
-    place, why = choose_keep([plain, other], [0, -0.1])
+    place, why = choose_keep([plain, other], [0, -0.1], [UNFRAMED] * 2)
     assert (place, reason in why) == (1, True)
 
 

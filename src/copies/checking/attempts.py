@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from ...core.vectors import Values
-from ...video.borders import content_box
 from .agreement import Maps, likeness
 from .following import Follower
+from .framing import content_window, shows_screen
 from .guesses import Guess
-from .overlap import Homography, Overlap, corners_of, mapped, scaling, shift, warp
+from .overlap import Homography, Overlap
 from .ranges import EVEN_EVIDENCE, Range, is_promising, ranges_in
 from .reels import RATE, Reel
 from .registration import Picture, by_keypoints, by_outline
@@ -19,10 +18,6 @@ from .timing import PICTURE_REACH, Line
 
 LEAST_LIKENESS, GOOD_LIKENESS, EXACT_LIKENESS = 0.45, 0.85, 0.99  # of the registered frames
 PROBE_REACH = 2 * RATE  # frames; a single picture places a proposal only roughly
-
-SCREEN_AREA = 0.8  # of the picture that shows it, at most
-RIM_SIDE, RIM_MARGIN = 64, 8  # pixels, of a screen made square and of what is seen around it
-RIM_STEP = 12  # levels
 
 
 @dataclass(frozen=True)
@@ -68,10 +63,10 @@ def attempt(a: Reel, b: Reel, guess: Guess, bounds: range, known: Overlap | None
 def _on_screen(follower: Follower, reach: int, proposed: range) -> Found | None:
     """Either video may be the one that shows the screen."""
     overlap, line = follower.overlap, follower.line
-    if _shows_screen(overlap, int(line.a)):
+    if shows_screen(overlap, int(line.a)):
         return _followed(replace(follower, on_screen=True), reach, proposed)
     first, anchor, last = line.nearest(np.array([proposed[0], line.a, proposed[-1]]), len(overlap.b)).tolist()
-    if (swapped := overlap.swapped()) and _shows_screen(swapped, anchor):
+    if (swapped := overlap.swapped()) and shows_screen(swapped, anchor):
         turned = Follower(swapped, line.swapped().pivoted(anchor), follower.bounds_b, follower.bounds_a, True)
         found = _followed(turned, reach, range(first, last + 1))
         return found and found.swapped()
@@ -103,21 +98,11 @@ def _homographies(a: Reel, ours: int, window: Values | None, b: Reel, theirs: in
     """The cheapest guesses first. Most copies show all of their source, and need no keypoints."""
     if window is None:
         yield from by_outline(Picture(a.frame(ours)), Picture(b.frame(theirs)))
-    windows = _content(a, ours) if window is None else window, _content(b, theirs)
+    windows = content_window(a, ours) if window is None else window, content_window(b, theirs)
     pictures = Picture(a.frame(ours), windows[0]), Picture(b.frame(theirs), windows[1])
     if any(each is not None for each in windows):
         yield from by_outline(*pictures)
     yield from by_keypoints(*pictures)
-
-
-def _content(reel: Reel, number: int) -> Values | None:
-    """The corners of the picture inside its borders, as shares of the frame. None if it has no borders."""
-    numbers = np.clip(number + RATE // 2 * np.arange(-1, 2), 0, len(reel) - 1).tolist()
-    frames = np.stack([reel.frame(each, True) for each in numbers])
-    box = content_box(np.repeat(frames[..., None], 3, axis=3))
-    corners = [[box.left, box.top], [box.right, box.top], [box.right, box.bottom], [box.left, box.bottom]]
-    shares: Values = (np.array(corners) / frames.shape[:0:-1]).astype(np.float32)
-    return None if box.area == frames[0].size else shares
 
 
 def _followed(follower: Follower, reach: int, proposed: range) -> Found | None:
@@ -129,15 +114,3 @@ def _followed(follower: Follower, reach: int, proposed: range) -> Found | None:
         each for each in ranges_in(follower.follow(locked), most_steps) if each.evidence >= EVEN_EVIDENCE
     ]
     return Found(ranges, follower.overlap, follower.step) if ranges else None
-
-
-def _shows_screen(overlap: Overlap, number: int) -> bool:
-    """Whether b's picture lies within this frame of a, with an edge along three of its sides or more."""
-    corners = mapped(corners_of(overlap.b.size), np.linalg.inv(overlap.a_to_b))
-    if cv2.contourArea(corners) > SCREEN_AREA * np.prod(overlap.a.size):
-        return False
-    to_square = shift(RIM_MARGIN, RIM_MARGIN) @ scaling(overlap.b.size, (RIM_SIDE, RIM_SIDE)) @ overlap.a_to_b
-    square = warp(overlap.a.frame(number), to_square, (RIM_SIDE + 2 * RIM_MARGIN,) * 2).astype(np.float32)
-    sides = (np.rot90(square, turns)[: 2 * RIM_MARGIN, RIM_MARGIN:-RIM_MARGIN] for turns in range(4))
-    steps = [np.abs(np.median(side[2:] - side[:-2], axis=1)).max() for side in sides]
-    return bool(sorted(steps)[1] >= RIM_STEP)

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..comparisons import WHOLE_FRAME, Checked, Segment, joined
+from ..comparisons import UNFRAMED, WHOLE_FRAME, Checked, Segment, joined
 from ..frame_features import FrameFeatures
 from ..matching import squash
 from ..proposals import Proposal, propose, propose_by_probes
 from ..sound import compare_sound
 from .attempts import Found, attempt
+from .framing import framings
 from .guesses import NEAR, Guess, guesses_for
 from .overlap import Overlap
 from .ranges import EVEN_EVIDENCE, Range
@@ -20,6 +21,7 @@ LIKELY, WORTH_ANOTHER = 0.4, 0.1  # a proposal's score: for more than one try, a
 TRIES, TRIES_FOR_A_FIND = 3, 3
 TRY_EVERY = 60 * RATE  # frames of a likely proposal
 SHORTEST_LEFT, SHORTEST_STILL = RATE, 2 * RATE  # frames
+FRAMING_FRAMES = 5
 
 Proposals = list[tuple[int, Proposal]]  # each with the side that is its `a`
 
@@ -32,7 +34,8 @@ def check_reels(features_a: FrameFeatures, a: Reel, features_b: FrameFeatures, b
         return Checked(0.0, [])
     score = squash(search.evidence - EVEN_EVIDENCE)
     segments, (box_a, box_b) = joined(search.segments), search.boxes
-    return Checked(round(float(score), 4), segments, box_a, box_b, compare_sound(a.sound, b.sound, segments))
+    sound = compare_sound(a.sound, b.sound, segments)
+    return Checked(round(float(score), 4), segments, box_a, box_b, sound, search.framings)
 
 
 class _Search:
@@ -42,6 +45,7 @@ class _Search:
         self.sides, self.tries, self.evidence = (a, b), 1, 0.0
         self.segments: list[Segment] = []
         self.boxes = [WHOLE_FRAME, WHOLE_FRAME]
+        self.framings, self._most_frames = (UNFRAMED, UNFRAMED), 0  # those of the longest find
         self._overlaps: list[Overlap | None] = [None, None]  # the latest, with each side as `a`
         self._tried: set[tuple[int, Segment]] = set()
 
@@ -110,7 +114,15 @@ class _Search:
         if any(added):
             self._overlaps[own], self._overlaps[1 - own] = found.overlap, found.overlap.swapped()
             self.boxes[own], self.boxes[1 - own] = found.overlap.boxes()
+            self._note_framings(own, found)
         return any(added)
+
+    def _note_framings(self, own: int, found: Found) -> None:
+        if found.frames > self._most_frames:
+            longest = max(found.ranges, key=lambda each: each.last[0] - each.first[0])
+            numbers_a, numbers_b = np.linspace(longest.first, longest.last, FRAMING_FRAMES).astype(int).T
+            ours, theirs = framings(found.overlap, numbers_a, numbers_b)
+            self.framings, self._most_frames = (theirs, ours) if own else (ours, theirs), found.frames
 
     def _add_range(self, own: int, each: Range, found: Found) -> bool:
         ours, theirs = self.sides[own], self.sides[1 - own]

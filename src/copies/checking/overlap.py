@@ -99,10 +99,10 @@ class Overlap:
 
     @classmethod
     def of(cls, a: Reel, b: Reel, a_to_b: Homography, most_pixels: int = CANVAS_PIXELS) -> Self | None:
-        """None if the pictures share too little."""
+        """None if the pictures share too little. Bars are left out, since they may hide what the other shows."""
         if not is_plausible(a_to_b, corners_of(a.size)):
             return None
-        ours, theirs = mapped(corners_of(a.size), a_to_b), corners_of(b.size)
+        ours, theirs = mapped(a.outline, a_to_b), b.outline
         area, outline = cv2.intersectConvexConvex(ours, theirs)
         if area < LEAST_SHARED * min(cv2.contourArea(ours), cv2.contourArea(theirs)):
             return None
@@ -128,14 +128,21 @@ class Overlap:
         return self.of(self.b, self.a, np.linalg.inv(self.a_to_b))
 
     def boxes(self) -> tuple[Box, Box]:
-        """The shared part of each side's frame."""
+        """The shared part of each side's picture, inside its bars."""
 
         def box(reel: Reel, to_canvas: Homography) -> Box:
-            corners = mapped(corners_of(self.mask.shape[::-1]), np.linalg.inv(to_canvas)) / reel.size
+            corners = mapped(corners_of(self.mask.shape[::-1]), np.linalg.inv(to_canvas))
+            corners = (corners.astype(float) - reel.outline.min(0)) / np.ptp(reel.outline, axis=0)
             left, top, right, bottom = np.r_[corners.min(0), corners.max(0)].clip(0, 1).round(2).tolist()
             return left, top, right, bottom
 
         return box(self.a, self.from_a), box(self.b, self.from_b)
+
+    def shared_areas(self) -> tuple[float, float]:
+        """The shared part, as a share of each side's frame."""
+        area_in_b, outline = cv2.intersectConvexConvex(mapped(self.a.outline, self.a_to_b), self.b.outline)
+        area_in_a = cv2.contourArea(mapped(outline.reshape(-1, 2), np.linalg.inv(self.a_to_b)))
+        return float(area_in_a / np.prod(self.a.size)), float(area_in_b / np.prod(self.b.size))
 
     def pictures_of_a(self, numbers: Iterable[int]) -> Pictures:
         return self._pictures(self.a, numbers, self.from_a)

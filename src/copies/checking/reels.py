@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...core.cache.archives import Archive, Arrays
 from ...core.vectors import Values
 from ...video.audio import Soundtrack
+from ...video.borders import FRAMES_COMPARED, Frames, content_box
 from ...video.frames import Frame, Sound, fitted_size
 from ...video.info import VideoInfo
 from ...video.reader import Fidelity
@@ -105,6 +106,19 @@ class Reel:
         levels = np.log(smooth + 0.3 * np.median(changes) + 1)
         rhythm: Values = (levels - cv2.blur(levels, (2 * RATE + 1, 1)))[0]
         return rhythm
+
+    @cached_property
+    def outline(self) -> Values:
+        """(4, 2): the corners of the picture inside any flat bars or frame that the whole video has, in pixels."""
+        frames = self.in_colour(np.linspace(0, len(self) - 1, FRAMES_COMPARED + 2)[1:-1].astype(int))
+        shares = content_box(frames, only_flat=True).corners_in(frames)
+        corners: Values = (shares * self.size - 0.5).astype(np.float32)
+        return corners
+
+    def in_colour(self, numbers: NDArray[np.int64]) -> Frames:
+        """These frames at half size, with three equal channels."""
+        frames = np.stack([self.frame(number, True) for number in numbers.tolist()])
+        return np.repeat(frames[..., None], 3, axis=3)
 
     def clearest(self, numbers: NDArray[np.int64]) -> int:
         """The frame that registers best: it has detail, and is calm enough for an error of timing to matter little."""
