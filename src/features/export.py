@@ -10,27 +10,37 @@ import warnings
 import onnx
 import torch
 from onnx.external_data_helper import set_external_data
+from torch import nn
 
 from ..core.files import content_digest, write_bytes
-from .networks import NETWORKS
-from .runners import GRAPHS, WEIGHTS_FILE, Job, default_models, graph_path
-from .siglip import siglip_spec
-from .weights import model_folder
+from .networks import NETWORKS, SiglipSentences
+from .runners import GRAPHS, WEIGHTS_FILE, GraphJob, default_models, graph_path
+from .siglip import TOKENS, siglip_spec
+from .weights import DEFAULT_TEXT_MODEL, model_folder
 
 OPSET = 17
 EXAMPLE_SIZE = (154, 252)
 
 
-def trace(job: Job, source: str) -> onnx.ModelProto:
+def trace(job: GraphJob, source: str) -> onnx.ModelProto:
     """Nothing is folded here, so the weights stay as they are stored. ONNX Runtime folds when it loads."""
-    size = (siglip_spec(source).size,) * 2 if job == "siglip" else EXAMPLE_SIZE  # SigLIP takes one size only
+    if job == "sentences":
+        network: nn.Module = (sentences := SiglipSentences(source))
+        name, example, axes = "words", torch.zeros((2, TOKENS, sentences.words.shape[1])), {0: "batch"}
+    else:
+        network = NETWORKS[job](source)
+        size = (
+            (siglip_spec(source).size,) * 2 if job == "siglip" else EXAMPLE_SIZE
+        )  # SigLIP takes one size only
+        name, example = "pictures", torch.zeros((2, *size, 3), dtype=torch.uint8)
+        axes = {0: "batch", 1: "height", 2: "width"}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            NETWORKS[job](source).eval(),
-            (torch.zeros((2, *size, 3), dtype=torch.uint8),),
+            network.eval(),
+            (example,),
             buffer := io.BytesIO(),  # type: ignore[arg-type]
-            input_names=["pictures"],
-            dynamic_axes={"pictures": {0: "batch", 1: "height", 2: "width"}},
+            input_names=[name],
+            dynamic_axes={name: axes},
             opset_version=OPSET,
             do_constant_folding=False,
             dynamo=False,
@@ -69,11 +79,16 @@ def shorten_names(graph: onnx.GraphProto) -> None:
             names[:] = [short.get(name, name) for name in names]
 
 
+def export(job: GraphJob, source: str) -> None:
+    model = trace(job, source)
+    take_out_weights(model.graph, source)
+    shorten_names(model.graph)
+    write_bytes(graph_path(job, source), model.SerializeToString())
+
+
 if __name__ == "__main__":
     for earlier in GRAPHS.glob("*"):
         earlier.unlink()
     for job, source in default_models().items():
-        model, path = trace(job, source), graph_path(job, source)
-        take_out_weights(model.graph, source)
-        shorten_names(model.graph)
-        write_bytes(path, model.SerializeToString())
+        export(job, source)
+    export("sentences", DEFAULT_TEXT_MODEL)

@@ -162,6 +162,34 @@ class SiglipPictures(nn.Module):
         return (self.model(pixel_values=pictures.permute(0, 3, 1, 2) / 127.5 - 1).pooler_output,)
 
 
+class SiglipSentences(nn.Module):
+    """Sentences as vectors (batch, width), and the scale and bias that make a logit of a cosine.
+
+    It is given its tokens' rows of `words`, (batch, length, width). That table is most of the model, and a graph
+    that held it would take seconds to load.
+    """
+
+    def __init__(self, source: str) -> None:
+        from transformers import AutoModel
+
+        super().__init__()
+        with loading(source) as folder:
+            model = load_transformer(AutoModel, folder)
+            if not hasattr(model, "logit_bias"):
+                raise ValueError("it is no SigLIP")
+        self.model, self.log_scale, self.bias = model.text_model, model.logit_scale, model.logit_bias
+
+    @property
+    def words(self) -> Tensor:
+        table: Tensor = self.model.embeddings.token_embedding.weight
+        return table
+
+    def forward(self, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        placed = self.model.embeddings(inputs_embeds=words)
+        last = self.model.encoder(inputs_embeds=placed).last_hidden_state[:, -1]
+        return self.model.head(self.model.final_layer_norm(last)), self.log_scale.exp(), self.bias.clone()
+
+
 NETWORKS: dict[Job, Callable[[str], nn.Module]] = {
     "pooling": Pooling,
     "detection": Detection,

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     import onnxruntime
 
 Job = Literal["pooling", "detection", "attention", "regions", "siglip"]  # each is a module in `networks`
+GraphJob = Job | Literal["sentences"]
 Pictures = NDArray[np.uint8]  # (count, height, width, 3)
 Outputs = list[Values]
 
@@ -95,7 +96,7 @@ class GraphRunner(Runner):
     """
 
     def __init__(self, job: Job, source: str) -> None:
-        self.session = onnx_session(graph_path(job, source), model_folder(source) / WEIGHTS_FILE)
+        self.session = graph_session(job, source)
         self.batch_size, self.few_batches = GRAPH_BATCHES[job]
 
     def run_batch(self, pictures: Pictures) -> Outputs:
@@ -118,9 +119,17 @@ def onnx_session(graph: Path, weights: Path | None = None) -> "onnxruntime.Infer
     return onnxruntime.InferenceSession(graph.read_bytes(), options, ["CPUExecutionProvider"])
 
 
-def graph_path(job: Job, source: str) -> Path:
+def graph_path(job: GraphJob, source: str) -> Path:
     """A graph is named after the very weights and settings that it was traced with."""
     return GRAPHS / f"{job}-{model_key(source)}.onnx"
+
+
+def has_graph(job: GraphJob, source: str) -> bool:
+    return graph_path(job, source).is_file() and (model_folder(source) / WEIGHTS_FILE).is_file()
+
+
+def graph_session(job: GraphJob, source: str) -> "onnxruntime.InferenceSession":
+    return onnx_session(graph_path(job, source), model_folder(source) / WEIGHTS_FILE)
 
 
 _loading = Lock()
@@ -134,8 +143,7 @@ def load_runner(job: Job, source: str) -> Runner:
 
 @cache
 def _load(job: Job, source: str) -> Runner:
-    has_graph = graph_path(job, source).is_file() and (model_folder(source) / WEIGHTS_FILE).is_file()
-    if has_graph and not has_gpu():
+    if has_graph(job, source) and not has_gpu():
         return GraphRunner(job, source)
     from .networks import TorchRunner
 

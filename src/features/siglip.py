@@ -7,18 +7,21 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
+from tokenizers import Tokenizer
 
 from ..core.cache.archives import Arrays, cached
 from ..core.errors import ModelError
 from ..core.vectors import Values, unit
 from ..video.frames import Picture
-from .runners import load_runner
-from .weights import DEFAULT_SIZE, BackboneSpec, model_key, model_settings
+from .runners import WEIGHTS_FILE, Outputs, graph_session, has_graph, load_runner
+from .weights import DEFAULT_SIZE, BackboneSpec, model_folder, model_key, model_settings
 
 # SigLIP's own odds are those of a picture's exact caption among thousands. A phrase that merely fits gets
 # far less, so they are raised by this much.
 PRIOR_LOGIT = 6.5
 TOKENS = 64  # SigLIP was trained on sentences padded to this length
+TOKENIZER_FILE, WORDS = "tokenizer.json", "text_model.embeddings.token_embedding.weight"
 
 
 @dataclass(frozen=True)
@@ -55,27 +58,48 @@ def embed_phrases(source: str, phrases: Sequence[str]) -> Phrases:
 
 
 def _embed_sentences(source: str, sentences: list[str]) -> Arrays:
-    model, tokenizer = _load(source)
-    tokens = tokenizer(
-        sentences, padding="max_length", truncation=True, max_length=TOKENS, return_tensors="pt"
-    )
-    vectors = model.text_model(input_ids=tokens["input_ids"]).pooler_output
-    tensors = {"vectors": vectors, "scale": model.logit_scale.exp(), "bias": model.logit_bias}
-    arrays = {name: tensor.float().numpy() for name, tensor in tensors.items()}
-    return arrays | {"vectors": unit(arrays["vectors"])}
+    """The default model has a graph, which saves the ten seconds that torch and transformers take to start."""
+    is_quick = has_graph("sentences", source) and (model_folder(source) / TOKENIZER_FILE).is_file()
+    embed = _by_graph if is_quick else _by_torch
+    vectors, scale, bias = embed(source, sentences)
+    return {"vectors": unit(vectors), "scale": scale, "bias": bias}
+
+
+def _by_graph(source: str, sentences: list[str]) -> Outputs:
+    tokenizer, session = _load_graph(source)
+    with safe_open(model_folder(source) / WEIGHTS_FILE, "numpy") as weights:
+        table = weights.get_slice(WORDS)
+        words = [[table[token] for token in each.ids] for each in tokenizer.encode_batch(sentences)]
+    outputs: Outputs = session.run(None, {"words": np.array(words)})
+    return outputs
 
 
 @cache
-def _load(source: str) -> tuple[Any, Any]:
+def _load_graph(source: str) -> tuple[Tokenizer, Any]:
+    tokenizer = Tokenizer.from_file(str(model_folder(source) / TOKENIZER_FILE))
+    tokenizer.enable_truncation(TOKENS)
+    tokenizer.enable_padding(length=TOKENS)
+    return tokenizer, graph_session("sentences", source)
+
+
+def _by_torch(source: str, sentences: list[str]) -> Outputs:
+    tokenizer, network = _load_network(source)
+    tokens = tokenizer(
+        sentences, padding="max_length", truncation=True, max_length=TOKENS, return_tensors="pt"
+    )
+    return [output.float().numpy() for output in network(network.words[tokens["input_ids"]])]
+
+
+@cache
+def _load_network(source: str) -> tuple[Any, Any]:
     tokenizer = model_settings(source, "tokenizer_config.json").get("tokenizer_class")
     if tokenizer == "SiglipTokenizer" and not find_spec("sentencepiece"):
         raise ModelError(f"{source}: its tokenizer is missing. Install shotlab with the `text` extra.")
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoTokenizer
 
-    from .backbones import load_transformer, loading
+    from .backbones import loading
+    from .networks import SiglipSentences
 
+    network = SiglipSentences(source).requires_grad_(False)
     with loading(source) as folder:
-        model = load_transformer(AutoModel, folder).requires_grad_(False)
-        if not hasattr(model, "logit_bias"):
-            raise ValueError("it is no SigLIP")
-        return model, AutoTokenizer.from_pretrained(folder)
+        return AutoTokenizer.from_pretrained(folder), network
