@@ -8,6 +8,7 @@ labels_file: null # relative to the root; by default every rank file under it
 backbone: ${backbone}
 detector: facebook/detr-resnet-50
 features: content # or context, which reads the keyframes' spacing too; or published, the paper's 107
+cut_bars: true # describe the pictures without their black bars, as summarize does
 fold: 0
 folds: 5
 batch_size: 64

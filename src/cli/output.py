@@ -32,7 +32,7 @@ def report_failures(problems: "list[Problem]") -> None:
 def deliver_segments(
     result: "ShotList | Results[Any]", files: list[Path], splitting: Splitting, as_json: bool
 ) -> None:
-    """If every video failed, no file is replaced, and the exit status is 1."""
+    """If every video failed, no file is replaced, and the exit status is 1. So it is if none could be cut."""
     from ..core.console import print_table
     from ..reports.clips import cut_clips
     from ..reports.segments import results_as_json, save_segments
@@ -40,7 +40,6 @@ def deliver_segments(
     from ..video.batch import Results
 
     if isinstance(result, Results):
-        report_failures(result.failed)
         rows: Table = [
             {"video": str(each.video), **row} for each in result.videos for row in table_rows(each)
         ]
@@ -48,22 +47,22 @@ def deliver_segments(
         rows = table_rows(result)
     for path in files if rows else []:
         save_segments(result, path)
-    clips = (
-        cut_clips(result, splitting.folder, splitting.only, splitting.copy)
-        if splitting.folder and rows
-        else []
-    )
+    clips = []
+    if splitting.folder and rows:
+        clips = cut_clips(result, splitting.folder, splitting.only, splitting.copy)
+    if isinstance(result, Results):
+        report_failures(result.failed)
     if as_json:
         values = results_as_json(result) if isinstance(result, Results) else result.as_json()
         print_json(values | ({"clips": [asdict(clip) for clip in clips]} if splitting.folder else {}))
     elif rows:
         print_table(rows)
-        if splitting.copy:
+        if splitting.copy and clips:
             cuts: Table = [
                 {"clip": str(clip.path), "start_s": clip.start_s, "end_s": clip.end_s} for clip in clips
             ]
             print_table(cuts, "Where the cuts fell")
-    if not rows:
+    if not rows or (splitting.folder and not clips):
         raise Exit(1)
 
 

@@ -15,6 +15,7 @@ from ..core.threads import map_in_threads
 from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..formats.demo_sets import write_demo_ranks
 from ..formats.rank_labels import UNRANKED, RankedKeyframe, list_keyframes, read_rank_labels
+from ..summary.bars import without_bars
 from ..summary.importance import FEATURES, PICTURE_SIDE, ImportanceExtractor, default_importance
 from ..video.frames import Picture
 from ..video.pictures import pictures_digest, read_picture
@@ -42,6 +43,7 @@ class RankedKeyframes(DataModule):
     Args:
         features: a key of `summary.importance.FEATURES`.
         detector: a COCO detector, by hub name or folder.
+        cut_bars: describe the pictures without their black bars, as `summarize` does.
     """
 
     task = "importance"
@@ -55,6 +57,7 @@ class RankedKeyframes(DataModule):
         features: str = "content",
         fold: int = 0,
         folds: int = 5,
+        cut_bars: bool = True,
         **shared: Any,
     ) -> None:
         super().__init__(root, **shared)
@@ -62,6 +65,7 @@ class RankedKeyframes(DataModule):
             raise ShotlabError(f"datamodule.features is {features!r}. Choose from {', '.join(FEATURES)}.")
         self.extractor = ImportanceExtractor(BackboneSpec(**backbone), detector)
         self.labels_file, self.features, self.fold, self.folds = labels_file, features, fold, folds
+        self.cut_bars = cut_bars
 
     def write_demo(self, root: Path) -> None:
         write_demo_ranks(root)
@@ -98,7 +102,8 @@ class RankedKeyframes(DataModule):
                 raise (error if keyframe.rank == UNRANKED else keyframe.place.error(str(error))) from None
 
         pictures = map_in_threads(read, keyframes)
-        inputs = self.extractor.of_pictures(pictures), np.array([keyframe.position for keyframe in keyframes])
+        described = self.extractor.of_pictures(without_bars(pictures) if self.cut_bars else pictures)
+        inputs = described, np.array([keyframe.position for keyframe in keyframes])
         features, baseline = FEATURES[self.features](*inputs), default_importance(*inputs)
         return DescribedVideo(keyframes, pictures_digest(pictures), features, baseline)
 

@@ -1,5 +1,7 @@
 """How alike feature vectors are, on a scale that does not depend on their backbone."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..core.threads import one_blas_thread
@@ -22,29 +24,37 @@ def centred_roots(features: Floats) -> Floats:
     return vectors
 
 
-def rank_affinity(features: Floats, slow: bool = False) -> Floats:
+def rank_affinity(features: Floats) -> Floats:
     """(shots, shots) for one modality: minus the log of each shot's rank among another's neighbours.
 
     The features are square-rooted, centred and half-whitened first, so that no loud direction
     decides alone. Rows have mean zero and spread near one, whatever the backbone.
-
-    Args:
-        slow: whiten by what changes from shot to shot instead, so that what lasts through a scene decides.
     """
-    count = len(features)
-    if count < 3:
-        return np.zeros((count, count), dtype=np.float32)
+    return next(rank_affinities(features))
+
+
+def rank_affinities(features: Floats) -> Iterator[Floats]:
+    """`rank_affinity`, and then one for features that are whitened by what changes from shot to shot.
+
+    In the second, what lasts through a scene decides.
+    """
+    if (count := len(features)) < 3:
+        yield from np.zeros((2, count, count), dtype=np.float32)
+        return
     vectors = centred_roots(features)
     with one_blas_thread:  # at this size threads gain nothing, and crawl on a busy machine
         variances, axes = np.linalg.eigh(vectors @ vectors.T)
-        variances = np.where(variances > 1e-10, variances, 0)
-        if slow:
-            vectors = unit(_lasting((axes * np.sqrt(variances))[:, -vectors.shape[1] :]))
-        else:
-            vectors = unit(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
-        others = ~np.eye(count, dtype=bool)
+    variances = np.where(variances > 1e-10, variances, 0)
+    yield _by_rank(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
+    yield _by_rank(_lasting((axes * np.sqrt(variances))[:, -vectors.shape[1] :]))
+
+
+def _by_rank(vectors: Floats) -> Floats:
+    count, directions = len(vectors), unit(vectors)
+    others = ~np.eye(count, dtype=bool)
+    with one_blas_thread:
         # Rounding lets equal shots tie, in place of an order made of floating-point noise.
-        cosines = (vectors @ vectors.T).round(6)[others].reshape(count, count - 1)
+        cosines = (directions @ directions.T).round(6)[others].reshape(count, count - 1)
     closeness = -np.log(_ranks(-cosines))
     # Among few shots, ranks hide how much nearer the nearest is, so the cosines themselves count.
     share = min(FEW_SHOTS / count, 1) ** 2
@@ -56,8 +66,9 @@ def rank_affinity(features: Floats, slow: bool = False) -> Floats:
 
 def _lasting(vectors: Floats) -> Floats:
     steps = np.vstack([vectors[lag:] - vectors[:-lag] for lag in (1, 2)])
-    variances, axes = np.linalg.eigh(steps.T @ steps)
-    scaled: Floats = vectors @ axes / np.sqrt(variances + variances.mean() + 1e-12)
+    with one_blas_thread:
+        variances, axes = np.linalg.eigh(steps.T @ steps)
+        scaled: Floats = vectors @ axes / np.sqrt(variances + variances.mean() + 1e-12)
     return scaled
 
 

@@ -4,10 +4,10 @@ import glob
 from collections.abc import Collection
 from pathlib import Path
 
-from ..core.errors import ShotlabError
+from ..core.errors import SetupError, ShotlabError
 from ..core.files import Location, check_writable
 from ..shots.detect import ShotList
-from ..video.batch import Results
+from ..video.batch import Problem, Results
 from ..video.clips.copied import copied_suffix, copy_clips
 from ..video.clips.exact import encode_clips, encoded_suffix
 from ..video.clips.files import Clip, warn_of_lost_tracks
@@ -37,6 +37,8 @@ def cut_clips(
 ) -> list[Clip]:
     """Write a clip for each scene or, if there are none, each shot. It keeps the source's tracks and tags.
 
+    Of several videos, one that cannot be cut is passed over and added to `result.failed`.
+
     Args:
         only: the numbers of those to cut, from 1. Of several videos, each gives those that it has.
         copy: copy the packets and encode nothing. A clip then starts at a key frame; its times say where.
@@ -46,12 +48,15 @@ def cut_clips(
         raise ShotlabError("No video has a shot or scene with one of these numbers. They count from 1.")
     for name, each, _ in chosen:
         check_clip_folder(Path(folder), name, kind_of(each), only)
-    return [
-        clip
-        for name, each, numbers in chosen
-        if numbers
-        for clip in _cut(each, Path(folder, name), numbers, copy)
-    ]
+    clips = []
+    for name, each, numbers in chosen:
+        try:
+            clips += _cut(each, Path(folder, name), numbers, copy) if numbers else []
+        except ShotlabError as error:
+            if isinstance(error, SetupError) or not isinstance(result, Results):
+                raise
+            result.failed.append(Problem.of(each.video, error))
+    return clips
 
 
 def split_video(result: ShotList | Results[Listed], folder: Location) -> list[Path]:

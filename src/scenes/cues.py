@@ -8,15 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.vectors import Floats, unit
-from ..features.affinity import as_vectors, rank_affinity
+from ..features.affinity import as_vectors, rank_affinities
 from .affinity import TILE_SHOTS, Shots, tiles
 from .link_cues import LINK_WIDTH, link_cues, smoothed
-from .partitions import boundary_posterior, coherence
+from .partitions import PARTITION_PRIORS, posteriors
 
 VERSION = 2  # of the cues and of the affinities behind them; part of their cache key
 REACHES = (2, 3, 5, 8, 12)  # shots on each side of a boundary
-PARTITION_PRIORS = ((0.25, 1), (0.5, 1), (0.5, 2), (1, 2), (1, 4))  # weight of coherence, cost of a scene
-LONGEST_SCENE_SHOTS = 64
 CUE_WIDTH = (
     2 * len(PARTITION_PRIORS) + 1 + 14 * len(REACHES) + 12 + 4 + len(PARTITION_PRIORS) + LINK_WIDTH + 3
 )
@@ -29,15 +27,14 @@ def boundary_cues(shots: Shots, durations_s: Floats) -> Floats:
         return np.zeros((0, CUE_WIDTH), dtype=np.float32)
     similarity_cues, further = [], []
     for tile, core in tiles(count, TILE_SHOTS):
-        affinities = [rank_affinity(features[tile]) for features in shots.values()]
+        modalities = [features[tile] for features in shots.values()]
+        affinities, lasting = zip(*map(rank_affinities, modalities), strict=True)
         joint = np.mean(affinities, axis=0)
         apart = np.mean([posteriors(affinity) for affinity in affinities], axis=0)
         cues = np.concatenate([posteriors(joint), apart, _block_statistics(joint) / 4], axis=1)
         own = slice(core.start - tile.start, core.stop - tile.start)
         similarity_cues.append(cues[own])
-        modalities = [features[tile] for features in shots.values()]
-        lasting = np.mean([rank_affinity(features, slow=True) for features in modalities], axis=0)
-        further.append(np.hstack([posteriors(lasting), link_cues(joint, modalities)])[own])
+        further.append(np.hstack([posteriors(np.mean(lasting, axis=0)), link_cues(joint, modalities)])[own])
     position = np.arange(count - 1)
     ends = np.stack([position == 0, position == count - 2, position < 3, position > count - 5], axis=1)
     parts = np.vstack(similarity_cues), _rhythm(durations_s), ends, np.vstack(further), _pace(durations_s)
@@ -59,13 +56,6 @@ def cosine_score(shots: Shots) -> Floats:
         cosines.append((pairs[:-2] * pairs[2:]).sum(1))
     score: Floats = (1 - np.mean(cosines, axis=0)) / 2
     return score
-
-
-def posteriors(affinity: Floats, log_odds: Floats | None = None) -> Floats:
-    """(shots - 1, priors). `log_odds` is further evidence for each boundary."""
-    scenes, opening = coherence(affinity), 0 if log_odds is None else np.pad(log_odds, 1)[:, None]
-    scores = np.stack([weight * scenes + opening - cost for weight, cost in PARTITION_PRIORS])
-    return boundary_posterior(scores, LONGEST_SCENE_SHOTS).T
 
 
 def _block_statistics(affinity: Floats) -> Floats:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from ..core.vectors import Floats
 
 CANDIDATE_SHARE = 0.5  # of the threshold: boundaries from this score on are offered to the grouping
+PARTITION_PRIORS = ((0.25, 1), (0.5, 1), (0.5, 2), (1, 2), (1, 4))  # weight of coherence, cost of a scene
+LONGEST_SCENE_SHOTS = 64
 
 
 def coherence(affinity: Floats) -> Floats:
@@ -54,6 +56,14 @@ def boundary_posterior(scores: Floats, longest: int) -> Floats:
     after = log_weights(scores[..., ::-1, ::-1].swapaxes(-1, -2))[..., ::-1]
     posterior: Floats = np.exp(before + after - before[..., -1:])[..., 1:-1]
     return posterior.clip(0, 1)
+
+
+def posteriors(affinity: Floats, log_odds: Floats | None = None) -> Floats:
+    """(shots - 1, priors): `boundary_posterior` under each prior. `log_odds` is further evidence for each boundary."""
+    scenes = coherence(affinity)
+    opening = 0 if log_odds is None else np.pad(log_odds, 1)[:, None]
+    scores = np.stack([weight * scenes + opening - cost for weight, cost in PARTITION_PRIORS])
+    return boundary_posterior(scores, LONGEST_SCENE_SHOTS).T
 
 
 def scene_cost(shots: int) -> float:

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.vectors import Floats
-from ..features.affinity import rank_affinity
+from ..features.affinity import rank_affinities
 from ..shots.fragments import join_fragments
 from .affinity import TILE_SHOTS, Shots, tiles
-from .cues import posteriors
+from .partitions import posteriors
 
 THRESHOLD = 0.35
 SHORTEST_SCENE_IN_SHOTS = 2.5  # in median shot lengths
@@ -24,9 +24,7 @@ def untrained_scores(shots: Shots, log_odds: Floats, breaks: NDArray[np.bool_] |
     for tile, core in tiles(count, TILE_SHOTS):
         shown = np.arange(count)[tile] if breaks is None else tile.start + np.flatnonzero(~breaks[tile])
         affinity = np.zeros((tile.stop - tile.start,) * 2)
-        kinds = [
-            rank_affinity(features[shown], slow) for features in shots.values() for slow in (False, True)
-        ]
+        kinds = [each for features in shots.values() for each in rank_affinities(features[shown])]
         affinity[np.ix_(shown - tile.start, shown - tile.start)] = np.mean(kinds, axis=0)
         of_tile = posteriors(affinity, log_odds[tile.start : tile.stop - 1]).mean(1)
         scores.append(of_tile[core.start - tile.start : core.stop - tile.start])

@@ -16,7 +16,7 @@ BLACK = 24  # of 255
 LIT_SHARE = 0.05  # a line is black unless this share of it is brighter
 WRITING, WRITING_SHARE = 128, 0.005  # or unless this share is this bright
 WRITING_MARGIN = 0.02  # of a side
-TITLE_GROUND = 0.7
+MOSTLY_BLACK = 0.7
 WIDEST_BARS = 0.7  # of a side
 EVEN_BARS = 2  # pixels by which the bars of one picture may differ
 
@@ -31,29 +31,26 @@ def without_bars(pictures: Sequence[Picture]) -> list[Picture]:
 
 
 def _lit_part(brightest: NDArray[np.uint8], symmetric: bool) -> tuple[slice, slice]:
-    """Writing keeps the bar that it stands in, and a title keeps its ground."""
-    rows, columns = (_lit_lines(_brightness(lines), symmetric) for lines in (brightest, brightest.T))
-    is_title = (brightest[rows, columns] <= BLACK).mean() > TITLE_GROUND
-    return np.s_[:, :] if is_title else (rows, columns)
+    """Writing keeps the bar that it stands in, and so does a picture that is mostly black, such as a title."""
+    rows, columns = (_lit_lines(lines[:, ::2], symmetric) for lines in (brightest, brightest.T))
+    is_mostly_black = (brightest[rows, columns] <= BLACK).mean() > MOSTLY_BLACK
+    return np.s_[:, :] if is_mostly_black else (rows, columns)
 
 
-def _brightness(lines: NDArray[np.uint8]) -> NDArray[np.floating]:
-    some = lines[:, ::2]
-    has_writing = (some > WRITING).mean(1) > WRITING_SHARE
-    brightness = np.quantile(some, 1 - LIT_SHARE, axis=1)
-    return np.where(has_writing & (np.median(some, axis=1) <= BLACK), WRITING, brightness)
-
-
-def _lit_lines(brightness: NDArray[np.floating], symmetric: bool) -> slice:
-    first, last = (int(np.argmax(side > BLACK)) for side in (brightness, brightness[::-1]))
-    unlike_bars = abs(first - last) > EVEN_BARS or brightness[first] < 2 * BLACK
-    if first + last > WIDEST_BARS * len(brightness) or (symmetric and unlike_bars):
+def _lit_lines(lines: NDArray[np.uint8], symmetric: bool) -> slice:
+    brightness = np.quantile(lines, 1 - LIT_SHARE, axis=1)
+    has_writing = ((lines > WRITING).mean(1) > WRITING_SHARE) & (np.median(lines, axis=1) <= BLACK)
+    is_lit = has_writing | (brightness > BLACK)
+    first, last = int(is_lit.argmax()), int(is_lit[::-1].argmax())
+    fades_in = brightness[first] < 2 * BLACK and not has_writing[first]
+    unlike_bars = abs(first - last) > EVEN_BARS or fades_in
+    if first + last > WIDEST_BARS * len(lines) or (symmetric and unlike_bars):
         return slice(None)
-    return slice(_bar_width(brightness, first), len(brightness) - _bar_width(brightness[::-1], last))
+    return slice(_bar_width(first, has_writing), len(lines) - _bar_width(last, has_writing[::-1]))
 
 
-def _bar_width(brightness: NDArray[np.floating], black_lines: int) -> int:
+def _bar_width(black_lines: int, has_writing: NDArray[np.bool_]) -> int:
     """A bar's edge is a little soft, so one more line goes. Writing keeps a margin."""
-    if brightness[black_lines] == WRITING:
-        return max(black_lines - round(WRITING_MARGIN * len(brightness)), 0)
+    if has_writing[black_lines]:
+        return max(black_lines - round(WRITING_MARGIN * len(has_writing)), 0)
     return black_lines + bool(black_lines)

@@ -17,7 +17,6 @@ from ..features.weights import DEFAULT_DETECTOR, BackboneSpec
 from ..video.cards import Flatness
 from ..video.frames import Picture
 from ..video.pictures import fit_within, pictures_digest, resize
-from .bars import without_bars
 from .writing import find_writing
 
 NEIGHBOURS, COCO_CLASSES = 12, 80
@@ -29,7 +28,7 @@ SURE_PERSON, EDGE, SHARPEST_SHARE = 0.8, 0.02, 0.01
 # A chosen keyframe lowers the scores of those around it, out to this share of all keyframes.
 CROWDING, CROWDING_REACH = 2, 0.2
 TALLEST_TITLE = 0.6
-DESCRIPTION = 4  # a version, for the cache alone: earlier features keep their meaning
+DESCRIPTION = 5  # a version, for the cache alone: earlier features keep their meaning
 DEFAULT_WEIGHTS = {
     "shown before": -1,
     "repeats": -0.5,
@@ -72,11 +71,10 @@ class ImportanceExtractor(Extractor):
         """Per keyframe: `embeddings`, `objects` (80), `colours` (hue, saturation, luminance), `looks` (contrast,
         sharpness), `edges` (the strength of the sharpest), `slides` and `titles`.
 
-        All are of the pictures without their bars.
         `boxes` has a row per detection: keyframe, whether it is a person, confidence, four sides.
         """
         return self.cached(
-            pictures_digest(pictures), lambda: _describe(without_bars(pictures), self.backbone, self.detector)
+            pictures_digest(pictures), lambda: _describe(pictures, self.backbone, self.detector)
         )
 
 
@@ -99,23 +97,25 @@ def _describe(pictures: Sequence[Picture], backbone: BackboneSpec, detector: str
         colours.append([hue, saturation, grey.mean()])
         looks.append([grey.std(), sharpness(square)])
         edges.append(np.log1p(np.quantile(_laplacian(square), 1 - SHARPEST_SHARE)))
+    flatness = [Flatness.of(square) for square in squares]
+    titles = [
+        _title_size(picture) if each.is_card else 0 for picture, each in zip(pictures, flatness, strict=True)
+    ]
     return {
         "embeddings": embed(backbone.source, squares),
         "objects": shares * confidences,
         "colours": np.array(colours, np.float32),
         "looks": np.array(looks, np.float32),
         "edges": np.array(edges, np.float32),
-        "slides": np.array([Flatness.of(square).is_slide for square in squares]),
-        "titles": np.array([_title_size(*each) for each in zip(pictures, squares, strict=True)], np.float32),
+        "slides": np.array([each.is_slide for each in flatness]),
+        "titles": np.array(titles, np.float32),
         "boxes": np.array(boxes, np.float32).reshape(-1, 7),
     }
 
 
-def _title_size(picture: Picture, square: Picture) -> float:
-    """For a card, the height of its tallest writing, as a share of its own. A page of credits does not count."""
-    if not Flatness.of(square).is_card:
-        return 0
-    heights = np.diff(find_writing(picture)[:, 1::2])
+def _title_size(card: Picture) -> float:
+    """The height of its tallest writing, as a share of its own. A page of credits does not count."""
+    heights = np.diff(find_writing(card)[:, 1::2])
     return float(heights.max(initial=0)) if heights.sum() <= TALLEST_TITLE else 0
 
 

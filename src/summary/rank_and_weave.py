@@ -85,7 +85,7 @@ def rank_and_weave(
     pictures = [still.picture() for still in stills]
     cropped = without_bars(pictures)
     with run_ahead(map(saliency_maps, [cropped]), depth=1) as salient:  # one model loads while the other runs
-        described = ranker.extractor.of_pictures(pictures)
+        described = ranker.extractor.of_pictures(cropped)
         (saliency,) = salient
     ranked = ranks_by_share(ranker.score(described, np.array(frames))).tolist()
     ranks = [corrected.get(frame, rank) for frame, rank in zip(frames, ranked, strict=True)]

@@ -8,8 +8,9 @@ from omegaconf import DictConfig, OmegaConf
 from ..core.console import messages
 from .layout import CONFIG
 
-# By setting: 0.1's default, and today's.
+# By setting: what 0.1 did, and today's default. A run whose config lacks the setting did the former.
 CHANGED_DEFAULTS: dict[str, tuple[object, object]] = {
+    "datamodule.cut_bars": (False, True),
     "datamodule.features": ("context", "content"),
     "datamodule.shortest_s": (2, 0),
 }
@@ -22,9 +23,7 @@ def keep_earlier_defaults(config: DictConfig, folder: Path, overrides: Collectio
         return
     earlier = OmegaConf.load(run / CONFIG)
     for key, (then, now) in CHANGED_DEFAULTS.items():
-        if key not in overrides and (OmegaConf.select(earlier, key), OmegaConf.select(config, key)) == (
-            then,
-            now,
-        ):
+        had_earlier_default = OmegaConf.select(earlier, key, default=then) == then
+        if had_earlier_default and key not in overrides and OmegaConf.select(config, key) == now:
             OmegaConf.update(config, key, then)
             messages.print(f"Keeping {key}={then}, with which {run} was made.")

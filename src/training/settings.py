@@ -73,6 +73,7 @@ def from_format_1(earlier: Settings, now: Settings) -> Settings:
         "model.scheduler_interval": "epoch",
         "datamodule.split_by": "video",
         "datamodule.skip_bad": False,
+        "datamodule.cut_bars": False,
     }
     unused = within(now, "datamodule.backbone", "datamodule.fold", "datamodule.folds")  # where it had none
     return unused | {key: value for key, value in implied.items() if key in now} | upgraded
