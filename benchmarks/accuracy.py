@@ -3,17 +3,21 @@
 import sys
 import tempfile
 
-from benchmarks.measure import SHOTLAB, measure, real_data
+from benchmarks.measure import SHOTLAB, measure, quietly, real_data
+from shotlab import train
 
 SCENES = "experiment=scenes datamodule=bbc"
+RESTRAINED = "model.net.dropout=0.95 model.net.hidden=4 model.optimizer.weight_decay=1.5"
 EXPERIMENTS = {  # in each, {} is the folder of real data
     "scenes": f"{SCENES} datamodule.root={{}}/bbc datamodule.fold=0,1,2",
     "bbc_to_ovsd": f"{SCENES} datamodule.root={{}}/bbc datamodule.test_root={{}}/ovsd datamodule.fold=0,1,2",
     "ovsd_to_bbc": f"{SCENES} datamodule.root={{}}/ovsd datamodule.test_root={{}}/bbc datamodule.fold=0,1,2",
     "bbc_and_ovsd": f"{SCENES} datamodule.root=[{{}}/bbc,{{}}/ovsd] datamodule.fold=0,1,2",
+    "restrained": f"{SCENES} datamodule.root={{}}/bbc datamodule.fold=0,1,2 {RESTRAINED}",
+    "restrained_to_ovsd": f"{SCENES} datamodule.root={{}}/bbc datamodule.test_root={{}}/ovsd datamodule.fold=0,1,2 "
+    + RESTRAINED,
     "lgss": "experiment=lgss datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2",
-    "lgss_small": "experiment=lgss_small datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2 "
-    "model.net.fusion=fixed,attention",
+    "lgss_small": "experiment=lgss_small datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2",
     "siamese": "experiment=siamese datamodule.root={}/copies datamodule.fold=0,1,2",
     "siamese_published": "experiment=siamese_published datamodule.root={}/copies datamodule.fold=0,1,2",
     "trn": "experiment=trn datamodule.root={}/copies",
@@ -25,9 +29,24 @@ EXPERIMENTS = {  # in each, {} is the folder of real data
     "concepts_head": "experiment=concepts_head datamodule.root={}/concepts seed=0,1,2,3",
 }
 
+
+def sweep(name, folder):
+    overrides = [each.replace("{}", str(real_data())) for each in EXPERIMENTS[name].split()]
+    train("-m", *overrides, f"hydra.sweep.dir={folder}/runs")
+
+
+def after_pretraining(folder):
+    """`lgss_small`, from the weights that `bassl` gives on each fold's own training films."""
+    for fold in range(3):
+        data = "datamodule=bbc", f"datamodule.root={real_data()}/bbc", f"datamodule.fold={fold}"
+        train("experiment=bassl", *data, f"hydra.run.dir={folder}/bassl/{fold}")
+        start = f"init_from={folder}/bassl/{fold}/checkpoints/best.ckpt"
+        train("experiment=lgss_small", *data, start, f"hydra.run.dir={folder}/runs/{fold}")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or EXPERIMENTS:
-        overrides = [each.replace("{}", str(real_data())) for each in EXPERIMENTS[name].split()]
-        with tempfile.TemporaryDirectory() as sweep:
-            cost = measure(SHOTLAB, "train", "-m", *overrides, f"hydra.sweep.dir={sweep}")
-            print(f"{name}: {cost.seconds:.0f} s\n{measure(SHOTLAB, 'report', sweep).output}", flush=True)
+    for name in sys.argv[1:] or [*EXPERIMENTS, "bassl"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            with quietly():
+                after_pretraining(scratch) if name == "bassl" else sweep(name, scratch)
+            print(f"{name}\n{measure(SHOTLAB, 'report', f'{scratch}/runs').output}", flush=True)

@@ -2,27 +2,45 @@
 
 import json
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import combinations
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from benchmarks.measure import real_data
-from shotlab import detect_shots, find_copies, find_templates, index_videos
+from references.real_sets import our_scores, our_starts, score_copies, score_shots, score_things
+from shotlab import find_copies, find_templates, index_videos, list_videos
 from shotlab.core.console import print_table
-from shotlab.metrics.shots import SLACK_FRAMES, count_hits, shot_scores
 from shotlab.video.reader import VideoReader
 from shotlab.video.writer import write_video
-from tests.support.videos import decode
 
 PLACE_SOURCES = ("30", "155", "190")
+VPDQ_DISTANCE, VPDQ_QUALITY = 31, 50
 REPLACED_S, COPY_RATE = 317.3, 25
 
 
-def our_starts(video):
-    return [shot.start_frame for shot in detect_shots(video).shots[1:]]
+def pictures_of(video):
+    with av.open(video) as container:
+        return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+
+
+def vpdq_scores(videos):
+    """Each pair's larger share of frames that have a near hash in the other video, with vPDQ's default limits."""
+    import vpdq
+
+    def bits_of(video):
+        hashes = [each.hex for each in vpdq.computeHash(str(video)) if each.quality >= VPDQ_QUALITY]
+        return np.unpackbits(np.frombuffer(bytes.fromhex("".join(hashes)), np.uint8)).reshape(-1, 256)
+
+    bits, scores = {video.name: bits_of(video) for video in videos}, {}
+    for a, b in combinations([name for name in bits if len(bits[name])], 2):
+        if (near := (bits[a][:, None] != bits[b]).sum(2) <= VPDQ_DISTANCE).any():
+            scores[frozenset((a, b))] = max(near.any(0).mean(), near.any(1).mean())
+    return scores
 
 
 def scenedetect_starts(video):
@@ -31,44 +49,12 @@ def scenedetect_starts(video):
     return [start.frame_num for start, _ in detect(str(video), AdaptiveDetector())[1:]]
 
 
-def score_shots(folder, starts=our_starts, names=None):
-    """A start at a frame that the labels are unsure of does not count."""
-    counts = []
-    for name, truth in json.loads((folder / "truth.json").read_text()).items():
-        if names and name not in names:
-            continue
-        labels = np.zeros(truth["transitions"][-1]["last_frame"] + 1, dtype=int)
-        for each in truth["transitions"]:
-            labels[each["first_frame"] : each["last_frame"] + 1] = 1 if each["kind"] == "cut" else 2
-        unsure = np.array(truth.get("unsure_frames", []))
-        sure = [start for start in starts(folder / name) if (np.abs(unsure - start) > SLACK_FRAMES).all()]
-        counts.append(count_hits(sure, labels))
-    return shot_scores(np.sum(counts, axis=0))
-
-
-def score_copies(data, library):
-    """Clips that were both padded from one film truly look alike, so such pairs do not count."""
-    truth = json.loads((data / "copies/truth.json").read_text())
-    true = {frozenset((pair["a"], pair["b"])) for pair in truth["pairs"]}
-    padded = {name for name, video in truth["videos"].items() if "embedded" in video["edits"]}
-    found = {
-        frozenset((match.a.name, match.b.name)): match.score for match in find_copies(library, 0).matches
-    }
-    found = {pair: score for pair, score in found.items() if pair in true or not pair <= padded}
-    right, scores = np.array([pair in true for pair in found]), np.array(list(found.values()))
-    return {
-        "micro_AP": average_precision_score(right, scores) * right.sum() / len(true),
-        "precision": right[scores >= 0.5].mean(),
-        "recall": right[scores >= 0.5].sum() / len(true),
-    }
-
-
 def score_templates(data, library, folder):
     """A template is three frames of an original, and its topic's videos are relevant."""
     videos = json.loads((data / "copies/truth.json").read_text())["videos"]
     originals = {video["topic"]: name for name, video in videos.items() if video["edits"] == ["original"]}
     for topic, name in originals.items():
-        frames = decode(data / "copies/core_dataset" / topic / name)[1]
+        frames = pictures_of(data / "copies/core_dataset" / topic / name)
         (folder / topic).mkdir(parents=True)
         for quarter in (1, 2, 3):
             Image.fromarray(frames[len(frames) * quarter // 4]).save(folder / topic / f"{quarter}.png")
@@ -80,28 +66,6 @@ def score_templates(data, library, folder):
     return {"mAP": np.mean(precisions)}
 
 
-def score_things(truth, hits):
-    """A template's best hit in a video counts. It is right if it and the thing's time share half of their union."""
-    true, best = {(row["template"], row["video"]): row for row in truth}, {}
-    for hit in sorted(hits, key=lambda hit: -hit.score):
-        best.setdefault((hit.query, hit.video.name), hit)
-
-    def is_right(key):
-        if key not in true or key not in best:
-            return False
-        starts_s, ends_s = ((true[key][end], getattr(best[key], end)) for end in ("start_s", "end_s"))
-        return min(ends_s) - max(starts_s) >= (max(ends_s) - min(starts_s)) / 2
-
-    right = sum(map(is_right, best))
-    small = np.mean([is_right(key) for key, row in true.items() if row["small"]])
-    scores = {
-        "precision": right / len(best),
-        "recall": right / len(true),
-        "F1": 2 * right / (len(best) + len(true)),
-    }
-    return scores | {"recall of small things": small}
-
-
 def report_things(data, library):
     truth, rows = json.loads((data / "things/truth.json").read_text()), []
     for name, videos in (("things", data / "things/videos"), ("with clips", data / "clips")):
@@ -110,6 +74,25 @@ def report_things(data, library):
             {"library": name} | score_things(truth, find_templates(library, data / "things/templates").hits)
         )
     print_table(rows, "kinds of thing")
+
+
+def report_keep(data, library):
+    videos, copies = json.loads((data / "copies/truth.json").read_text())["videos"], find_copies(library)
+    kept = [
+        " and ".join(videos[keep.name]["edits"])
+        for group, keep in zip(copies.groups, copies.keep, strict=True)
+        if any(videos[path.name]["edits"] == ["original"] for path in group)
+    ]
+    print(f"suggested for keeping, in the {len(kept)} groups that have their original: {dict(Counter(kept))}")
+
+
+def report_reuploads(data, library):
+    """A goal and its re-upload; a sky and a phone's recording of it on a laptop; another video on that laptop."""
+    index_videos(data / "reuploads", library)
+    for match in find_copies(library).matches:
+        print(f"reuploads: {match.a.name} and {match.b.name}: {match.kind}, {len(match.segments)} ranges")
+    for pair, share in vpdq_scores(file.path for file in list_videos(library)).items():
+        print(f"reuploads, by vPDQ: {' and '.join(sorted(pair))}: {share:.0%} of the frames")
 
 
 def report_trailer(data, library):
@@ -144,7 +127,7 @@ def report_replaced_second(data, folder):
                 )
                 yield from [picture] * (round(frame.end_s * COPY_RATE) - round(frame.time_s * COPY_RATE))
 
-    film, other = data / "films/big_buck_bunny_full.mp4", decode(data / "clips/105.mp4")[1]
+    film, other = data / "films/big_buck_bunny_full.mp4", pictures_of(data / "clips/105.mp4")
     index_videos([film, write_video(folder / "copy.mp4", frames(), COPY_RATE, crf="28")], folder / "library")
     (match,) = find_copies(folder / "library").matches
     print(f"a second replaced at {REPLACED_S} s: {match.kind}; only in each: {match.only_a}, {match.only_b}")
@@ -159,7 +142,10 @@ if __name__ == "__main__":
         )
     with tempfile.TemporaryDirectory() as scratch:
         index_videos(data / "copies/core_dataset", library := Path(scratch, "library"))
-        print_table([score_copies(data, library)], "copies")
+        methods = {"copies": our_scores(library), "vPDQ": vpdq_scores(data.glob("copies/core_dataset/*/*"))}
+        print_table([{"method": name} | score_copies(data, each) for name, each in methods.items()], "copies")
+        report_keep(data, library)
+        report_reuploads(data, Path(scratch, "reuploads"))
         print_table([score_templates(data, library, Path(scratch, "templates"))], "templates")
         report_things(data, Path(scratch, "things"))
         report_trailer(data, Path(scratch, "films"))

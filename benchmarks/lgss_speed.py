@@ -6,8 +6,8 @@ import time
 import torch
 
 from benchmarks.measure import measure
+from references.literal_bnet import LiteralBNet
 from shotlab.nets import lgss
-from tests.support.literal_bnet import LiteralBNet
 
 SHAPES = {"place": [2048], "cast": [512], "action": [512], "audio": [512]}
 BATCH = 32  # from 64 on, the literal net does not fit in 24 GB

@@ -1,12 +1,13 @@
 """Time and memory of whole processes, for the benchmarks."""
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,13 @@ def measure(*command, **environment):
     if process.returncode:
         sys.exit(f"{command} failed:\n{text}")
     return Cost(seconds, peak / 1e6, text)
+
+
+@contextmanager
+def quietly():
+    """Hide what runs in this process print. A failure still shows its error."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        yield
 
 
 def real_data():

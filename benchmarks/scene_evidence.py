@@ -1,12 +1,15 @@
 """What each kind of evidence adds to `shotlab scenes` with no training."""
 
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import average_precision_score, f1_score
 
 from benchmarks.measure import real_data
+from references.speech_mixes import shares_following_speech
 from shotlab import detect_shots
 from shotlab.core.console import print_table
 from shotlab.features.weights import BackboneSpec
@@ -72,3 +75,8 @@ if __name__ == "__main__":
         ]
     )
     print_table(list(score_film(data / "films/big_buck_bunny_full.mp4")), "Big Buck Bunny")
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(
+            [shares_following_speech(data, Path(scratch))],
+            "Mixes that are nearer to their speech than their music",
+        )

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.measure import real_data
+from benchmarks.measure import quietly, real_data
 from shotlab import train
 from shotlab.core.console import print_table
 
@@ -23,7 +23,8 @@ def rows_of(path):
 def run(folder, *overrides):
     """Copies are the test's, of unseen topics. Takes are paired within each action and group."""
     data = f"datamodule.root={real_data()}/copies", f"datamodule.predict_root={real_data()}/takes"
-    train("experiment=siamese", *data, *overrides, f"hydra.run.dir={folder}")
+    with quietly():
+        train("experiment=siamese", *data, *overrides, f"hydra.run.dir={folder}")
     copies = [
         float(row["similarity"]) for row in rows_of(folder / "test/predictions.csv") if row["copy"] == "1"
     ]

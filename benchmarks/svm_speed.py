@@ -3,14 +3,16 @@
 import json
 import tempfile
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.measure import SHOTLAB, cold, real_data
+from references.plain_svms import published_protocol
 from shotlab.concepts.svm_search import KernelSearch
-from tests.concepts.test_training import loaded
-from tests.support.plain_svms import published_protocol
+from shotlab.datamodules.multisensor import Multisensor
+from shotlab.features.weights import BackboneSpec
 
 COSTS = [10.0**power for power in range(-8, 9)]
 
@@ -25,7 +27,9 @@ if __name__ == "__main__":
             f"hydra.run.dir={run}",
         )
         scores = json.loads(Path(run, "metrics.json").read_text())
-    data, start = loaded(root), time.perf_counter()
+    data = Multisensor(root, asdict(BackboneSpec.named(None)), shared_folds=False)
+    data.load()
+    start = time.perf_counter()
     search = KernelSearch(data.features.open(), data.video_of, COSTS)
     for labels, folds in zip(data.labels.T, data.video_folds.T, strict=True):
         for fold in range(data.folds):

@@ -16,13 +16,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, index_videos, list_videos
 from shotlab.core.files import write_bytes
 from shotlab.nets.checkpoint import load_net
 from shotlab.video.pictures import to_jpeg
 from tests.support.damage import spoil
 from tests.support.libraries import clip, save
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 SHOTLAB = Path(sys.executable).with_name("shotlab")
 

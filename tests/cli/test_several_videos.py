@@ -9,10 +9,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from references.plain_writer import encode
 from shotlab import detect_scenes, detect_shots, extract_scenes, summarize
 from shotlab.formats.rank_labels import read_rank_labels
 from shotlab.video.folders import output_names
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 NAMES = ["a.mp4", "=<img src=x onerror=alert(1)>.mp4", "trip/a.mp4"]
 

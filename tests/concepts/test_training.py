@@ -10,12 +10,12 @@ from hydra import compose, initialize_config_module
 from hydra.utils import instantiate
 from PIL import Image
 
+from references.plain_svms import published_protocol
+from references.plain_writer import encode
 from shotlab import detect_concepts, extract_concepts
 from shotlab.formats.demo_sets import write_demo_concepts
 from shotlab.formats.multisensor import ORIGINAL_NAMES, write_concept_set
 from shotlab.synthetic.clips import demo_shot
-from tests.support.plain_svms import published_protocol
-from tests.support.videos import encode
 
 
 def loaded(root, *overrides):

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from scipy.signal import resample
 
+from references.plain_writer import encode
 from shotlab import find_copies, find_video, index_videos
 from shotlab.copies.checking.agreement import Verdict
 from shotlab.copies.checking.ranges import END_COST, Step, _gains, _shared
 from tests.support.libraries import RATE, clip, save, scaled, spans, take
-from tests.support.videos import encode, tone
+from tests.support.videos import tone
 
 A, B = clip(1, 8), clip(2, 8)
 

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from benchmarks.command_accuracy import score_copies
+from references.plain_writer import encode
+from references.real_sets import our_scores, score_copies
 from shotlab import find_copies, find_video, index_videos
 from shotlab.copies.alignment import align
 from shotlab.copies.groups import group_duplicates
 from shotlab.core.vectors import unit
 from shotlab.video.reader import VideoReader
 from tests.support.libraries import RATE, clip, save, scaled, spans
-from tests.support.videos import encode
 
 A, B = clip(1, 8), clip(2, 8)
 
@@ -132,10 +132,10 @@ def real(data, tmp_path_factory):
 
 
 def test_accuracy_on_real_copies(data, real):
-    scores = score_copies(data, real)
-    assert scores["micro_AP"] >= 0.985
+    scores = score_copies(data, our_scores(real))
+    assert scores["micro_AP"] >= 0.99
     assert scores["precision"] >= 0.99
-    assert scores["recall"] >= 0.96
+    assert scores["recall"] >= 0.972
 
 
 def test_real_skylines(data, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from benchmarks.command_accuracy import score_things
+from references.real_sets import score_things
 from shotlab import ShotlabError, find_templates, find_text, index_videos, list_templates, remove_template
 from shotlab.copies.decisions import Decisions, Subject
 from shotlab.copies.opening import open_library

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, detect_scenes
 from shotlab.datamodules.movienet import MovieNet
 from shotlab.features.runners import embed
@@ -16,7 +17,7 @@ from shotlab.scenes import pictured_films
 from shotlab.synthetic.clips import demo_shot
 from shotlab.video.pictures import read_picture, resize
 from tests.support.runs import SMALL_LGSS
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 SHOTS, LABELS = 12, [0, 0, 0, 1, 0, 0, 0, -1, 0, 0, 0, 1]
 

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, extract_scenes
 from shotlab.datamodules.bbc import BBC
 from shotlab.formats.demo_sets import (
@@ -18,7 +19,7 @@ from shotlab.formats.demo_sets import (
 from shotlab.formats.multisensor import write_concept_set
 from shotlab.formats.split_files import read_split_file
 from tests.support.runs import SCENES, SMALL_LGSS, small, table, write_films
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 
 def names(root, **settings):

@@ -7,12 +7,13 @@ import torch
 import transformers
 from timm.models._hub import save_for_hf
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, detect_scenes
 from shotlab.features.backbones import IMAGENET
 from shotlab.features.runners import embed
 from shotlab.features.weights import BackboneSpec, model_folder
 from shotlab.synthetic.clips import demo_shot
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 
 @pytest.mark.parametrize(("name", "width"), [("mobilenet", 960), ("resnet18", 512), ("dinov2", 384)])

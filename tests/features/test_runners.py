@@ -4,12 +4,17 @@ import sys
 
 import numpy as np
 import pytest
+from transformers import AutoModel, AutoTokenizer
 
+from references.plain_writer import encode
+from shotlab.core.vectors import unit
 from shotlab.features.devices import has_gpu
 from shotlab.features.networks import TorchRunner
 from shotlab.features.runners import GraphRunner, default_models
+from shotlab.features.siglip import embed_phrases
+from shotlab.features.weights import DEFAULT_TEXT_MODEL, model_folder
 from shotlab.synthetic.collage import collage
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 
 @pytest.mark.parametrize(("job", "source"), default_models().items())
@@ -26,6 +31,20 @@ def test_a_shipped_graph_computes_what_torch_does(job, source):
             np.testing.assert_allclose(output, values, atol=tolerance)
 
 
+def test_sentences_are_embedded_as_transformers_does():
+    phrases = ["A dog", "كلب صغير", "一只狗", 80 * "very " + "long"]
+    folder = model_folder(DEFAULT_TEXT_MODEL)
+    model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    lowered = [phrase.lower() for phrase in phrases]
+    tokens = tokenizer(lowered, padding="max_length", truncation=True, max_length=64, return_tensors="pt")
+    expected = model.requires_grad_(False).text_model(input_ids=tokens["input_ids"]).pooler_output.numpy()
+    found = embed_phrases(DEFAULT_TEXT_MODEL, phrases)
+    np.testing.assert_allclose(found.vectors, unit(expected), atol=1e-5)
+    assert [*found.scale, *found.bias] == pytest.approx(
+        [model.logit_scale.exp().item(), model.logit_bias.item()]
+    )
+
+
 # The hook ends the program before ONNX Runtime is loaded, if its reports have not been switched off.
 WATCHED = """
 import os, sys
@@ -36,7 +55,7 @@ sys.addaudithook(watch)
 import shotlab
 shotlab.detect_scenes("v.mp4"), shotlab.summarize("v.mp4", "summary"), shotlab.index_videos("v.mp4", "library")
 shotlab.list_videos("library"), shotlab.find_copies("library"), shotlab.find_video("library", "v.mp4")
-shotlab.review_server("library")
+shotlab.review_server("library"), shotlab.find_text("library", "shapes")
 print(*{"onnxruntime", "torch"} & set(sys.modules))
 """
 

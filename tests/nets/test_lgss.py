@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from references.literal_bnet import LiteralBNet
 from shotlab.nets.bnet import BNet
 from shotlab.nets.lgss import LGSS
-from tests.support.literal_bnet import LiteralBNet
 
 SHAPES = {"place": [24], "cast": [8], "action": [8], "audio": [257, 90]}
 

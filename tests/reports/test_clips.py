@@ -9,9 +9,10 @@ import av
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, cut_clips, detect_shots
 from shotlab.shots.detect import Shot
-from tests.support.videos import decode, encode, reel, tone
+from tests.support.videos import decode, reel, tone
 
 
 def properties(path):
@@ -120,11 +121,15 @@ def test_subtitles_follow_their_pictures(video, tmp_path, copy):
         assert (track.language, cues) == ("ara", [(0, 500, "Grüße"), (1000, 250, "Bye")])
 
 
-def test_joined_recordings_are_not_copied(tmp_path):
+def test_joined_recordings_are_not_copied_and_do_not_stop_the_others(tmp_path, shotlab):
     part = encode(tmp_path / "a.ts", reel(1, 2), rate=Fraction(25))
     (tmp_path / "joined.ts").write_bytes(2 * part.read_bytes())
     with pytest.raises(ShotlabError, match="no single clock"):
         cut_clips(detect_shots(tmp_path / "joined.ts"), tmp_path / "clips", copy=True)
+    videos = tmp_path / "joined.ts", part
+    result = json.loads(shotlab("shots", *videos, "--split", tmp_path / "clips", "--copy", "--json"))
+    assert [clip["video"] for clip in result["clips"]] == [str(part)] * 2
+    assert ["no single clock" in each["reason"] for each in result["failed"]] == [True]
 
 
 @pytest.mark.thorough

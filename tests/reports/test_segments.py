@@ -9,10 +9,11 @@ import numpy as np
 import opentimelineio as otio
 import pytest
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, detect_scenes, detect_shots, save_segments, split_video
 from shotlab.formats.labels import read_table
 from shotlab.video.pictures import from_jpeg, to_jpeg
-from tests.support.videos import decode, encode, reel, tone, wait_until_at
+from tests.support.videos import decode, reel, tone, wait_until_at
 
 NTSC = Fraction(24000, 1001)
 NAME = '=é, a:b <img src=x onerror=alert(1)> "مرحبا" #1?.mp4'

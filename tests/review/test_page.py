@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from references.plain_writer import encode
 from shotlab import find_copies, find_templates, index_videos, remove_videos
 from shotlab.copies.decisions import Decisions, Subject
 from shotlab.copies.opening import open_library
@@ -17,7 +18,7 @@ from shotlab.review.media import mime_type_if_in_step
 from shotlab.review.rows import Rows
 from tests.support.libraries import RATE, clip, save
 from tests.support.nodes import wait_for
-from tests.support.videos import decode, encode
+from tests.support.videos import decode
 
 A, B = clip(1), clip(2)
 NAME = "<img src=x onerror=alert(1)>'\" مرحبا"

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, detect_scenes, extract_scenes
 from shotlab.features.affinity import rank_affinity
 from shotlab.features.weights import BackboneSpec
@@ -15,7 +16,7 @@ from shotlab.synthetic.clips import demo_shot
 from shotlab.synthetic.films import demo_film
 from shotlab.video.source import Video
 from tests.support.runs import weights_of
-from tests.support.videos import blend, encode, reel, tone
+from tests.support.videos import blend, reel, tone
 
 
 def starts(result):

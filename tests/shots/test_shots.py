@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from benchmarks.command_accuracy import score_shots
+from references.plain_writer import encode
+from references.real_sets import score_shots
 from shotlab import detect_shots
 from shotlab.nets.transition_net import TransitionNet
 from shotlab.nets.transition_numpy import NET_REACH, run_net
@@ -20,7 +21,7 @@ from shotlab.shots.cues import _CORRELATOR, CUE_WIDTH, REACH, transition_cues
 from shotlab.shots.detector import FrameScorer, ShotNet, shipped_weights
 from shotlab.synthetic.clips import demo_shot
 from shotlab.video.reader import VideoReader
-from tests.support.videos import blend, encode, reel
+from tests.support.videos import blend, reel
 
 A, B = demo_shot(1, 72), demo_shot(2, 72)
 BLACK = np.zeros_like(A)
@@ -207,18 +208,23 @@ def test_shots_imports_no_torch(tmp_path):
 
 
 def test_the_experiment_gives_weights_that_the_detector_runs(train, tmp_path):
-    metrics = train(
-        tmp_path, "experiment=shots", "datamodule.root=demo", "datamodule.reels=2", "trainer.max_epochs=1"
+    settings = (
+        "datamodule.root=demo",
+        "datamodule.reels=5",
+        "datamodule.batch_size=1",
+        "trainer.max_epochs=15",
     )
-    assert 0 <= metrics["test/F1"] <= 1
+    train(tmp_path, "experiment=shots", *settings)
     assert set(np.load(tmp_path / "test/shot_detector.npz")) == set(shipped_weights())
-    assert detect_shots(encode(tmp_path / "v.mp4", A), tmp_path / "checkpoints/best.ckpt").frames == 72
+    found = detect_shots(encode(tmp_path / "v.mp4", reel(4, 5, 6)), tmp_path / "checkpoints/best.ckpt")
+    assert [shot.start_frame for shot in found.shots] == [0, 36, 72]
 
 
 def test_accuracy_on_real_reels(data):
     scores = score_shots(data / "shots")
     assert scores["F1"] >= 0.98
-    assert min(scores["recall_cuts"], scores["recall_gradual"]) >= 0.95
+    assert scores["recall_cuts"] >= 0.99
+    assert scores["recall_gradual"] >= 0.96
 
 
 def test_reported_cases(data):
@@ -226,6 +232,11 @@ def test_reported_cases(data):
         score_shots(data / "reported/shots", names=["slides.mp4", "black_gap.mp4", "on_twos.mp4"])["F1"] == 1
     )
     assert score_shots(data / "reported/shots", names=["jump_cuts.mp4"])["F1"] >= 0.8
+
+
+@pytest.mark.thorough
+def test_accuracy_on_footage_as_it_was_edited(data):
+    assert score_shots(data / "edited")["F1"] >= 0.95
 
 
 def test_stage_light_and_zooms_end_no_shot(data):

@@ -1,20 +1,22 @@
 import json
 import shutil
+from dataclasses import asdict
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+from shotlab.core.files import write_csv
+from shotlab.datamodules.ranked_keyframes import RankedKeyframes
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.demo_sets import write_demo_ranks
 from shotlab.formats.rank_labels import read_rank_labels
 from shotlab.lightning_modules.losses import ordinal_loss
 from shotlab.nets.importance_net import ImportanceNet
 from shotlab.summary.importance import (
-    ImportanceExtractor,
-    content_features,
     context_features,
-    default_importance,
     published_features,
 )
 from shotlab.synthetic.clips import demo_shot
@@ -37,7 +39,10 @@ def test_the_features(count):
     after = [1 - first @ other / np.linalg.norm(first) / np.linalg.norm(other) for other in others[:12]]
     assert features[0, :24] == pytest.approx([0] * 12 + after + [0] * (12 - len(after)), abs=1e-6)
     assert features.shape == (count, 107)
-    assert np.isfinite(context_features(described, np.arange(count))).all()
+    context = context_features(described, np.arange(count))
+    assert context.shape == (count, 22)
+    hue = described["colours"][:, 0]
+    assert context[:, 0] == pytest.approx((hue - hue.mean()) / (hue.std() + 1e-3), abs=1e-5)
     assert [tuple(w.shape) for w in ImportanceNet({"published": [107]}).parameters()][::2] == [
         (16, 107),
         (4, 16),
@@ -94,22 +99,20 @@ def test_a_bad_json_rank_names_its_line(root, refusal):
     )
 
 
-def test_training_and_use_see_the_same_pictures_and_no_spacing():
-    pictures = [demo_shot(seed, 1)[0] // 2 + 64 for seed in range(3)]
-    extractor = ImportanceExtractor(BackboneSpec.named(None))
-    narrow, wide = (
-        extractor.of_pictures([np.pad(each, ((bar, bar), (0, 0), (0, 0))) for each in pictures])
-        for bar in (9, 30)
-    )
-    for rank in (content_features, default_importance):
-        assert rank(narrow, np.array([0, 1, 900])) == pytest.approx(rank(wide, np.array([0, 50, 100])))
+def test_black_bars_and_spacing_change_no_feature(tmp_path):
+    def features(name, bar, frames):
+        rows = []
+        for video, (seed, frame) in product(range(3), enumerate(frames)):
+            picture = demo_shot(3 * video + seed, 1)[0] // 2 + 64
+            (tmp_path / name).mkdir(exist_ok=True)
+            path = f"{video}-{seed}.png"
+            Image.fromarray(np.pad(picture, ((bar, bar), (0, 0), (0, 0)))).save(tmp_path / name / path)
+            rows.append({"video": video, "frame": frame, "path": path, "rank": seed})
+        write_csv(tmp_path / name / "keyframes.csv", rows)
+        data = RankedKeyframes(tmp_path / name, asdict(BackboneSpec.named(None)), folds=3)
+        data.load()
+        return next(iter(data.test_dataloader()))
 
-
-def test_a_run_keeps_the_default_that_it_was_made_with(train, tmp_path):
-    job, run = ("experiment=importance", "trainer.max_epochs=1"), tmp_path / "run"
-    then = train(run, *job, "datamodule.features=context")
-    again = train(tmp_path / "again", *job, "train=false", f"ckpt_path={run}/checkpoints/best.ckpt")
-    assert again["test/kendall_tau"] == then["test/kendall_tau"]
-    train(run, *job[:1], "trainer.max_epochs=2", "resume=true")
-    assert "features: context" in (run / "config.yaml").read_text()
-    assert not (run / "earlier-1/checkpoints").exists()
+    narrow, wide = features("narrow", 9, [0, 1, 900]), features("wide", 30, [0, 50, 100])
+    for name in ("features", "baseline"):
+        torch.testing.assert_close(narrow[name], wide[name])

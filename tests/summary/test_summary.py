@@ -4,18 +4,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw, ImageFont
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, summarize
 from shotlab.core.vectors import unit
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.rank_labels import read_rank_labels
+from shotlab.nets.checkpoint import load_net
+from shotlab.summary.importance import ImportanceExtractor, published_features
 from shotlab.summary.keyframes import choose_keyframes, first_pass
 from shotlab.summary.samples import LEAST_SAMPLES, SampleExtractor
 from shotlab.synthetic.clips import demo_clip
 from shotlab.video.source import Video
 from tests.support.libraries import scaled
-from tests.support.videos import blend, decode, encode, wait_until_at
+from tests.support.videos import blend, decode, wait_until_at
 
 CLIPS = [demo_clip(seed, 2, 24) for seed in range(5)]
 BLACK = np.zeros_like(CLIPS[0][:24])
@@ -211,8 +215,28 @@ def test_keyframes_that_the_user_ranked_stay(video, tmp_path):
         summarize(video, tmp_path)
 
 
-@pytest.mark.parametrize("experiment", ["importance", "importance_published"])
-def test_a_checkpoint_ranks_a_video(video, train, tmp_path, experiment):
-    train(tmp_path, f"experiment={experiment}", "trainer.max_epochs=3")
-    summary = summarize(video, tmp_path / "out", 2, tmp_path / "checkpoints/best.ckpt")
-    assert sorted(keyframe.rank for keyframe in summary.keyframes) == [0, 2]
+def test_a_checkpoint_ranks_a_video_by_what_it_has_learned(train, tmp_path):
+    """In the demo set, the brighter picture ranks higher. With the net's sign turned, so does the darker one."""
+    train(tmp_path, "experiment=importance", "trainer.max_epochs=30")
+    content = torch.load(tmp_path / "checkpoints/best.ckpt")
+    for name, weight in content["state_dict"].items():
+        weight *= -1 if name.endswith("weight") else 1
+    torch.save(content, tmp_path / "turned.ckpt")
+    dim, bright = CLIPS[0] // 2, CLIPS[1] // 2 + 110
+    video = encode(tmp_path / "v.mp4", np.concatenate([dim, bright]))
+    for checkpoint, ranks in (("checkpoints/best.ckpt", [2, 0]), ("turned.ckpt", [0, 2])):
+        summary = summarize(video, tmp_path / "out", 2, tmp_path / checkpoint)
+        assert [keyframe.rank for keyframe in summary.keyframes] == ranks
+
+
+def test_the_published_net_ranks_a_video_in_the_order_of_its_outputs(train, tmp_path):
+    train(tmp_path, "experiment=importance_published", "trainer.max_epochs=1")
+    video, checkpoint = encode(tmp_path / "v.mp4", np.concatenate(CLIPS)), tmp_path / "checkpoints/best.ckpt"
+    keyframes = summarize(video, tmp_path / "out", 5, checkpoint).keyframes
+    pictures = [np.asarray(Image.open(keyframe.image)) for keyframe in keyframes]
+    features = published_features(
+        ImportanceExtractor(BackboneSpec.named(None)).of_pictures(pictures), np.arange(5)
+    )
+    chances = load_net(checkpoint, "importance")[0](torch.from_numpy(features)).softmax(1)
+    best_first = (chances @ torch.arange(4.0)).argsort().tolist()
+    assert [keyframes[number].rank for number in best_first] == [0, 1, 2, 2, 3]

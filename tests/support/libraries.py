@@ -4,9 +4,9 @@ from dataclasses import astuple
 
 import numpy as np
 
+from references.plain_writer import encode
 from shotlab.synthetic.clips import DEMO_RATE, demo_clip, demo_shot
 from shotlab.video.pictures import resize
-from tests.support.videos import encode
 
 RATE = DEMO_RATE
 

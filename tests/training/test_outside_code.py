@@ -12,6 +12,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from sklearn.metrics import roc_auc_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from references.plain_writer import encode
 from shotlab import ShotlabError, register_net
 from shotlab.nets import registry
 from shotlab.nets.checkpoint import load_net
@@ -27,7 +28,7 @@ from tests.support.runs import (
     weights_of,
     write_films,
 )
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 from tests.support.wandb_runs import offline_runs
 
 OUTSIDE = "tests.support.outside"

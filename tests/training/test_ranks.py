@@ -50,7 +50,7 @@ def test_every_experiment_on_two_ranks(train, tmp_path, nodes, trainer):
     run_on_nodes(nodes, 2 // nodes, *as_one_sweep(jobs, tmp_path), *trainer, ON_CPU, "trainer.max_epochs=1")
     for name in jobs:
         job = tmp_path / f"quick_{name}"
-        assert scores_of(metrics_of(job))
+        assert set(scores_of(metrics_of(job)).values()) != {None}, name
         assert all(weight.isfinite().all() for weight in weights_of(job).values()), name
         if "trainer=ddp" in trainer:
             on_one = train(

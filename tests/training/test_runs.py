@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 
@@ -13,7 +12,7 @@ from shotlab.formats.demo_sets import write_bbc, write_movienet
 from shotlab.nets.checkpoint import load_net
 from shotlab.training.overrides import quote_path
 from tests.support.pickles import RunsCode
-from tests.support.runs import weights_of
+from tests.support.runs import table, weights_of
 
 SCENES = ("experiment=scenes", "datamodule=bbc", "trainer.max_epochs=4")
 SMALL_LGSS = ("model.net.hidden=8", "model.net.channels=8", "trainer.max_epochs=2")
@@ -46,12 +45,15 @@ def test_a_run_folder_is_complete(run):
     assert json.loads((folder / "provenance.json").read_text())["versions"]["torch"].startswith("2.")
 
 
+def saved_average_precision(folder):
+    rows = table(folder / "test/predictions.csv")
+    return average_precision_score([int(row["label"]) for row in rows], [float(row["score"]) for row in rows])
+
+
 def test_the_saved_predictions_give_the_reported_score(run):
     folder, metrics = run
-    rows = list(csv.DictReader((folder / "test/predictions.csv").open()))
-    assert len(rows) == 3 * 79
-    expected = average_precision_score([int(r["label"]) for r in rows], [float(r["score"]) for r in rows])
-    assert metrics["test/AP"] == pytest.approx(expected)
+    assert len(table(folder / "test/predictions.csv")) == 3 * 79
+    assert metrics["test/AP"] == pytest.approx(saved_average_precision(folder))
 
 
 @pytest.mark.parametrize("trainer", ["cpu", "ddp_cpu"])
@@ -80,16 +82,22 @@ def test_a_reused_folder_keeps_the_earlier_run(run, train, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "overrides",
+    ("overrides", "modalities"),
     [
-        SMALL_LGSS,
-        (*SMALL_LGSS, "experiment=lgss", "model.net.fusion=attention", "datamodule.modalities=[place,audio]"),
-        (*SMALL_LGSS, "experiment=lgss", "datamodule=bbc"),
-        ("experiment=scenes", "trainer.max_epochs=2"),
+        ((), ["action", "audio", "cast", "place"]),
+        (
+            ("experiment=lgss", "model.net.fusion=attention", "datamodule.modalities=[place,audio]"),
+            ["audio", "place"],
+        ),
+        (("experiment=lgss", "datamodule=bbc"), ["hsv", "vgg19"]),
     ],
 )
-def test_each_scene_config_trains(train, tmp_path, overrides):
-    assert all(0 <= score <= 1 for score in scores_of(train(tmp_path, *overrides)).values())
+def test_lgss_takes_its_branches_from_the_data_and_reports_what_it_predicts(
+    train, tmp_path, overrides, modalities
+):
+    metrics = train(tmp_path, *SMALL_LGSS, *overrides)
+    assert load_net(tmp_path / "checkpoints/best.ckpt", "scenes")[0].modalities == modalities
+    assert metrics["test/AP"] == pytest.approx(saved_average_precision(tmp_path))
 
 
 @pytest.mark.parametrize("overrides", [SMALL_LGSS, ("experiment=scenes", "trainer.max_epochs=2")])
@@ -104,7 +112,9 @@ def test_films_with_few_shots_or_no_boundary(train, tmp_path, overrides):
         np.save(root / f"cast_feat/{name}.npy", np.ones((shots, 4)))
     metrics = train(tmp_path / "run", *overrides, f"datamodule.root={root}")
     assert metrics["test/mAP"] is None  # undefined, not zero
-    assert 0 < metrics["test/mIoU"] <= 1
+    # Of the two test films, one is a single shot. The other's two shots are one scene, or are wrongly two halves.
+    is_split = int(table(tmp_path / "run/test/predictions.csv")[0]["found"])
+    assert metrics["test/mIoU"] == (0.5 if is_split else 1)
 
 
 class OtherData(DataModule):
@@ -170,7 +180,7 @@ def bbc_map(train, folder, root):
 
 
 def test_bbc_reaches_its_figure(data, train, tmp_path):
-    assert bbc_map(train, tmp_path, data / "bbc")[0] >= 0.52
+    assert bbc_map(train, tmp_path, data / "bbc")[0] >= 0.53
 
 
 def test_bbc_with_moved_labels_falls_to_chance(data, train, tmp_path):

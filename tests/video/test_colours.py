@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from av.codec.context import Flags
 
+from references.plain_writer import encode
 from shotlab import ShotlabError
 from shotlab.video.reader import VideoReader
-from tests.support.videos import decode, encode
+from tests.support.videos import decode
 
 BT709_TO_BT2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
 

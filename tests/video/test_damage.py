@@ -8,6 +8,7 @@ import av
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab import (
     check_videos,
     detect_shots,
@@ -18,7 +19,7 @@ from shotlab import (
     summarize,
 )
 from shotlab.video.reader import VideoReader
-from tests.support.videos import CODECS, encode, reel, tone
+from tests.support.videos import CODECS, reel, tone
 
 RATE = 25
 STATING_A_LENGTH = ("mp4", "mov", "mkv", "webm", "avi", "flv")

@@ -4,13 +4,14 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab import ShotlabError
 from shotlab.video import opening
 from shotlab.video.audio import SILENCE_DB, Spectrogram, spectrum_between
 from shotlab.video.reader import VideoReader
 from shotlab.video.scan import scan
 from shotlab.video.source import Video
-from tests.support.videos import CODECS, decode, encode, reel, tone
+from tests.support.videos import CODECS, decode, reel, tone
 
 PICTURES = reel(1, 2, frames=25)
 

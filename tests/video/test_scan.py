@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab.synthetic.clips import demo_shot
 from shotlab.video.frames import THUMBNAIL
 from shotlab.video.reader import Fidelity, VideoReader
 from shotlab.video.sampling import SampleStream
 from shotlab.video.source import Video
 from shotlab.video.stills import pick, squares
-from tests.support.videos import decode, encode, reel
+from tests.support.videos import decode, reel
 
 
 @pytest.mark.parametrize("rate", [0.4, 2, 10, 60])

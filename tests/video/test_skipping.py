@@ -9,11 +9,12 @@ import av
 import numpy as np
 import pytest
 
+from references.plain_writer import encode
 from shotlab.video import reader as reader_module
 from shotlab.video import skipping
 from shotlab.video.groups import has_groups
 from shotlab.video.reader import VideoReader
-from tests.support.videos import encode, reel
+from tests.support.videos import reel
 
 PICTURES = reel(1, 2, 3, frames=40)[:, :64, :96]
 ENCODINGS = {  # the suffix, the encoder and its options
