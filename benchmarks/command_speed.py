@@ -31,7 +31,7 @@ def full_hd():
             stream = output.add_stream(
                 "libx264", FULL_HD_RATE, width=1920, height=1080, bit_rate=FULL_HD_BITS
             )
-            stream.thread_type = "FRAME"  # one slice a frame, as the ffmpeg command writes it
+            stream.codec_context.thread_type = "FRAME"  # one slice a frame, as the ffmpeg command writes it
             for number, frame in zip(range(FULL_HD_S * FULL_HD_RATE), frames, strict=False):
                 scaled = frame.reformat(1920, 1080, interpolation="BICUBIC")
                 scaled.pts, scaled.time_base = number, 1 / stream.codec_context.framerate

@@ -69,5 +69,10 @@ def cold(*command):
 
 def bare_decode(video):
     """PyAV decoding every frame on all cores, and doing nothing with it."""
-    script = "import av, sys\nc = av.open(sys.argv[1])\nc.streams.video[0].thread_type = 'AUTO'\n"
-    return measure(sys.executable, "-c", script + "for _ in c.decode(video=0): pass", video)
+    script = [
+        "import av, sys",
+        "container = av.open(sys.argv[1])",
+        "container.streams.video[0].codec_context.thread_type = 'AUTO'",
+        "for _ in container.decode(video=0): pass",
+    ]
+    return measure(sys.executable, "-c", "\n".join(script), video)

@@ -9,13 +9,14 @@ import numpy as np
 def encode(path, pictures, codec="libx264", rate=24, times_s=None, sound=None, prepare=None, **container):
     with av.open(f"file:{path}", "w", options=container) as output:
         stream = output.add_stream(codec, rate)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = {"gif": "rgb8", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
-        stream.bit_rate = 1_000_000
+        context = stream.codec_context
+        context.height, context.width = pictures[0].shape[:2]
+        context.pix_fmt = {"gif": "rgb8", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+        context.bit_rate = 1_000_000
         if codec == "libx264":  # or the same pictures give another file from run to run
-            stream.options["x264-params"] = "cpu-independent=1"
+            context.options["x264-params"] = "cpu-independent=1"
         if times_s is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            context.time_base = Fraction(1, 1000)
         if prepare:
             prepare(stream)
         if sound is not None:

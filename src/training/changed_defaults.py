@@ -13,6 +13,8 @@ CHANGED_DEFAULTS: dict[str, tuple[object, object]] = {
     "datamodule.cut_bars": (False, True),
     "datamodule.features": ("context", "content"),
     "datamodule.shortest_s": (2, 0),
+    "model.costs": ([0.01, 0.1, 1, 10, 100, 1000], [float(f"1e{power}") for power in range(-8, 9)]),
+    "monitor.metric": ("val/accuracy", "val/F1"),
 }
 
 

@@ -73,7 +73,7 @@ class VideoFile:
         self._file.seek(0)
         try:
             options = {"protocol_whitelist": "none", "fflags": flags or "0"}
-            return av.open(self._file, "r", container_options=options, metadata_errors="replace")
+            return av.open(self._file, "r", container_options=options)
         except (av.FFmpegError, OSError):
             raise self._not_video() from None
 

@@ -44,7 +44,7 @@ def in_thirds(path):
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
     def key_every_second(stream):
-        stream.options["x264-params"] += ":keyint=24:min-keyint=24:scenecut=0"
+        stream.codec_context.options["x264-params"] += ":keyint=24:min-keyint=24:scenecut=0"
 
     path = tmp_path_factory.mktemp("clips") / "v.mp4"
     return encode(path, reel(1, 2, 3, 4), sound=tone(500, 6), prepare=key_every_second)

@@ -155,7 +155,8 @@ def test_a_library_lists_the_damage_and_keeps_the_whole_copy(tmp_path, capsys):
     assert capsys.readouterr().err.count("a.mp4: damaged") == 1
     assert [bool(file.shown.damage) for file in list_videos(tmp_path / "library")] == [True, False]
     copies = find_copies(tmp_path / "library")
-    assert (copies.keep, copies.keep_reasons) == ([whole], ["the least damaged"])
+    assert copies.keep == [whole]
+    assert copies.keep_reasons == ["the least damaged; but another has a higher resolution"]
     remove_videos(whole, tmp_path / "library")
     assert check_videos(whole, tmp_path / "library").videos[0].status == "partly held"
 

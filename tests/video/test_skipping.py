@@ -52,7 +52,7 @@ def made(tmp_path_factory, name):
         # For root, SVT-AV1 makes its caller a real-time thread, which would starve all later tests.
         with ThreadPoolExecutor(1) as thread:
             thread.submit(
-                encode, path, PICTURES, codec, prepare=lambda it: it.options.update(options)
+                encode, path, PICTURES, codec, prepare=lambda it: it.codec_context.options.update(options)
             ).result()
         assert os.sched_getscheduler(0) != os.SCHED_FIFO
     return path

@@ -20,7 +20,9 @@ BOUNDS = dict.fromkeys(FRACTIONS + RECALLS, (0.0, 1.0)) | {
     "kendall_tau": (-1.0, 1.0),
     "rank_MAE": (0.0, math.inf),
 }
-NAMING_KEYS = {"experiment", "model", "run"}
+NET_CLASS = "model.net._target_"
+NAMING_KEYS = {"experiment", "model", "run", NET_CLASS}
+ALL_BUT_LAST_WORD = r"[^.]*\."
 FOLDERS_AND_QUOTES = r"[^,\[]*/(?=[^,\]'])|'"
 NOT_OF_THE_TEST = ("on its training videos",)
 
@@ -83,26 +85,33 @@ def results_tables(jobs: Sequence[Job], metrics: Sequence[str]) -> list[ResultsT
 def _names(entries: Sequence[Entry]) -> dict[int, str]:
     """By each entry's id. Keys and paths keep only their last word, unless another shares that."""
     settings = {setting for entry in entries for setting in entry.settings.items()}
-    keys = _shortened({key for key, _ in settings}, r"[^.]*\.")
-    values = {key: _shortened({v for k, v in settings if k == key}, FOLDERS_AND_QUOTES) for key in keys}
+    keys = _shortened({key for key, _ in settings}, ALL_BUT_LAST_WORD)
+    dropped = dict.fromkeys(keys, FOLDERS_AND_QUOTES) | {NET_CLASS: ALL_BUT_LAST_WORD}
+    values = {key: _shortened({v for k, v in settings if k == key}, dropped[key]) for key in keys}
 
     def word(key: str, value: str) -> str:
         return values[key][value] if key in NAMING_KEYS else f"{keys[key]}={values[key][value]}"
 
     names = {}
     for entry in entries:
-        in_order = sorted(entry.settings.items(), key=lambda setting: setting[0] not in NAMING_KEYS)
-        words = [word(key, value) for key, value in in_order]
+        shown = [key for key in entry.settings if not _only_makes_room(key, entry)]
+        in_order = sorted(shown, key=lambda key: key not in NAMING_KEYS)
+        words = [word(key, entry.settings[key]) for key in in_order]
         is_named = entry.settings.keys() & NAMING_KEYS
         net = [] if is_named else [_subject(entry.jobs[0])]
         names[id(entry)] = entry.marked(" ".join(net + words))
     return names
 
 
+def _only_makes_room(key: str, entry: Entry) -> bool:
+    """As `~model.net` does before `+model.net._target_=...`."""
+    return key.startswith("~") and f"{key[1:]}._target_" in entry.jobs[0].settings
+
+
 def _subject(job: Job) -> str:
     """What a run is called if no setting of its own names it."""
     net = job.about("net") or job.folder.name
-    replaces_net = job.settings.keys() & {"model", "model.net", "model.net._target_"}
+    replaces_net = job.settings.keys() & {"model", "model.net", NET_CLASS}
     return str(net if replaces_net else job.settings.get("experiment", net))
 
 

@@ -100,20 +100,21 @@ class SoundEncoder:
     def __init__(self, container: av.container.OutputContainer, source: Any) -> None:
         self.container, self.samples = container, 0
         context, layout = source.codec_context, layout_of(source)
-        fits_aac = layout in AAC_LAYOUTS and source.sample_rate in (av.Codec("aac", "w").audio_rates or ())
+        fits_aac = layout in AAC_LAYOUTS and context.sample_rate in (av.Codec("aac", "w").audio_rates or ())
         is_lossless = context.codec.lossless and not context.codec.lossy
         if fits_aac and not is_lossless:
-            self.stream: Any = container.add_stream("aac", source.sample_rate, layout=layout)
-            self.stream.bit_rate = AAC_BITS_PER_CHANNEL * source.channels
+            self.stream: Any = container.add_stream("aac", context.sample_rate, layout=layout)
+            self.stream.codec_context.bit_rate = AAC_BITS_PER_CHANNEL * context.channels
         else:
             name = "pcm_s16le" if context.format.bits <= 16 else "pcm_s24le"
-            self.stream = container.add_stream(name, source.sample_rate, layout=layout)
+            self.stream = container.add_stream(name, context.sample_rate, layout=layout)
         take_tags(self.stream, source)
 
     def add(self, samples: np.ndarray[Any, Any]) -> None:
         """(channels, samples)."""
-        frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1).copy(), "flt", self.stream.layout.name)
-        frame.sample_rate, frame.pts = self.stream.sample_rate, self.samples
+        context = self.stream.codec_context
+        frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1).copy(), "flt", context.layout.name)
+        frame.sample_rate, frame.pts = context.sample_rate, self.samples
         frame.time_base = Fraction(1, frame.sample_rate)
         self.samples += samples.shape[1]
         self.container.mux(self.stream.encode(frame))
