@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,45 +11,72 @@ import torch
 from hydra.utils import get_class
 from omegaconf import OmegaConf
 
-from shotlab import detect_scenes, export_decisions, find_copies, find_video, index_videos, list_videos
+from shotlab import (
+    detect_scenes,
+    export_decisions,
+    find_copies,
+    find_video,
+    index_videos,
+    library_status,
+    list_videos,
+    report_runs,
+)
+from shotlab.copies import schema
 from shotlab.copies.opening import open_library
 from shotlab.copies.template_search import reviewed_hits
 from shotlab.copies.templates import saved_templates
-from shotlab.nets.checkpoint import load_net
+from shotlab.nets import checkpoint
 from shotlab.nets.registry import NETS
+from shotlab.training import layout
+from shotlab.training.changed_defaults import CHANGED_DEFAULTS, keep_earlier_defaults
 from tests.support.libraries import clip, save
 
-STORED = Path(__file__).parent / "stored/format-1"
+STORED = Path(__file__).parent / "stored"
+FIRST, SECOND = STORED / "format-1", STORED / "format-2"
+JOB = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4"
+
+
+@pytest.fixture(params=[FIRST, SECOND], ids=lambda folder: folder.name)
+def stored(request):
+    return request.param
+
+
+def test_todays_formats_are_stored():
+    formats = {checkpoint.FORMAT, schema.FORMAT, layout.FORMAT}
+    assert max(formats) == len(list(STORED.iterdir()))
 
 
 @pytest.mark.parametrize("name", NETS)
-def test_a_checkpoint_gives_the_outputs_that_it_gave(name):
+def test_a_checkpoint_gives_the_outputs_that_it_gave(stored, name):
     """Each holds a small net with random weights, and under `example` an input and its output."""
-    content = torch.load(STORED / f"{name}.ckpt", weights_only=True)
-    net, _ = load_net(STORED / f"{name}.ckpt", content["shotlab"]["task"])
+    content = torch.load(stored / f"{name}.ckpt", weights_only=True)
+    net, card = checkpoint.load_net(stored / f"{name}.ckpt", content["shotlab"]["task"])
+    assert content["shotlab"].items() <= asdict(card).items()
     given, expected = content["example"]
     torch.testing.assert_close(net(given), expected, atol=1e-4, rtol=1e-4)
 
 
-def test_a_run_is_evaluated_continued_and_applied(train, tmp_path):
-    job = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4", f"ckpt_path={STORED / 'run/last.ckpt'}"
-    then = json.loads((STORED / "run/metrics.json").read_text())
+def test_a_run_is_evaluated_continued_and_applied(stored, train, tmp_path):
+    job = *JOB, f"ckpt_path={stored / 'run/last.ckpt'}"
+    then = json.loads((stored / "run/metrics.json").read_text())
     assert train(tmp_path / "tested", *job, "train=false")["test/AP"] == pytest.approx(
         then["test/AP"], abs=1e-3
     )
     assert train(tmp_path / "continued", *job, "trainer.max_epochs=3")["val/loss"] < then["val/loss"]
-    assert len(detect_scenes(save(tmp_path, v=clip(1))[0], 2, STORED / "run/last.ckpt").scenes) == 2
+    assert len(detect_scenes(save(tmp_path, v=clip(1))[0], 2, stored / "run/last.ckpt").scenes) == 2
 
 
-def test_a_library_keeps_its_matches_templates_and_decisions(tmp_path):
+def test_a_library_keeps_its_matches_templates_and_decisions(stored, tmp_path):
     """It holds `clip(1)` as a, its mirror image as b, `clip(2)` as c, and a template from c at 3 s."""
-    library = shutil.copytree(STORED / "library", tmp_path / "library")
+    library = shutil.copytree(stored / "library", tmp_path / "library")
     assert [file.path.stem for file in list_videos(library)] == ["a", "b", "c"]
     (match,) = find_copies(library).matches
     assert (match.a.stem, match.b.stem, match.kind, match.decision) == ("a", "b", "duplicate", "accepted")
-    assert len(export_decisions(library, tmp_path / "decisions.csv")) == 1
+    assert len(export_decisions(library, tmp_path / "decisions.csv")) == {FIRST: 1, SECOND: 2}[stored]
     with open_library(library) as store:
-        ((_, hit),) = reviewed_hits(store, saved_templates(store), 0.5)
+        hits = [hit for _, hit in reviewed_hits(store, saved_templates(store), 0.5)]
+    (hit,) = [hit for hit in hits if hit.kind == "same picture"]
+    assert hit.decision == {FIRST: None, SECOND: "accepted"}[stored]
     assert (hit.query, hit.video.stem, hit.start_s, hit.end_s) == ("thing", "c", 2.5, 3.5)
     (new,) = save(tmp_path, new=clip(2)[8:])
     best = find_video(library, new).hits[0]
@@ -57,11 +85,42 @@ def test_a_library_keeps_its_matches_templates_and_decisions(tmp_path):
     assert len(find_copies(library).matches) == 2
 
 
-def test_a_run_folder_resumes_in_place(train, tmp_path, capsys, monkeypatch):
-    run = shutil.copytree(STORED / "run", tmp_path / "run")
+def test_a_library_of_format_2_keeps_its_checks_and_stills_with_the_videos_away(tmp_path):
+    library = shutil.copytree(SECOND / "library", tmp_path / "library")
+    assert library_status(library).outdated == 0
+    with open_library(library) as store:
+        hits = reviewed_hits(store, saved_templates(store), 0.5)
+        assert store.database.execute("SELECT count(checked) FROM comparisons").fetchone() == (1,)
+    assert {hit.video.stem for _, hit in hits if hit.kind == "same kind"} == {"a", "b", "c"}
+
+
+def test_a_run_of_format_2_is_reported_with_its_intervals():
+    (table,) = report_runs(SECOND / "run").tables
+    score = table.rows[0].scores["F1"]
+    assert score.value == json.loads((SECOND / "run/metrics.json").read_text())["test/F1"]
+    assert score.low < score.value < score.high
+
+
+@pytest.mark.parametrize("key", CHANGED_DEFAULTS)
+def test_an_earlier_run_keeps_a_default_that_has_changed(key, tmp_path):
+    then, now = CHANGED_DEFAULTS[key]
+
+    def resumed(earlier_value, overrides=()):
+        earlier, config = OmegaConf.create(), OmegaConf.create({"resume": True, "ckpt_path": None})
+        OmegaConf.update(earlier, key, earlier_value)
+        OmegaConf.save(earlier, tmp_path / "config.yaml")
+        OmegaConf.update(config, key, now)
+        keep_earlier_defaults(config, tmp_path, overrides)
+        return OmegaConf.select(config, key)
+
+    assert (resumed(then), resumed(now), resumed(then, [key])) == (then, now, now)
+
+
+def test_a_run_folder_of_format_1_resumes_in_place(train, tmp_path, capsys, monkeypatch):
+    run = shutil.copytree(FIRST / "run", tmp_path / "run")
     (run / "checkpoints").mkdir()
     (run / "last.ckpt").rename(run / "checkpoints/last.ckpt")
-    job = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4", "resume=true"
+    job = *JOB, "resume=true"
     then = json.loads((run / "metrics.json").read_text())
     assert train(run, *job, "trainer.max_epochs=1") == then
     assert "is finished" in capsys.readouterr().err
@@ -75,13 +134,13 @@ def test_a_run_folder_resumes_in_place(train, tmp_path, capsys, monkeypatch):
 
 
 def test_a_new_learning_rate_is_not_ignored(refusal):
-    job = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4", f"ckpt_path={STORED / 'run/last.ckpt'}"
+    job = *JOB, f"ckpt_path={FIRST / 'run/last.ckpt'}"
     assert "its own model.optimizer.lr=0.003" in refusal(*job, "model.optimizer.lr=0.1")
 
 
 @pytest.mark.parametrize("name", NETS)
-def test_a_checkpoint_loads_as_its_task(name):
+def test_a_checkpoint_loads_as_its_task(stored, name):
     target = OmegaConf.load(files("shotlab.conf") / f"model/{name}.yaml")._target_
-    given, expected = torch.load(STORED / f"{name}.ckpt")["example"]
-    task = get_class(target).load_from_checkpoint(STORED / f"{name}.ckpt").eval()
+    given, expected = torch.load(stored / f"{name}.ckpt")["example"]
+    task = get_class(target).load_from_checkpoint(stored / f"{name}.ckpt").eval()
     torch.testing.assert_close(task.net(given), expected, atol=1e-4, rtol=1e-4)

@@ -23,7 +23,10 @@ def properties(path):
             "frame": (frame.width, frame.height, frame.format.name, frame.rotation, frame.interlaced_frame),
             "colours": (frame.colorspace, frame.color_trc, frame.color_primaries),
             "shape": picture.sample_aspect_ratio or 1,
-            "sound": [(each.sample_rate, each.channels, each.language) for each in container.streams.audio],
+            "sound": [
+                (each.codec_context.sample_rate, each.codec_context.channels, each.language)
+                for each in container.streams.audio
+            ],
             "tags": {key: container.metadata.get(key) for key in ("creation_time", "location", "title")},
         }
 
@@ -48,6 +51,15 @@ def video(tmp_path_factory):
 
     path = tmp_path_factory.mktemp("clips") / "v.mp4"
     return encode(path, reel(1, 2, 3, 4), sound=tone(500, 6), prepare=key_every_second)
+
+
+def test_a_tag_that_is_not_utf8_does_not_stop_the_cutting(video, tmp_path):
+    (source := tmp_path / "v.mp4").write_bytes(
+        video.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler")
+    )
+    assert source.read_bytes() != video.read_bytes()
+    clips = cut_clips(in_thirds(source), tmp_path / "clips")
+    assert sum(len(packets(clip.path)) for clip in clips) == len(packets(video))
 
 
 @pytest.mark.parametrize("copy", [False, True])

@@ -99,7 +99,7 @@ class SoundEncoder:
 
     def __init__(self, container: av.container.OutputContainer, source: Any) -> None:
         self.container, self.samples = container, 0
-        context, layout = source.codec_context, layout_of(source)
+        context, layout = source.codec_context, layout_of(source.codec_context)
         fits_aac = layout in AAC_LAYOUTS and context.sample_rate in (av.Codec("aac", "w").audio_rates or ())
         is_lossless = context.codec.lossless and not context.codec.lossy
         if fits_aac and not is_lossless:
@@ -124,7 +124,7 @@ class SoundEncoder:
 
 
 def layout_of(track: Any) -> str:
-    """A track that only counts its channels gets the usual layout for that many."""
+    """Of a track's codec context. A track that only counts its channels gets the usual layout for that many."""
     name: str = track.layout.name.replace("(side)", "")
     return (
         av.AudioLayout(f"{track.channels}c").name

@@ -46,8 +46,8 @@ class _SoundQueue:
     """One track's samples, until their clip takes them."""
 
     def __init__(self, source: Any) -> None:
-        self.source, self.rate = source, source.sample_rate
-        self.soundtrack = Soundtrack(self.rate, layout_of(source), self._append)
+        self.source, self.rate = source, source.codec_context.sample_rate
+        self.soundtrack = Soundtrack(self.rate, layout_of(source.codec_context), self._append)
         self.pieces: deque[tuple[int, Samples]] = deque()  # each with the number of its first sample
 
     def _append(self, piece: Samples) -> None:

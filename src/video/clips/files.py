@@ -67,7 +67,8 @@ def subtitle_tracks(source: VideoFile) -> list[Any]:
 
 
 def sound_tracks(source: VideoFile) -> list[Any]:
-    return [each for each in source.container.streams.audio if each.codec_context and each.sample_rate]
+    tracks = source.container.streams.audio
+    return [track for track in tracks if track.codec_context and track.codec_context.sample_rate]
 
 
 def read_cues(path: Path) -> list[Cue]:

@@ -74,6 +74,13 @@ def test_runs_on_other_test_sets_get_tables_of_their_own(sweep, train, tmp_path)
     assert real.notes == []
 
 
+def test_a_net_from_the_command_line_is_named_by_its_class(train, tmp_path):
+    train(tmp_path / "ours", *SCENES)
+    train(tmp_path / "theirs", *SCENES, "~model.net", "+model.net._target_=tests.support.outside.Distance")
+    (result,) = report_runs(tmp_path).tables
+    assert {row.name for row in result.rows if not row.baseline} == {"scenes", "Distance"}
+
+
 def test_a_run_of_format_1_is_reported_without_intervals():
     stored = Path(__file__).parents[2] / "stored/format-1/run"
     (result,) = report_runs(stored).tables
