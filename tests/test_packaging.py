@@ -101,6 +101,8 @@ def readme_commands():
 
 # With the README's, these are all the commands. They use what its `shotlab demo` made.
 FURTHER = [
+    "shots demo/videos/film.mp4",
+    "scenes demo/videos --out all.csv",
     "videos --library library",
     "templates --library library",
     "status --library library",
@@ -149,7 +151,7 @@ def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
                 assert arguments[0] != "train" or "DEMO" in printed
         with pytest.raises(BlockingIOError):
             hub.accept()
-    assert len(readme_commands()) == 12
+    assert "| lgss_small | 3 |" in (empty / "results.md").read_text()
     (view,) = views
     assert "test/mAP" in view["spec"]
     page = (empty / "demo/index.html").read_text()
