@@ -11,7 +11,7 @@ from .films import FilmDataModule
 
 
 class MovieNet(FilmDataModule):
-    """docs/scenes.md gives the layouts."""
+    """docs/scene-data.md gives the layouts."""
 
     layout = "movienet"
 

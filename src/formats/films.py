@@ -76,7 +76,7 @@ class Wanted:
 
     def choose(self, available: Sequence[str], where: Path) -> list[str]:
         if not available:
-            raise ShotlabError(f"{where}: found no features. docs/scenes.md gives the layout.")
+            raise ShotlabError(f"{where}: found no features. docs/scene-data.md gives the layout.")
         if missing := [name for name in self.modalities or [] if name not in available]:
             raise ShotlabError(f"{where}: has no {missing[0]} features. Choose from {', '.join(available)}.")
         return sorted(set(self.modalities or available))

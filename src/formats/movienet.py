@@ -116,7 +116,7 @@ def list_movienet(root: Path, wanted: Wanted) -> ListedFilms:
         splits = dict.fromkeys(sorted(path.stem for path in files))
     if not splits:
         raise ShotlabError(
-            f"{root}: found no film. Expected meta/split318.json; docs/scenes.md gives the layouts."
+            f"{root}: found no film. Expected meta/split318.json; docs/scene-data.md gives the layouts."
         )
     rate_of, extractor = frame_rates(root, wanted), _optional(root, "extractor.json")
 

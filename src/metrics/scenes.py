@@ -1,4 +1,4 @@
-"""Scene segmentation scores, over every boundary of every film. docs/scenes.md defines them."""
+"""Scene segmentation scores, over every boundary of every film. docs/metrics.md defines them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
