@@ -66,8 +66,11 @@ def test_a_run_is_evaluated_continued_and_applied(stored, train, tmp_path):
     assert len(detect_scenes(save(tmp_path, v=clip(1))[0], 2, stored / "run/last.ckpt").scenes) == 2
 
 
-def test_a_library_keeps_its_matches_templates_and_decisions(stored, tmp_path):
+def test_a_library_keeps_its_matches_templates_and_decisions(stored, tmp_path, monkeypatch):
     """It holds `clip(1)` as a, its mirror image as b, `clip(2)` as c, and a template from c at 3 s."""
+    monkeypatch.setenv(
+        "SHOTLAB_CACHE", str(tmp_path / "cache")
+    )  # other tests have cached these videos' frames
     library = shutil.copytree(stored / "library", tmp_path / "library")
     assert [file.path.stem for file in list_videos(library)] == ["a", "b", "c"]
     (match,) = find_copies(library).matches

@@ -83,6 +83,13 @@ def content_box(frames: Frames, only_flat: bool = False) -> Box:
     return box
 
 
+def is_flat_around(box: Box, frame: NDArray[np.uint8]) -> bool:
+    """Whether what lies outside the box is flat. That is so if nothing does."""
+    is_outside = np.ones(frame.shape[:2], bool)
+    is_outside[box.top : box.bottom, box.left : box.right] = False
+    return not is_outside.any() or _is_flat(frame[is_outside].astype(np.float32), *FLAT_AT_FAIR_EDGE)
+
+
 class _Evidence:
     """A border ends in a straight edge that stays in place, and is flat, blurred or still."""
 

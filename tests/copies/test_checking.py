@@ -134,6 +134,12 @@ def test_a_picture_and_its_inset_are_not_joined_through_the_video_that_shows_bot
     assert set(matches(back=B, both=inset(A), small=A)) == {("back", "both"), ("both", "small")}
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_trimmed_start_of_a_pan_is_no_replay_of_the_rest(matches, seed):
+    match = matches(a=clip(seed), b=clip(seed)[RATE:])["a", "b"]
+    assert spans(match) == pytest.approx(np.array([[1, 6, 0, 5]]), abs=0.1)
+
+
 def test_still_footage_is_aligned_by_its_rare_changes(matches):
     whole = take(1, 60, busy_s=(44, 46))
     match = matches(a=whole, b=smaller(whole[27 * RATE : 52 * RATE]))["a", "b"]

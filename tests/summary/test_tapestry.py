@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
+from references import plain_carving
 from shotlab.summary.bars import without_bars
 from shotlab.summary.carving import find_seams
 from shotlab.summary.tapestry import WIDEST_PAGE, lay_out, row_height, weave
@@ -11,7 +12,6 @@ from shotlab.summary.tiles import Tile
 from shotlab.summary.writing import find_writing
 from shotlab.synthetic.clips import demo_shot
 from shotlab.synthetic.collage import collage
-from tests.support import plain_carving
 
 
 def columns(seams, width=0):

@@ -129,13 +129,17 @@ class _Search:
         segment = segment_of(each, found.step, ours.reel, theirs.reel)
         our_frames = ours.frames(segment.a_start_s, segment.a_end_s)
         their_frames = theirs.frames(segment.b_start_s, segment.b_end_s)
+        is_replay, known = theirs.covered[their_frames].mean() > 0.5, self._overlaps[own]
+        # One moment of a steady pan is like the next, only shifted. A replay in another framing starts with a cut.
+        if is_replay and known and not found.overlap.lies_as(known) and ours.runs_into_covered(our_frames):
+            return False
         if not found.moves:
             # A fixed camera shows the same detail at any quiet moment, so that alone counts only for a whole
             # video or for a picture of its own, and only once.
             are_whole = ours.is_nearly_all(our_frames), theirs.is_nearly_all(their_frames)
             is_whole = any(are_whole) if len(our_frames) >= SHORTEST_STILL else all(are_whole)
             is_quiet_moment = ours.stays_in_place(our_frames) or theirs.stays_in_place(their_frames)
-            if (is_quiet_moment and not is_whole) or theirs.covered[their_frames].mean() > 0.5:
+            if (is_quiet_moment and not is_whole) or is_replay:
                 return False
         ours.covered[our_frames] = theirs.covered[their_frames] = True
         self.segments.append(segment.swapped() if own else segment)

@@ -20,6 +20,7 @@ Size = tuple[int, ...]  # width, height
 CANVAS_PIXELS = 128 * 72
 LEAST_SIDE = 16  # pixels of the canvas
 LEAST_SHARED = 0.3  # of the smaller picture
+SAME_POSITION = 0.02  # of a frame's width and height
 MOST_ZOOM, MOST_STRETCH = 6.0, 3.5
 RIM = 3  # pixels, in which a frame's own edge would show as detail
 
@@ -126,6 +127,11 @@ class Overlap:
 
     def swapped(self) -> Self | None:
         return self.of(self.b, self.a, np.linalg.inv(self.a_to_b))
+
+    def lies_as(self, other: "Overlap") -> bool:
+        """Whether both put a's frame in the same place on b's."""
+        ours, theirs = (mapped(corners_of(self.a.size), each.a_to_b) for each in (self, other))
+        return bool((np.abs(ours - theirs) / self.b.size).max() < SAME_POSITION)
 
     def boxes(self) -> tuple[Box, Box]:
         """The shared part of each side's picture, inside its bars."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...core.cache.archives import Archive, Arrays
 from ...core.vectors import Values
 from ...video.audio import Soundtrack
-from ...video.borders import FRAMES_COMPARED, Frames, content_box
+from ...video.borders import FRAMES_COMPARED, Box, Frames, content_box, is_flat_around
 from ...video.frames import Frame, Sound, fitted_size
 from ...video.info import VideoInfo
 from ...video.reader import Fidelity
@@ -28,6 +28,7 @@ RATE, SIDE, QUALITY = 12, 320, 80
 # JPEG would flatten dark footage, so shadows are lifted first.
 LIFTED = (255 * (np.arange(256) / 255) ** 0.6).astype(np.uint8)
 GLIMPSE = (32, 18)
+LEAST_WITH_BARS = 2  # of the frames compared; one may be black
 FRAMES_KEPT = 256
 
 
@@ -109,10 +110,13 @@ class Reel:
 
     @cached_property
     def outline(self) -> Values:
-        """(4, 2): the corners of the picture inside any flat bars or frame that the whole video has, in pixels."""
+        """(4, 2): the corners of the picture inside any flat bars or frame that the video has, in pixels."""
         frames = self.in_colour(np.linspace(0, len(self) - 1, FRAMES_COMPARED + 2)[1:-1].astype(int))
-        shares = content_box(frames, only_flat=True).corners_in(frames)
-        corners: Values = (shares * self.size - 0.5).astype(np.float32)
+        box = content_box(frames, only_flat=True)
+        # On average over several shots, the footage around an inset is flat too. Bars are flat in single frames.
+        if sum(is_flat_around(box, frame) for frame in frames) < LEAST_WITH_BARS:
+            box = Box(0, frames.shape[1], 0, frames.shape[2])
+        corners: Values = (box.corners_in(frames) * self.size - 0.5).astype(np.float32)
         return corners
 
     def in_colour(self, numbers: NDArray[np.int64]) -> Frames:

@@ -1,6 +1,7 @@
 """One video of a pair that is being checked, and how ranges of its frames become times."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from .timing import Numbers
 FRAMES_A_SAMPLE = RATE // sampling.RATE
 SAME_PLACE = 0.5  # a correlation of two frames
 NEARLY_ALL = 0.8
+JOINT = 4  # frames, by which the end of a range may be off
 
 
 @dataclass
@@ -51,10 +53,19 @@ class Side:
     def stays_in_place(self, frames: Numbers) -> bool:
         """Whether the same place is still shown a second before these frames, or a second after."""
         pairs = (frames[0], frames[0] - RATE), (frames[-1], frames[-1] + RATE)
-        pictures = (
-            [self.reel.frame(int(n), True) for n in pair] for pair in pairs if 0 <= pair[1] < len(self.reel)
-        )
-        return any(cv2.matchTemplate(*pair, cv2.TM_CCOEFF_NORMED).item() > SAME_PLACE for pair in pictures)
+        return any(self._are_alike(own, other) for own, other in pairs if 0 <= other < len(self.reel))
+
+    def runs_into_covered(self, frames: Numbers) -> bool:
+        """Whether the footage goes on from these frames into covered ones, with no cut between."""
+        for own, direction in ((frames[0], -1), (frames[-1], 1)):
+            way = (own + direction * np.arange(-JOINT, JOINT + 1)).clip(0, len(self.reel) - 1)
+            if self.covered[way[-1]] and all(self._are_alike(*pair) for pair in pairwise(way)):
+                return True
+        return False
+
+    def _are_alike(self, one: int, other: int) -> bool:
+        pictures = (self.reel.frame(int(number), True) for number in (one, other))
+        return bool(cv2.matchTemplate(*pictures, cv2.TM_CCOEFF_NORMED).item() > SAME_PLACE)
 
 
 def segment_of(found: Range, step: int, a: Reel, b: Reel) -> Segment:
