@@ -119,6 +119,16 @@ def test_an_earlier_run_keeps_a_default_that_has_changed(key, tmp_path):
     assert (resumed(then), resumed(now), resumed(then, [key])) == (then, now, now)
 
 
+def test_svms_that_monitored_their_accuracy_stay_finished_and_can_be_evaluated(train, tmp_path):
+    run, job = tmp_path / "run", "experiment=concepts_published"
+    then = train(run, job)
+    for name in ("config.yaml", "metrics.json"):
+        (run / name).write_text((run / name).read_text().replace("val/F1", "val/accuracy"))
+    assert train(run, job, "resume=true")["val/accuracy"] == then["val/F1"]
+    again = train(tmp_path / "again", job, "train=false", f"ckpt_path={run / 'checkpoints/best.ckpt'}")
+    assert again["test/mAP"] == then["test/mAP"]
+
+
 def test_a_run_folder_of_format_1_resumes_in_place(train, tmp_path, capsys, monkeypatch):
     run = shutil.copytree(FIRST / "run", tmp_path / "run")
     (run / "checkpoints").mkdir()

@@ -6,7 +6,7 @@ from pathlib import Path
 from omegaconf import DictConfig, OmegaConf
 
 from ..core.console import messages
-from .layout import CONFIG
+from .layout import CONFIG, METRICS
 
 # By setting: what 0.1 did, and today's default. A run whose config lacks the setting did the former.
 CHANGED_DEFAULTS: dict[str, tuple[object, object]] = {
@@ -14,8 +14,9 @@ CHANGED_DEFAULTS: dict[str, tuple[object, object]] = {
     "datamodule.features": ("context", "content"),
     "datamodule.shortest_s": (2, 0),
     "model.costs": ([0.01, 0.1, 1, 10, 100, 1000], [float(f"1e{power}") for power in range(-8, 9)]),
-    "monitor.metric": ("val/accuracy", "val/F1"),
 }
+# The SVMs no longer log this score. So it is kept only by a finished run, which is then left as it is.
+WHEN_FINISHED: dict[str, tuple[object, object]] = {"monitor.metric": ("val/accuracy", "val/F1")}
 
 
 def keep_earlier_defaults(config: DictConfig, folder: Path, overrides: Collection[str]) -> None:
@@ -24,7 +25,8 @@ def keep_earlier_defaults(config: DictConfig, folder: Path, overrides: Collectio
     if not (config.resume or config.ckpt_path) or not (run / CONFIG).is_file():
         return
     earlier = OmegaConf.load(run / CONFIG)
-    for key, (then, now) in CHANGED_DEFAULTS.items():
+    is_finished = not config.ckpt_path and (run / METRICS).is_file()
+    for key, (then, now) in (CHANGED_DEFAULTS | (WHEN_FINISHED if is_finished else {})).items():
         had_earlier_default = OmegaConf.select(earlier, key, default=then) == then
         if had_earlier_default and key not in overrides and OmegaConf.select(config, key) == now:
             OmegaConf.update(config, key, then)
