@@ -1,11 +1,13 @@
 """A template search of 1,000 hours, and opening a review of 10,000 matches. The libraries are synthetic."""
 
+import json
 import os
 import shutil
 import tempfile
 import threading
 import time
 import zlib
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.library_scale import NO_STILLS, SPECTRUM
 from shotlab import find_copies, find_templates, index_videos, review_server
+from shotlab.copies.comparisons import Checked
 from shotlab.copies.fingerprints import fingerprint
 from shotlab.copies.frame_features import FrameFeatures, to_codes
 from shotlab.copies.opening import write_library
@@ -94,7 +97,13 @@ def separate_pairs(folder):
     (folder / "drives").rename(folder / "away")
     find_copies(folder / "library")
     with write_library(folder / "library") as store, store.database as database:
-        database.execute("UPDATE comparisons SET checked = iif(proposed ->> 0 > 0.9, proposed, '[0, []]')")
+        for a, b, proposed in database.execute("SELECT a, b, proposed FROM comparisons").fetchall():
+            score, segments = json.loads(proposed) or (0, [])
+            checked = Checked(score, segments) if score > 0.9 else Checked(0, [])
+            database.execute(
+                "UPDATE comparisons SET checked = ? WHERE a = ? AND b = ?",
+                [json.dumps(astuple(checked)), a, b],
+            )
     (folder / "away").rename(folder / "drives")
     review(folder / "library", "separate pairs")
 
