@@ -29,7 +29,9 @@ class SpectrogramCNN(nn.Module):
 
     def forward(self, spectrograms: Tensor) -> Tensor:
         pictures = spectrograms.reshape(-1, *spectrograms.shape[-2:], 1).permute(0, 3, 1, 2)
-        maps: Tensor = self.layers(pictures)
+        # In bfloat16, some CPUs give NaN gradients for a convolution whose input is one column wide.
+        with torch.autocast("cpu", enabled=False):
+            maps: Tensor = self.layers(pictures)
         return maps.mean((2, 3)).view(*spectrograms.shape[:-2], -1)
 
 
