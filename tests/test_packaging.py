@@ -151,6 +151,7 @@ def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
                 assert arguments[0] != "train" or "DEMO" in printed
         with pytest.raises(BlockingIOError):
             hub.accept()
+    assert len(readme_commands()) == 10
     assert "| lgss_small | 3 |" in (empty / "results.md").read_text()
     (view,) = views
     assert "test/mAP" in view["spec"]

@@ -68,9 +68,8 @@ def test_a_run_is_evaluated_continued_and_applied(stored, train, tmp_path):
 
 def test_a_library_keeps_its_matches_templates_and_decisions(stored, tmp_path, monkeypatch):
     """It holds `clip(1)` as a, its mirror image as b, `clip(2)` as c, and a template from c at 3 s."""
-    monkeypatch.setenv(
-        "SHOTLAB_CACHE", str(tmp_path / "cache")
-    )  # other tests have cached these videos' frames
+    # Other tests have cached these videos' frames.
+    monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "cache"))
     library = shutil.copytree(stored / "library", tmp_path / "library")
     assert [file.path.stem for file in list_videos(library)] == ["a", "b", "c"]
     (match,) = find_copies(library).matches
@@ -78,7 +77,7 @@ def test_a_library_keeps_its_matches_templates_and_decisions(stored, tmp_path, m
     assert len(export_decisions(library, tmp_path / "decisions.csv")) == {FIRST: 1, SECOND: 2}[stored]
     with open_library(library) as store:
         hits = [hit for _, hit in reviewed_hits(store, saved_templates(store), 0.5)]
-    (hit,) = [hit for hit in hits if hit.kind == "same picture"]
+    (hit,) = hits if stored == FIRST else [hit for hit in hits if hit.kind == "same picture"]
     assert hit.decision == {FIRST: None, SECOND: "accepted"}[stored]
     assert (hit.query, hit.video.stem, hit.start_s, hit.end_s) == ("thing", "c", 2.5, 3.5)
     (new,) = save(tmp_path, new=clip(2)[8:])

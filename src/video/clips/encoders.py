@@ -99,7 +99,8 @@ class SoundEncoder:
 
     def __init__(self, container: av.container.OutputContainer, source: Any) -> None:
         self.container, self.samples = container, 0
-        context, layout = source.codec_context, layout_of(source.codec_context)
+        context = source.codec_context
+        layout = layout_of(context)
         fits_aac = layout in AAC_LAYOUTS and context.sample_rate in (av.Codec("aac", "w").audio_rates or ())
         is_lossless = context.codec.lossless and not context.codec.lossy
         if fits_aac and not is_lossless:
@@ -123,11 +124,11 @@ class SoundEncoder:
         self.container.mux(self.stream.encode(None))
 
 
-def layout_of(track: Any) -> str:
-    """Of a track's codec context. A track that only counts its channels gets the usual layout for that many."""
-    name: str = track.layout.name.replace("(side)", "")
+def layout_of(context: Any) -> str:
+    """A track that only counts its channels gets the usual layout for that many."""
+    name: str = context.layout.name.replace("(side)", "")
     return (
-        av.AudioLayout(f"{track.channels}c").name
-        if name == f"{track.channels} channels" and track.channels <= 8
+        av.AudioLayout(f"{context.channels}c").name
+        if name == f"{context.channels} channels" and context.channels <= 8
         else name
     )
