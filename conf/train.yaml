@@ -3,6 +3,7 @@ defaults:
   - datamodule: movienet
   - model: lgss
   - backbone: mobilenet
+  - augmentation: null
   - trainer: cpu
   - callbacks: default
   - logger: csv

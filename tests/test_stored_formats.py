@@ -12,6 +12,7 @@ from hydra.utils import get_class
 from omegaconf import OmegaConf
 
 from shotlab import (
+    detect_concepts,
     detect_scenes,
     export_decisions,
     find_copies,
@@ -34,6 +35,11 @@ from tests.support.libraries import clip, save
 STORED = Path(__file__).parent / "stored"
 FIRST, SECOND = STORED / "format-1", STORED / "format-2"
 JOB = "experiment=scenes", "datamodule=bbc", "model.net.hidden=4"
+TRN_JOB = "experiment=trn", "backbone.size=64", "model.net.hidden=8", "model.net.scales=[2,3]"
+CHECKPOINTS = sorted(STORED.glob("*/*.ckpt"))
+each_checkpoint = pytest.mark.parametrize(
+    "file", CHECKPOINTS, ids=lambda file: f"{file.parent.name}-{file.stem}"
+)
 
 
 @pytest.fixture(params=[FIRST, SECOND], ids=lambda folder: folder.name)
@@ -46,14 +52,51 @@ def test_todays_formats_are_stored():
     assert max(formats) == len(list(STORED.iterdir()))
 
 
-@pytest.mark.parametrize("name", NETS)
-def test_a_checkpoint_gives_the_outputs_that_it_gave(stored, name):
+def test_every_net_is_stored():
+    assert {file.stem for file in CHECKPOINTS} == NETS.keys()
+
+
+@each_checkpoint
+def test_a_checkpoint_gives_the_outputs_that_it_gave(file):
     """Each holds a small net with random weights, and under `example` an input and its output."""
-    content = torch.load(stored / f"{name}.ckpt", weights_only=True)
-    net, card = checkpoint.load_net(stored / f"{name}.ckpt", content["shotlab"]["task"])
+    content = torch.load(file, weights_only=True)
+    net, card = checkpoint.load_net(file, content["shotlab"]["task"])
     assert content["shotlab"].items() <= asdict(card).items()
-    given, expected = content["example"]
-    torch.testing.assert_close(net(given), expected, atol=1e-4, rtol=1e-4)
+    check_example(net, file)
+
+
+def check_example(net, file):
+    given, expected = torch.load(file, weights_only=True)["example"]
+    outputs = net(*given) if isinstance(given, tuple) else net(given)
+    torch.testing.assert_close(outputs, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_trn_of_format_2_gives_a_video_the_scores_that_it_gave(tmp_path):
+    """`concepts.json` is what 0.2 made of `clip(1)`."""
+    (tagged,) = detect_concepts(save(tmp_path, v=clip(1))[0], SECOND / "trn-run/checkpoints/last.ckpt").videos
+    then = json.loads((SECOND / "trn-run/concepts.json").read_text())
+    assert [each.score for each in tagged.concepts] == pytest.approx(
+        [each["score"] for each in then], abs=2e-3
+    )
+    assert [each.times_s for each in tagged.concepts] == [each["times_s"] for each in then]
+
+
+def test_a_trn_of_format_2_is_evaluated_anywhere_and_resumes_in_place(train, tmp_path, capsys):
+    run = shutil.copytree(SECOND / "trn-run", tmp_path / "run")
+    then = json.loads((run / "metrics.json").read_text())
+    moved = shutil.copyfile(run / "checkpoints/last.ckpt", tmp_path / "moved.ckpt")
+    for file in (run / "checkpoints/last.ckpt", moved):
+        again = train(tmp_path / f"from-{file.stem}", *TRN_JOB, "train=false", f"ckpt_path={file}")
+        for score in ("test/accuracy", "test/mAP", "val/loss"):
+            assert again[score] == pytest.approx(then[score], abs=2e-3)
+    provenance = json.loads((run / "provenance.json").read_text())
+    del provenance["digests"]  # in a clone, shotlab's own code counts as changed
+    (run / "provenance.json").write_text(json.dumps(provenance))
+    for epochs in (4, 5):
+        resumed = train(run, *TRN_JOB, "resume=true", f"trainer.max_epochs={epochs}")
+        assert "Continuing from" in capsys.readouterr().err
+    assert resumed["about"]["net"] == "trn"
+    assert resumed["val/loss"] < then["val/loss"]
 
 
 def test_a_run_is_evaluated_continued_and_applied(stored, train, tmp_path):
@@ -150,9 +193,9 @@ def test_a_new_learning_rate_is_not_ignored(refusal):
     assert "its own model.optimizer.lr=0.003" in refusal(*job, "model.optimizer.lr=0.1")
 
 
-@pytest.mark.parametrize("name", NETS)
-def test_a_checkpoint_loads_as_its_task(stored, name):
-    target = OmegaConf.load(files("shotlab.conf") / f"model/{name}.yaml")._target_
-    given, expected = torch.load(stored / f"{name}.ckpt")["example"]
-    task = get_class(target).load_from_checkpoint(stored / f"{name}.ckpt").eval()
-    torch.testing.assert_close(task.net(given), expected, atol=1e-4, rtol=1e-4)
+@each_checkpoint
+def test_a_checkpoint_loads_as_its_task(file):
+    target = OmegaConf.load(
+        files("shotlab.conf") / f"model/{file.stem.removeprefix('motion_')}.yaml"
+    )._target_
+    check_example(get_class(target).load_from_checkpoint(file).eval().net, file)

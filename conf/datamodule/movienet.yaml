@@ -9,4 +9,4 @@ pseudo_labels: null # true labels the films by their features, for pretraining
 backbone: ${backbone} # for a set that comes as key frames
 fps: 23.976 # for films that meta/fps.json does not list
 batch_size: 16
-num_workers: 0
+num_workers: auto # from the cores, on a GPU

@@ -15,4 +15,4 @@ folds: 3
 split_seed: ${seed} # with shared_folds=false, null deals the videos in name order
 shared_folds: true # false gives each concept its own folds and validates on none, which only the SVMs allow
 batch_size: 1024
-num_workers: 0
+num_workers: auto # from the cores, on a GPU

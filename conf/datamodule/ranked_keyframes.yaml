@@ -12,4 +12,4 @@ cut_bars: true # describe the pictures without their black bars, as summarize do
 fold: 0
 folds: 5
 batch_size: 64
-num_workers: 0
+num_workers: auto # from the cores, on a GPU

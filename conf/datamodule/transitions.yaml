@@ -6,4 +6,4 @@ split_file: null # replaces the set's own split
 skip_bad: false # go on without what cannot be read
 reels: 600
 batch_size: 32
-num_workers: 0
+num_workers: auto # from the cores, on a GPU

@@ -12,4 +12,4 @@ augment: false
 frames: 8
 other_moments: null # true makes other moments of the same video negatives too
 batch_size: 64
-num_workers: 0
+num_workers: auto # from the cores, on a GPU

@@ -1,5 +1,5 @@
 # @package _global_
-# The reference settings for VCDB's 28 topics.
+# The published net, with the reference settings for VCDB's 28 topics.
 defaults:
   - trn
   - override /backbone: resnet50
@@ -7,7 +7,17 @@ defaults:
 
 datamodule:
   shortest_s: 2
+  frames: 30
+  grid: null
+  thumbnail: null
+  balance: false
 model:
+  net:
+    _target_: shotlab.nets.trn.TRN
+    hidden: 256
+    dropout: 0.6
+  backbone_lr: null
+  label_smoothing: 0
   optimizer:
     _target_: torch.optim.SGD
     lr: 1e-3

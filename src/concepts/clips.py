@@ -1,18 +1,20 @@
 """A trained clip net, such as a TRN, applied to a video: a topic and an embedding for every few seconds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 
 from ..core.vectors import Values
-from ..features.clips import ClipExtractor, SpanS, equal_parts, read_clip
+from ..features.clips import ClipExtractor, Inputs, SpanS, equal_parts, inputs_of_frames
 from ..nets.checkpoint import Card
-from ..nets.trn import class_scores, embed_frames
-from ..video.proxies import proxy_duration_s, proxy_of
+from ..nets.clip_net import backbone_in, class_scores, inputs_read_by, mean_over_views
+from ..video.footage import Footage, VideoFootage
 from ..video.source import Video
 
 CLIP_S = 4  # for a checkpoint that does not say how long its clips were
@@ -21,10 +23,11 @@ CLIPS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class DescribedClips:
-    """They tile the video. `scores` is (clips, classes), and `embeddings` is (clips, width)."""
+    """They tile the video. `scores` and `labels` are (clips, classes), and `embeddings` is (clips, width)."""
 
     spans_s: list[SpanS]
     scores: Values
+    labels: NDArray[np.bool_]
     embeddings: Values
 
 
@@ -39,20 +42,23 @@ class ClipReader:
         record = card.video_extractor(path, "Train it on datamodule=vcdb_segments.")
         self.net, self.card, self.clip_s = net, card, record.get("clip_s", CLIP_S) or inf
         self.extractor = ClipExtractor.from_record(record, path, backbone)
+        self.shapes = {name: card.net["shapes"][name] for name in inputs_read_by(net, card.net["shapes"])}
 
     @torch.inference_mode()
     def describe(self, video: Video) -> DescribedClips:
-        proxy = proxy_of(video)
-        spans_s = equal_parts(0, proxy_duration_s(proxy), self.clip_s)
-        if self.card.net.get("backbone"):  # it was trained too, so its features are its own
-            size, backbone = (self.extractor.backbone.size,) * 2, self.net.get_submodule("backbone")
-            clips = (
-                torch.from_numpy(read_clip(proxy, *span, self.extractor.frames, size)) for span in spans_s
-            )
-            outputs = [self.net(embed_frames(backbone, clip[None])) for clip in clips]
-        else:
-            features = self.extractor.of_spans(proxy, spans_s).open()
-            parts = np.split(features, range(CLIPS_AT_ONCE, len(features), CLIPS_AT_ONCE))
-            outputs = [self.net(torch.tensor(part).float()) for part in parts]
+        footage = self.extractor.source_of(VideoFootage.of(video))
+        spans_s = equal_parts(0, footage.duration_s, self.clip_s)
+        outputs = [mean_over_views(self.net, each, self.shapes) for each in self._inputs(footage, spans_s)]
         logits, embeddings = map(torch.cat, zip(*outputs, strict=True))
-        return DescribedClips(spans_s, class_scores(logits, self.card.usual_lead).numpy(), embeddings.numpy())
+        scores, labels = class_scores(logits, self.card.usual_lead, self.card.least_lead)
+        return DescribedClips(spans_s, scores.numpy(), labels.numpy(), embeddings.numpy())
+
+    def _inputs(self, footage: Footage, spans_s: list[SpanS]) -> Iterator[Inputs]:
+        if self.card.net.get("backbone"):  # it was trained too, so its features are its own
+            backbone = backbone_in(self.net)
+            for clip in self.extractor.decode(footage, spans_s):
+                yield inputs_of_frames(backbone, torch.from_numpy(clip)[None], self.shapes)
+            return
+        stored = self.extractor.of_spans(footage, spans_s).open()
+        for part in np.split(stored, range(CLIPS_AT_ONCE, len(stored), CLIPS_AT_ONCE)):
+            yield {name: torch.from_numpy(part[name].astype(np.float32)) for name in self.shapes}

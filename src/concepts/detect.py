@@ -76,7 +76,7 @@ def detect_concepts(
 
     Args:
         videos: files, or folders of them.
-        checkpoint: of a concept model, or of a TRN, whose concepts are its classes.
+        checkpoint: of a concept model, or of a clip classifier, whose concepts are its classes.
         labels: phrases such as "fire" or "a crowd", for SigLIP.
         backbone: where the checkpoint's backbone is now or, with `labels`, another SigLIP.
     """
@@ -104,10 +104,9 @@ def detect_concepts(
 
 
 def _concept(
-    name: str, score: float, threshold: float, showing: NDArray[np.bool_], scores: Floats, parts: Arrays
+    name: str, score: float, present: bool, showing: NDArray[np.bool_], scores: Floats, parts: Arrays
 ) -> Concept:
     """`showing` and `scores` are of the `parts` of the video, which have a `time_s`, `start_s` and `end_s`."""
-    present = score >= threshold
     showing = showing & present
     runs = np.flatnonzero(np.diff(showing, prepend=False, append=False)).reshape(-1, 2)
     ranges = [
@@ -127,8 +126,10 @@ def _by_clips(reader: "ClipReader") -> Callable[[Video], list[Concept]]:
         start_s, end_s = np.transpose(clips.spans_s).round(3)
         parts = {"time_s": (start_s + end_s) / 2, "start_s": start_s, "end_s": end_s}
         return [
-            _concept(reader.card.class_name(number), float(each.max()), EVEN, each >= EVEN, each, parts)
-            for number, each in enumerate(clips.scores.T)
+            _concept(
+                reader.card.class_name(number), float(scores.max()), bool(given.any()), given, scores, parts
+            )
+            for number, (scores, given) in enumerate(zip(clips.scores.T, clips.labels.T, strict=True))
         ]
 
     return tag
@@ -142,7 +143,7 @@ def _by_phrases(labels: Sequence[str], model: str | None) -> Callable[[Video], l
         keyframes = extractor.of_video(video)
         scores = phrases.scores(keyframes["vectors"])
         return [
-            _concept(name, float(each.max()), EVEN, each >= EVEN, each, keyframes)
+            _concept(name, float(each.max()), bool(each.max() >= EVEN), each >= EVEN, each, keyframes)
             for name, each in zip(labels, scores.T, strict=True)
         ]
 
@@ -171,9 +172,10 @@ def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Video], list[C
             scores, thresholds = net.video_scores(margins)[-1].tolist(), net.threshold[-1].tolist()
             alone = torch.stack([net.video_scores(keyframe[None])[-1] for keyframe in margins]).numpy().T
         showing = (margins[:, -1] >= (margins[:, -1].amax(0) - NEARLY_BEST).clamp(max=0)).numpy().T
+        present = [score >= threshold for score, threshold in zip(scores, thresholds, strict=True)]
         return [
             _concept(*each, keyframes)
-            for each in zip(net.concepts, scores, thresholds, showing, alone, strict=True)
+            for each in zip(net.concepts, scores, present, showing, alone, strict=True)
         ]
 
     return tag

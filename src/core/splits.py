@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .errors import ShotlabError
 
 Item = TypeVar("Item")
+Other = TypeVar("Other")
 
 SPLITS = ("train", "val", "test")
 NO_FOLD = (
@@ -18,11 +19,20 @@ NO_FOLD = (
 
 @dataclass(frozen=True)
 class Member(Generic[Item]):
-    """A film, a video or a topic of a data set. `split` is the one that the set itself gives it, if any."""
+    """A film, a video or a topic of a data set.
+
+    Attributes:
+        split: the one that the set itself gives it, if any.
+        group: a person or a source. The members of one group never lie in two splits.
+    """
 
     name: str
     item: Item
     split: str | None = None
+    group: str | None = None
+
+    def holding(self, item: Other) -> "Member[Other]":
+        return Member(self.name, item, self.split, self.group)
 
 
 @dataclass(frozen=True)
@@ -32,10 +42,14 @@ class Splits(Generic[Item]):
     test: list[Item]
 
 
-def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, what: str) -> Splits[Item]:
-    """Test the items at `fold` modulo `folds`, and validate on evenly spaced ones of the rest."""
+def check_fold(fold: int, folds: int) -> None:
     if not isinstance(fold, int) or not 0 <= fold < folds:
         raise ShotlabError(f"datamodule.fold is {fold}. Choose from 0 to {folds - 1}.")
+
+
+def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, what: str) -> Splits[Item]:
+    """Test the items at `fold` modulo `folds`, and validate on evenly spaced ones of the rest."""
+    check_fold(fold, folds)
     test = items[fold::folds]
     rest = [item for position, item in enumerate(items) if position % folds != fold]
     if not test or len(rest) < 2:
@@ -72,9 +86,12 @@ def folds_in_order(positive: NDArray[np.bool_], folds: int) -> NDArray[np.int64]
 
 
 def deal_shared_folds(
-    positive: NDArray[np.bool_], folds: int, random: np.random.Generator
+    positive: NDArray[np.bool_ | np.integer], folds: int, random: np.random.Generator
 ) -> NDArray[np.int64]:
-    """One fold for each video (videos, concepts), as balanced as can be for all concepts, rarest first."""
+    """One fold for each video (videos, concepts), as balanced as can be for all concepts, rarest first.
+
+    A row may also be a group of videos, with their number in each class.
+    """
     rarity = positive / positive.sum(0).clip(min=1)
     shuffled = random.permutation(len(positive))
     held = np.zeros((folds, positive.shape[1]))

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from lightning import LightningDataModule
+from numpy.typing import NDArray
 from torch.utils.data import DataLoader, default_collate, default_convert
 
 from .. import synthetic
@@ -14,7 +16,7 @@ from ..core.cache.entries import fill_folder
 from ..core.cache.folder import cache_dir
 from ..core.errors import ShotlabError
 from ..core.files import Location
-from .loaders import Columns, Drawn, DrawSampler, Items, TimedLoader
+from .loaders import BalancedSampler, Columns, Drawn, DrawSampler, Items, TimedLoader, workers_for
 from .sources import Sources
 from .spec import DataSpec
 
@@ -35,7 +37,7 @@ class DataModule(LightningDataModule):
         self,
         root: Roots,
         batch_size: int = 16,
-        num_workers: int = 0,
+        num_workers: int | str = "auto",
         *,
         test_root: Location | None = None,
         predict_root: Location | None = None,
@@ -50,6 +52,8 @@ class DataModule(LightningDataModule):
         )
         self.sources = Sources([self._path(each) for each in roots], test, predict, split, skip_bad)
         self.demo = self.demo_root in self.sources.folders()
+        if num_workers != "auto" and not (isinstance(num_workers, int) and num_workers >= 0):
+            raise ShotlabError(f"datamodule.num_workers is {num_workers!r}. Give a whole number, or auto.")
         self.batch_size, self.num_workers = batch_size, num_workers
 
     def _path(self, given: object) -> Path:
@@ -90,27 +94,42 @@ class DataModule(LightningDataModule):
             self.spec = self.read()
         return self.spec
 
-    def training_loader(self, items: Items[tuple[int, int]]) -> DataLoader[Any]:
-        """Shuffled batches of `items[index, seed]`."""
+    def training_loader(
+        self, items: Items[tuple[int, int]], classes: NDArray[np.integer] | None = None
+    ) -> DataLoader[Any]:
+        """Shuffled batches of `items[index, seed]`. Given each item's class, they hold all classes equally often."""
         trainer = self.trainer
-        if trainer is None:
-            sampler = DrawSampler(items, lambda: 0, 1, 0)
-        else:
-            sampler = DrawSampler(items, lambda: trainer.global_step, trainer.world_size, trainer.global_rank)
+
+        def step() -> int:
+            return trainer.global_step if trainer else 0
+
+        ranks = (trainer.world_size, trainer.global_rank) if trainer else (1, 0)
+        sampler = (
+            DrawSampler(items, step, *ranks) if classes is None else BalancedSampler(classes, step, *ranks)
+        )
         return self._loader(items if isinstance(items, Columns) else Drawn(items), self.batch_size, sampler)
 
     def evaluation_loader(self, items: Items[int], whole: bool = False) -> DataLoader[Any]:
         """Batches in order, or with `whole` one item at a time, with no batch axis."""
         return self._loader(items, None if whole else self.batch_size, None)
 
+    def _workers(self, items: Any) -> int:
+        if isinstance(self.num_workers, int):
+            return self.num_workers
+        if self.trainer is None or isinstance(
+            items, Columns
+        ):  # such a batch is quicker to take than to pass on
+            return 0
+        return workers_for(self.trainer.strategy.root_device, self.trainer.num_devices)
+
     def _loader(self, items: Any, batch_size: int | None, sampler: DrawSampler | None) -> DataLoader[Any]:
-        kind = TimedLoader if sampler else DataLoader
+        kind, workers = TimedLoader if sampler else DataLoader, self._workers(items)
         return kind(
             items,
             batch_size=batch_size,
             sampler=sampler,
-            num_workers=self.num_workers,
-            persistent_workers=self.num_workers > 0,
+            num_workers=workers,
+            persistent_workers=workers > 0,
             collate_fn=default_collate if batch_size and not isinstance(items, Columns) else default_convert,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
             generator=torch.Generator(),  # leaves the global generator, and so dropout, untouched

@@ -1,5 +1,7 @@
 """Samplers, data sets and loaders that make a run's batches depend on its seed alone."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeVar
@@ -9,7 +11,23 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
+from ..core.threads import CORES
+
 Key = TypeVar("Key", contravariant=True)
+
+MOST_WORKERS = 8
+SHARED_MEMORY, SHARED_BYTES_PER_WORKER = "/dev/shm", 256 * 2**20  # batches reach the trainer through it
+LEAST_EPOCH = 128  # clips, so that a tiny set is not judged after every step
+
+
+def workers_for(device: torch.device, ranks_here: int) -> int:
+    """How many processes should load a rank's batches. On a CPU, the net itself keeps every core busy."""
+    if device.type != "cuda":
+        return 0
+    room = shutil.disk_usage(SHARED_MEMORY).free // SHARED_BYTES_PER_WORKER
+    # SLURM and taskset give each rank cores of its own. Otherwise the ranks share the machine's.
+    cores = min(CORES, (os.cpu_count() or 1) // ranks_here)
+    return max(min(cores - 1, room // ranks_here, MOST_WORKERS), 0)
 
 
 class Items(Protocol[Key]):
@@ -32,6 +50,27 @@ class DrawSampler(DistributedSampler[tuple[int, int]]):
         indices: list[Any] = list(super().__iter__())
         seeds = np.random.default_rng([self.seed, self.epoch, self.rank]).integers(2**62, size=len(indices))
         return zip(indices, seeds.tolist(), strict=True)
+
+
+class BalancedSampler(DrawSampler):
+    """Draws every class equally often, in epochs about as long as the set.
+
+    A class has as many places as every other, and each place draws from its own stretch of the class's items. So a
+    rare class's items are repeated, a common class's are thinned, and those of an even set are each drawn once.
+    """
+
+    def __init__(self, classes: NDArray[np.integer], step: Callable[[], int], ranks: int, rank: int) -> None:
+        self.members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+        self.places = -(-max(len(classes), LEAST_EPOCH) // len(self.members))
+        super().__init__(range(self.places * len(self.members)), step, ranks, rank)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return ((self._item(place, seed), seed) for place, seed in super().__iter__())
+
+    def _item(self, place: int, seed: int) -> int:
+        number, stretch = divmod(place, self.places)
+        members = self.members[number]
+        return int(members[(stretch * len(members) + seed % len(members)) // self.places])
 
 
 class Drawn(Dataset[Any]):

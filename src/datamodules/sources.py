@@ -77,6 +77,7 @@ class Sources:
                 if own.test and own.test[0].split == "val":
                     self.note(f"{root.resolve().name} has no test part, so its validation part is tested.")
                 parts = {name: parts[name] + getattr(own, name) for name in SPLITS}
+        parts = self._with_groups_apart(parts)
         if self.test_root:
             parts["train"] += parts["test"]
             parts["test"] = list_members(self.test_root, True)
@@ -89,7 +90,19 @@ class Sources:
         names = [each.resolve().name for each in self.roots]
         name = root.resolve().name
         prefix = name if names.count(name) == 1 else f"{name}-{self.roots.index(root) + 1}"
-        return [replace(member, name=f"{prefix}/{member.name}") for member in members]
+        return [
+            replace(member, name=f"{prefix}/{member.name}", group=member.group and f"{prefix}/{member.group}")
+            for member in members
+        ]
+
+    def _with_groups_apart(self, parts: Parts[Item]) -> Parts[Item]:
+        """A group that a stated split puts on two sides stays only on the later."""
+        last = {member.group: name for name in SPLITS for member in parts[name] if member.group}
+        kept = {name: [m for m in parts[name] if last.get(m.group or "", name) == name] for name in SPLITS}
+        names = {member.name for member in all_members(kept)}
+        left = [member.name for member in all_members(parts) if member.name not in names]
+        self.note_left_out(left, "whose group is also in a later split")
+        return kept
 
     def _as_stated(self, members: list[Member[Item]]) -> list[Member[Item]]:
         assert self.split_file is not None
@@ -109,7 +122,7 @@ class Sources:
         self.leave_out(faults)
         good = {id(members[number]): result for number, result in results.items()}
         return {
-            name: [Member(m.name, good[id(m)], m.split) for m in part if id(m) in good]
+            name: [member.holding(good[id(member)]) for member in part if id(member) in good]
             for name, part in parts.items()
         }
 
@@ -154,7 +167,9 @@ class Sources:
         self.note_left_out(repeated, "that the data holds twice")
         labelled = [member for name in SPLITS for member in parts[name]]
         self.identity = {
-            "digest": digest(sorted(digest(m.name, m.split, content(m.item)) for m in labelled)),
+            "digest": digest(
+                sorted(digest(m.name, m.split, content(m.item), *filter(None, [m.group])) for m in labelled)
+            ),
             "seen": tuple(each for m in kept["train"] + kept["val"] for each in identify(m.item)),
             "tested": {each: m.name for m in kept["test"] for each in identify(m.item)},
         }

@@ -20,6 +20,7 @@ class DataSpec:
         tested: the names of those that are tested, by digest. A checkpoint that has seen one is refused.
         left_out: the reason for each class that the data has, but that is not among `classes`.
         notes: what was left out or stood in for. They are kept with the scores.
+        caption: what a reader must know of the test. It is printed with every table of the scores.
     """
 
     shapes: dict[str, list[int]]
@@ -32,3 +33,4 @@ class DataSpec:
     tested: Mapping[str, str] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    caption: str = ""

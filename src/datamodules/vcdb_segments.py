@@ -1,84 +1,51 @@
-"""Short clips, each labelled with its topic: VCDB's annotated ranges, class folders, or lists of frames."""
+"""Short clips, each with a class: class folders, UCF101, HMDB51, lists of frames, or VCDB's annotated ranges."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from torch.utils.data import DataLoader
 
-from ..core.cache.packing import Packed
+from ..core.cache.folder import size_limit
 from ..core.errors import ShotlabError
-from ..core.files import file_digest
-from ..core.splits import SPLITS, Member, Splits, hold_out, split_by_fold
+from ..core.splits import Member, Splits
 from ..core.threads import THREADS
-from ..features.clips import ClipExtractor, SpanS, equal_parts, read_clip
-from ..features.weights import BackboneSpec
+from ..features.clips import ClipExtractor, SpanS, equal_parts
+from ..features.weights import BackboneSpec, is_video_model
 from ..formats.demo_sets import write_demo_orders
-from ..formats.topic_sets import Span, TopicVideo, read_topic_set
-from ..synthetic.edits import edit_clip
+from ..formats.groups import GROUPS_FILE, find_groups_file, groups_by_pattern, read_groups
+from ..formats.topic_sets import Span, TopicVideo, is_vcdb, read_topic_set
 from ..video.folders import find_videos
-from ..video.proxies import proxy_duration_s, proxy_of, proxy_of_pictures
+from ..video.footage import PictureFootage, VideoFootage
 from ..video.source import Video
+from .augmentation import Augmentation, CropAndLight, augmented
 from .base import DataModule, Roots
+from .clip_items import FRAME_ORDERS, ClippedVideo, Clips
+from .clip_splits import Videos, split_by_group, split_by_topic, split_by_video
 from .sources import Parts, all_members, keep
 from .spec import DataSpec
 
-HELD_SHARE = 0.15  # of each topic's videos, for validation and again for the test
-VAL_TOPICS = 0.25  # of the topics that are not tested
-
-
-@dataclass(frozen=True)
-class ClippedVideo:
-    """`features` is (clips, frames, width). `too_short` counts the ranges that gave no clip."""
-
-    digest: str
-    topic: str
-    proxy: Path
-    spans_s: list[SpanS]
-    too_short: int
-    features: Packed | None
-
-
-@dataclass(frozen=True)
-class TopicClips:
-    """Each item has its cached features and, if `side` is given, frames (frames, side, side, 3) as well."""
-
-    videos: list[Member[ClippedVideo]]
-    clips: list[tuple[int, int]]  # a video, and a row of its features
-    topics: Mapping[str, int]
-    side: int | None
-    augment: bool
-
-    def __len__(self) -> int:
-        return len(self.clips)
-
-    def __getitem__(self, key: int | tuple[int, int]) -> dict[str, Any]:
-        index, seed = (key, 0) if isinstance(key, int) else key
-        number, row = self.clips[index]
-        name, video = self.videos[number].name, self.videos[number].item
-        assert video.features is not None
-        (start_s, end_s), features = video.spans_s[row], video.features.open()[row].astype(np.float32)
-        item = {"item": index, "video": number, "name": name, "start_s": start_s, "end_s": end_s}
-        item |= {"topic": self.topics[video.topic], "features": features}
-        if self.side is None:
-            return item
-        frames = read_clip(video.proxy, start_s, end_s, len(features), (self.side, self.side))
-        return item | {"frames": edit_clip(frames, np.random.default_rng(seed)) if self.augment else frames}
+SPLIT_RULES = ("group", "video", "topic")
+FITTED = ("train", "val")  # the splits that are read in every epoch
+FRAMES_SHARE = 0.5  # of the cache: the most that their decoded frames may take
+SHARED_FOOTAGE = "the test shares its footage with training: the task is to recognise copies of it."
 
 
 class VCDBSegments(DataModule):
-    """docs/fingerprints.md gives the layouts.
+    """docs/classifiers.md gives the layouts, and explains the settings.
 
     Args:
-        split_by: `video` splits each topic's videos, so copies of one footage lie on both sides. `topic` tests
-            fold `fold` of `folds` of the topics, which measures retrieval of unseen material.
-        frames: sampled evenly from each clip.
+        split_by: `group` tests fold `fold` of whole groups. `video` splits each class 70/15/15, if there are no
+            groups. `topic` holds out whole classes, which measures retrieval of unseen material.
+        groups_file: a table with `video,group`, in each root. `group_pattern` finds groups in names instead.
+        frames, views, grid, thumbnail, small_proxy: see `ClipExtractor`. Only tests and predictions have views.
         shortest_s: shorter ranges are left out, and counted.
         longest_s: longer ranges are cut into equal clips. None cuts none.
-        augment: edit the training clips.
+        balance: train on every class equally often.
+        frame_order: `shuffle` is for all splits. `reverse` is for the test, since a net can learn any direction.
+        augment: change the training clips. None does so if there is an `augmentation`, or in fine-tuning.
         fine_tune: give frames throughout, for a backbone that is being trained.
     """
 
@@ -88,29 +55,44 @@ class VCDBSegments(DataModule):
         self,
         root: Roots,
         backbone: Mapping[str, Any],
-        split_by: str = "video",
+        split_by: str = "group",
         split_seed: int = 0,
         fold: int = 0,
-        folds: int = 4,
-        frames: int = 30,
+        folds: int | None = None,
+        frames: int = 16,
         shortest_s: float = 0,
         longest_s: float | None = 4,
-        augment: bool = False,
+        augment: bool | None = None,
         fine_tune: bool = False,
+        *,
+        groups_file: str | None = GROUPS_FILE,
+        group_pattern: str | None = None,
+        views: int = 1,
+        grid: int | None = 5,
+        thumbnail: int | None = 64,
+        small_proxy: bool = False,
+        balance: bool = True,
+        frame_order: str = "forward",
+        augmentation: Augmentation | None = None,
         **shared: Any,
     ) -> None:
         self.split_by = split_by
         super().__init__(root, **shared)
-        if split_by not in ("video", "topic"):
-            raise ShotlabError(f"datamodule.split_by is {split_by!r}. Choose video or topic.")
+        _check_choice("split_by", split_by, SPLIT_RULES)
+        _check_choice("frame_order", frame_order, FRAME_ORDERS)
+        counts = {"frames": frames, "views": views, "grid": grid, "thumbnail": thumbnail, "folds": folds}
+        for name, count in counts.items():
+            if count is not None and not (isinstance(count, int) and count > 0):
+                raise ShotlabError(f"datamodule.{name} is {count!r}. Give a whole number above 0.")
         if split_by == "video" and fold:
-            raise ShotlabError(
-                "datamodule.fold needs split_by=topic. For other videos, set datamodule.split_seed."
-            )
-        self.extractor = ClipExtractor(BackboneSpec(**backbone), frames)
+            raise ShotlabError("split_by=video has no folds. For other videos, set datamodule.split_seed.")
+        self.extractor = ClipExtractor(BackboneSpec(**backbone), frames, views, grid, thumbnail, small_proxy)
         self.split_seed, self.fold, self.folds = split_seed, fold, folds
+        self.groups_file, self.group_pattern = groups_file, group_pattern
         self.shortest_s, self.longest_s = shortest_s, longest_s
-        self.augment, self.fine_tune = augment, fine_tune
+        self.balance, self.frame_order, self.fine_tune = balance, frame_order, fine_tune
+        wanted = bool(augmentation or fine_tune) if augment is None else augment
+        self.augmentation = (augmentation or CropAndLight()) if wanted else None
 
     def write_demo(self, root: Path) -> None:
         if self.split_by == "topic":
@@ -119,90 +101,136 @@ class VCDBSegments(DataModule):
             write_demo_orders(root)
 
     def demo_name(self) -> str:
-        return f"{super().demo_name()}-by-{self.split_by}"
+        return f"{super().demo_name()}-by-{'topic' if self.split_by == 'topic' else 'video'}"
 
-    def _list(self, root: Path, labelled: bool) -> list[Member[TopicVideo]]:
+    def _list(self, root: Path, labelled: bool) -> Videos:
         if not labelled:
             return [
                 Member(path.relative_to(root).as_posix(), TopicVideo(path, ""))
                 for path in find_videos([root])
             ]
-        found = read_topic_set(root)
+        is_split_here = self.split_by != "topic" and root in self.sources.roots
+        found = read_topic_set(root, self.fold if is_split_here else 0)
         self.listed_topics += found.topics
         unmarked = [video.name for video in found.videos if not video.item.spans]
         self.sources.note_left_out(unmarked, "video(s) with no annotated range")
         videos = [video for video in found.videos if video.item.spans]
-        return [replace(video, split=None) for video in videos] if self.split_by == "topic" else videos
-
-    def _split(self, videos: list[Member[TopicVideo]], root: Path) -> Splits[Member[TopicVideo]]:
-        by_topic: dict[str, list[Member[TopicVideo]]] = {}
-        for video in videos:
-            by_topic.setdefault(video.item.topic, []).append(video)
         if self.split_by == "topic":
-            topics = split_by_fold(
-                list(by_topic.values()), self.fold, self.folds, VAL_TOPICS, f"topics in {root}"
-            )
-            return Splits(*([video for topic in part for video in topic] for part in vars(topics).values()))
-        random = np.random.default_rng(self.split_seed)
-        dealt = [
-            hold_out([each[n] for n in random.permutation(len(each))], HELD_SHARE)
-            for each in by_topic.values()
-        ]
-        return Splits(*([video for topic in dealt for video in getattr(topic, name)] for name in SPLITS))
+            return [replace(video, split=None, group=None) for video in videos]
+        return self._grouped(videos, root)
 
-    def _describe(self, video: TopicVideo) -> ClippedVideo:
-        if video.frames is None:
-            source = Video.at(video.path)
-            content, proxy = source.digest, proxy_of(source)
-            duration_s = proxy_duration_s(proxy)
-            for span in video.spans:
-                if span.place and span.start_s > duration_s:
-                    raise span.place.error(
-                        f"{span.start_s:g} s is past the end of {video.path.name}, {duration_s:.1f} s."
-                    )
-            shortest_s = self.shortest_s if video.topic else 0
-            spans_s, too_short = cut(video.spans, duration_s, shortest_s, self.longest_s or inf)
-        else:  # a list's line is one clip, of unknown frame rate
-            proxy = proxy_of_pictures(video.pictures())
-            content, spans_s, too_short = file_digest(proxy), [(0, proxy_duration_s(proxy))], 0
-        features = self.extractor.of_spans(proxy, spans_s) if spans_s else None
-        return ClippedVideo(content, video.topic, proxy, spans_s, too_short, features)
+    def _grouped(self, videos: Videos, root: Path) -> Videos:
+        names = [video.name for video in videos]
+        if self.group_pattern:
+            groups = groups_by_pattern(str(self.group_pattern), names)
+        elif not self.groups_file:
+            groups = {}
+        elif file := find_groups_file(root, self.groups_file):
+            groups = read_groups(file, names)
+        else:
+            return videos
+        return [replace(video, group=groups.get(video.name)) for video in videos]
+
+    def _split(self, videos: Videos, root: Path) -> Splits[Member[TopicVideo]]:
+        if self.split_by == "topic":
+            return split_by_topic(videos, self.fold, self.folds, root)
+        if self.split_by == "video" and not any(video.group for video in videos):
+            return split_by_video(videos, self.split_seed)
+        return split_by_group(videos, self.fold, self.folds, self.split_seed, root)
+
+    def _cut(self, video: TopicVideo) -> ClippedVideo:
+        if video.frames is not None:  # a list's line is one clip, of unknown frame rate
+            footage = self.extractor.source_of(PictureFootage.of(video.pictures()))
+            return ClippedVideo(footage, video.topic, [(0, footage.duration_s)], 0)
+        footage = self.extractor.source_of(VideoFootage.of(Video.at(video.path)))
+        for span in video.spans:
+            if span.place and span.start_s > footage.duration_s:
+                raise span.place.error(
+                    f"{span.start_s:g} s is past the end of {video.path.name}, {footage.duration_s:.1f} s."
+                )
+        shortest_s = self.shortest_s if video.topic else 0
+        spans_s, too_short = cut(video.spans, footage.duration_s, shortest_s, self.longest_s or inf)
+        return ClippedVideo(footage, video.topic, spans_s, too_short)
+
+    def _extractor_for(self, split: str) -> ClipExtractor:
+        return replace(self.extractor, views=1) if split in FITTED else self.extractor
+
+    def _order_for(self, split: str) -> str:
+        return "forward" if self.frame_order == "reverse" and split != "test" else self.frame_order
+
+    def _needs_frames(self, split: str) -> bool:
+        """A video model's features of a frame depend on the frames around it, so they cannot be reordered."""
+        is_reordered = self._order_for(split) != "forward" and is_video_model(self.extractor.backbone.source)
+        return bool(self.fine_tune or is_reordered or (self.augmentation and split == "train"))
+
+    def _described(self, parts: Parts[ClippedVideo]) -> Parts[ClippedVideo]:
+        """Frames that would fill the cache are compressed. The test's never are, so it sees what commands see."""
+        fitted = [video for split in FITTED if self._needs_frames(split) for video in parts[split]]
+        clip_bytes = self.extractor.frames * self.extractor.backbone.size**2 * 3
+        fits = sum(len(video.item.spans_s) for video in fitted) * clip_bytes <= FRAMES_SHARE * size_limit()
+
+        def describe(work: tuple[str, ClippedVideo]) -> ClippedVideo:
+            split, video = work
+            extractor, clips = self._extractor_for(split), (video.footage, video.spans_s)
+            compressed = split in FITTED and not fits
+            stored = extractor.store(*clips, compressed) if self._needs_frames(split) else None
+            return replace(video, inputs=extractor.of_spans(*clips, stored), frames=stored)
+
+        work = {
+            split: [video.holding((split, video.item)) for video in part] for split, part in parts.items()
+        }
+        return self.sources.read_each(work, describe, "Describing", THREADS)
 
     def read(self) -> DataSpec:
         self.listed_topics: list[str] = []
         sources = self.sources
-        parts = sources.read_each(
-            sources.divide(self._list, self._split), self._describe, "Describing", THREADS
-        )
+        parts = sources.read_each(sources.divide(self._list, self._split), self._cut, "Reading", THREADS)
         short = [video.name for video in all_members(parts) for _ in range(video.item.too_short)]
         sources.note_left_out(short, f"range(s) under datamodule.shortest_s, {self.shortest_s:g} s, in")
-        self.parts: Parts[ClippedVideo] = sources.settle(
-            keep(parts, lambda video: video.spans_s), _identify, _content
-        )
-        if sources.roots and len({video.item.topic for video in self.parts["test"]}) < 2:
-            raise ShotlabError(
-                f"{sources}: the test split needs two topics. Give two topics three videos each."
-            )
+        parts = sources.settle(keep(parts, lambda video: video.spans_s), _identify, _content)
+        sources.require(parts, "clip")
+        self.parts = self._described(parts)
         sources.require(self.parts, "clip")
-        trained = {video.item.topic for video in self.parts["train"]}
-        classes = [topic for topic in dict.fromkeys(self.listed_topics) if topic in trained]
+        classes = self._classes()
         self.topics = {topic: n for n, topic in enumerate(dict.fromkeys([*classes, *self.listed_topics, ""]))}
-        features = all_members(self.parts)[0].item.features
-        assert features is not None
+        inputs = all_members(self.parts)[0].item.inputs
+        assert inputs is not None
+        shapes = {
+            name: [self.extractor.frames, *inputs.dtype[name].shape] for name in inputs.dtype.names or ()
+        }
         record = self.extractor.record() | {"clip_s": self.longest_s}
-        declared = sources.declared()
-        return DataSpec({"features": list(features.shape[1:])}, tuple(classes), record, self.demo, **declared)
+        caption = SHARED_FOOTAGE if self._shares_footage() else ""
+        return DataSpec(shapes, classes, record, self.demo, caption=caption, **sources.declared())
 
-    def _clips(self, split: str, augment: bool = False) -> TopicClips:
-        videos = self.parts[split]
-        clips = [
-            (number, row) for number, video in enumerate(videos) for row in range(len(video.item.spans_s))
-        ]
-        side = self.extractor.backbone.size if augment or self.fine_tune else None
-        return TopicClips(videos, clips, self.topics, side, augment)
+    def _classes(self) -> tuple[str, ...]:
+        trained, tested = ({video.item.topic for video in self.parts[split]} for split in ("train", "test"))
+        if self.sources.roots and len(tested if self.split_by == "topic" else trained) < 2:
+            raise ShotlabError(f"{self.sources}: has too few classes. Give two classes three videos each.")
+        if self.split_by != "topic" and trained:
+            self.sources.note_left_out(
+                sorted(tested - trained), "class(es) with no training clip from the accuracy"
+            )
+        return tuple(topic for topic in dict.fromkeys(self.listed_topics) if topic in trained)
+
+    def _shares_footage(self) -> bool:
+        """In VCDB, the videos of one topic are copies of each other."""
+        trained = {video.item.topic for video in self.parts["train"]}
+        tested_sets = [self.sources.test_root] if self.sources.test_root else self.sources.roots
+        return any(map(is_vcdb, tested_sets)) and any(
+            each.item.topic in trained for each in self.parts["test"]
+        )
+
+    def _clips(self, split: str) -> Clips:
+        return Clips(self.parts[split], self.topics, self._extractor_for(split), self._order_for(split))
+
+    def on_after_batch_transfer(self, batch: dict[str, Any], dataloader_idx: int) -> dict[str, Any]:
+        if self.augmentation and self.trainer and self.trainer.training:
+            return batch | {"frames": augmented(batch["frames"], self.augmentation)}
+        return batch
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self.training_loader(self._clips("train", self.augment))
+        clips = self._clips("train")
+        return self.training_loader(clips, clips.topics if self.balance else None)
 
     def val_dataloader(self) -> DataLoader[Any]:
         return self.evaluation_loader(self._clips("val"))
@@ -214,12 +242,17 @@ class VCDBSegments(DataModule):
         return self.evaluation_loader(self._clips("predict"))
 
 
+def _check_choice(setting: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ShotlabError(f"datamodule.{setting} is {value!r}. Choose from {', '.join(choices)}.")
+
+
 def _identify(video: ClippedVideo) -> list[str]:
-    return [video.digest]
+    return [video.footage.digest]
 
 
 def _content(video: ClippedVideo) -> object:
-    return video.digest, video.topic, video.spans_s
+    return video.footage.digest, video.topic, video.spans_s
 
 
 def cut(

@@ -14,10 +14,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..core.errors import ModelError, one_line
-from .weights import DEFAULT_SIZE, BackboneSpec, model_folder
+from .weights import DEFAULT_SIZE, BackboneSpec, is_video_model, model_folder
 
 IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 MOST_STAGES = 6  # a model that lists more has blocks of one size, of which four are taken
+PICTURES_AT_ONCE_ON_A_CPU = 16  # the maps of more would be fresh memory at each step, which halves the speed
 
 
 @contextmanager
@@ -57,33 +58,54 @@ def load_transformer(kind: Any, folder: Path) -> Any:
     return model.eval()
 
 
-class Backbone(nn.Module):
+class PretrainedNet(nn.Module):
+    """A model that describes frames. `statistics` has the mean and the spread of the pixels that it learned on."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, source: str, statistics: dict[str, Any]) -> None:
+        super().__init__()
+        self.source = source
+        for name, key in (("mean", "image_mean"), ("spread", "image_std")):
+            self.register_buffer(name, 255 * torch.tensor(statistics[key]).view(3, 1, 1), persistent=False)
+
+    def normalised(self, pictures: Tensor) -> Tensor:
+        return (pictures - self.mean) / self.spread
+
+    def embed_clips(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """(clips, frames, height, width, 3) in 0..255 -> each frame's embedding, and a map of it.
+
+        They are (clips, frames, width) and (clips, frames, channels, rows, columns).
+        """
+        raise NotImplementedError
+
+
+class Backbone(PretrainedNet):
     """Gives feature maps at several depths.
 
     Many models take only some sizes of picture, and few say which. Pictures of a size that the model
     refuses are scaled to the one that it was trained at.
     """
 
-    mean: Tensor
-    spread: Tensor
-
     def __init__(self, spec: BackboneSpec) -> None:
-        super().__init__()
+        if is_video_model(spec.source):
+            raise ModelError(
+                f"{spec.source}: is a video model, which only clip classifiers read. Choose another."
+            )
         with loading(spec.source) as folder:
-            self.from_timm = "architecture" in json.loads((folder / "config.json").read_text())
-            load = _load_timm if self.from_timm else _load_vision_transformer
-            self.model, statistics, self.own_size = load(folder)
-        self.source = spec.source
+            from_timm = "architecture" in json.loads((folder / "config.json").read_text())
+            model, statistics, own_size = (_load_timm if from_timm else _load_vision_transformer)(folder)
+        super().__init__(spec.source, statistics)
+        self.model, self.from_timm, self.own_size = model, from_timm, own_size
         # transformers' Swin does refuse a small picture, but has shrunk its windows for good by then.
         self.always_scales = not self.from_timm and hasattr(self.model.config, "window_size")
         self.refused_sizes: set[tuple[int, ...]] = set()
-        for name, key in (("mean", "image_mean"), ("spread", "image_std")):
-            self.register_buffer(name, 255 * torch.tensor(statistics[key]).view(3, 1, 1), persistent=False)
         self.to(memory_format=torch.channels_last).eval()
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
         """(batch, 3, height, width) in 0..255 -> maps (batch, channels, rows, columns), shallow to deep."""
-        pixels, size = (pictures - self.mean) / self.spread, tuple(pictures.shape[2:])
+        pixels, size = self.normalised(pictures), tuple(pictures.shape[2:])
         scaled = self.always_scales or size in self.refused_sizes
         if scaled:
             pixels = functional.interpolate(pixels, self.own_size, mode="bilinear", antialias=True)
@@ -98,6 +120,17 @@ class Backbone(nn.Module):
                 raise ModelError(f"{self.source}: gives no feature maps ({cause}). Choose another.") from None
         self.refused_sizes.add(size)
         return self.forward(pictures)
+
+    def embed(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, height, width, 3) -> the mean of the deepest map, and the map before it."""
+        maps = self(pictures.permute(0, 3, 1, 2).float())
+        return maps[-1].float().mean((2, 3)), maps[-2:][0]
+
+    def embed_clips(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        pictures = frames.flatten(0, 1)
+        parts = pictures.split(PICTURES_AT_ONCE_ON_A_CPU if pictures.is_cpu else len(pictures))
+        embeddings, maps = map(torch.cat, zip(*map(self.embed, parts), strict=True))
+        return torch.unflatten(embeddings, 0, frames.shape[:2]), torch.unflatten(maps, 0, frames.shape[:2])
 
 
 Loaded = tuple[Any, dict[str, Any], tuple[int, ...]]  # a model, its input's statistics, and its own size

@@ -1,6 +1,7 @@
 """Which device the pretrained models run on. torch is imported only where there may be a GPU."""
 
 import ctypes
+import multiprocessing
 import os
 import re
 import sys
@@ -34,6 +35,12 @@ def device_name() -> str:
     if fault := gpu_fault(name):
         raise SetupError(f"{name} cannot be used: {fault} Choose another with --device or {SETTING}.")
     return name
+
+
+def start_cuda_before_decord() -> None:
+    """CUDA crashes if it starts after decord has been imported. A loader's worker never uses it."""
+    if not multiprocessing.current_process().daemon:
+        device_name()
 
 
 def has_gpu() -> bool:

@@ -13,7 +13,7 @@ from ..core.errors import ModelError
 from .weights import BackboneSpec, check_weights, model_key, weights_digest
 
 # Entries of a record that say where models lie, or which parts of a video were taken.
-NO_PART_OF_A_FEATURE = ("backbone", "detector", "weights", "modalities", "clip_s")
+NO_PART_OF_A_FEATURE = ("backbone", "detector", "weights", "modalities", "clip_s", "views")
 
 
 @dataclass(frozen=True)

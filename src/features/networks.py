@@ -30,6 +30,7 @@ from .weights import BackboneSpec
 LAYERS = 3  # the deepest maps, whose maxima describe a frame
 BATCH_SIZES: dict[Job, tuple[int, int]] = {  # on a CPU, and on a GPU
     "pooling": (24, 128),
+    "maps": (24, 128),
     "detection": (1, 16),
     "attention": (1, 8),
     "regions": (4, 32),
@@ -64,6 +65,13 @@ class Pooling(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         maps = self.backbone(pictures.permute(0, 3, 1, 2).float())
         return maps[-1].float().mean((2, 3)), layer_maxima(maps)
+
+
+class Maps(Pooling):
+    """A backbone's embedding, and its last map but one (batch, channels, rows, columns)."""
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        return self.backbone.embed(pictures)
 
 
 class Detection(nn.Module):
@@ -192,6 +200,7 @@ class SiglipSentences(nn.Module):
 
 NETWORKS: dict[Job, Callable[[str], nn.Module]] = {
     "pooling": Pooling,
+    "maps": Maps,
     "detection": Detection,
     "attention": Attention,
     "regions": Regions,

@@ -33,7 +33,8 @@ from .weights import (
 if TYPE_CHECKING:
     import onnxruntime
 
-Job = Literal["pooling", "detection", "attention", "regions", "siglip"]  # each is a module in `networks`
+# Each is a module in `networks`.
+Job = Literal["pooling", "maps", "detection", "attention", "regions", "siglip"]
 GraphJob = Job | Literal["sentences"]
 Pictures = NDArray[np.uint8]  # (count, height, width, 3)
 Outputs = list[Values]
@@ -42,6 +43,7 @@ GRAPHS = Path(__file__).with_name("graphs")
 WEIGHTS_FILE = "model.safetensors"
 GRAPH_BATCHES: dict[Job, tuple[int, int]] = {  # a `Runner`'s batch size, and its few batches
     "pooling": (8, 6),
+    "maps": (8, 6),
     "detection": (1, 1),
     "attention": (2, 1),
     "regions": (1, 1),
@@ -52,6 +54,7 @@ GRAPH_BATCHES: dict[Job, tuple[int, int]] = {  # a `Runner`'s batch size, and it
 def default_models() -> dict[Job, str]:
     return {
         "pooling": BackboneSpec.named(None).source,
+        "maps": BackboneSpec.named(None).source,
         "detection": DEFAULT_DETECTOR,
         "attention": DINO_MODEL,
         "regions": DINO_MODEL,

@@ -19,6 +19,7 @@ DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 DINO_MODEL = "facebook/dinov2-small"
 DEFAULT_TEXT_MODEL = "google/siglip2-base-patch16-224"
 DEFAULT_SIZE = 224
+VIDEO_MODELS = ("timesformer", "videomae", "vivit", "xclip")  # as transformers names their types
 
 _downloading = Lock()
 
@@ -59,6 +60,11 @@ def model_settings(source: str, name: str = "config.json") -> dict[str, Any]:
 
 
 @cache
+def is_video_model(source: str) -> bool:
+    return model_settings(source).get("model_type") in VIDEO_MODELS
+
+
+@cache
 def model_key(source: str) -> str:
     """All that a model's outputs depend on: its weights, its structure and how its input is normalised."""
     settings = [model_settings(source, name) for name in ("config.json", "preprocessor_config.json")]
@@ -80,7 +86,7 @@ def backbone_names() -> list[str]:
 
 @dataclass(frozen=True)
 class BackboneSpec:
-    """A pretrained image model, and the side of the square that pictures are scaled to for it."""
+    """A pretrained image or video model, and the side of the square that pictures are scaled to for it."""
 
     source: str
     size: int = DEFAULT_SIZE

@@ -4,12 +4,14 @@ import pickle
 from collections.abc import Mapping
 from itertools import combinations, permutations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.files import write_bytes, write_csv, write_json, write_text
 from ..core.splits import hold_out
+from ..synthetic import motions
 from ..synthetic.clips import DEMO_RATE, demo_clip
 from ..synthetic.collage import collage
 from ..synthetic.edits import edit_clip
@@ -73,6 +75,15 @@ def write_demo_orders(root: Path, videos: int = 20, pictures: int = 3, topics: i
         source = np.concatenate([seconds[n] for n in orders[number]])[:, ::2, ::2][:, :62]
         clips = [edit_clip(source, random) for _ in range(videos)]
         _write_topic(root, "order" + "".join(map(str, orders[number])), clips, pictures)
+
+
+def write_demo_motions(root: Path, clips: Mapping[str, int], first_seed: int = 0, **look: Any) -> None:
+    """Class folders, with this number of clips for each direction of a box. `look` goes to `moving_box`."""
+    directions = [direction for direction, count in clips.items() for _ in range(count)]
+    for seed, direction in enumerate(directions, first_seed):
+        write_video(
+            root / direction / f"{seed}.mp4", motions.moving_box(seed, direction, **look), motions.RATE
+        )
 
 
 def _write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds: int) -> None:

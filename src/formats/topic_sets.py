@@ -1,4 +1,4 @@
-"""Clips that are labelled by topic: VCDB's layout, a folder for each class, or the lists of TRN's reference code."""
+"""Clips that each have a class: class folders, UCF101, HMDB51, the lists of TRN's reference code, or VCDB."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from ..core.files import folded, read_lines
 from ..core.splits import SPLITS, Member
 from ..video.folders import find_videos
 from ..video.pictures import PICTURE_SUFFIXES
+from .action_lists import ListedClip, read_official_split, source_in_name
 from .labels import Line, Place, read_fields, whole_number
 from .split_files import SPELLINGS
 from .vcdb import read_vcdb
@@ -58,9 +59,16 @@ class TopicSet:
     videos: list[Member[TopicVideo]]
 
 
-def read_topic_set(root: Path) -> TopicSet:
-    if (root / "annotation").is_dir():
+def is_vcdb(root: Path) -> bool:
+    return (root / "annotation").is_dir()
+
+
+def read_topic_set(root: Path, fold: int = 0) -> TopicSet:
+    """`fold` chooses among the official splits of a set that has several."""
+    if is_vcdb(root):
         return _read_vcdb(root)
+    if (official := read_official_split(root, fold)) is not None:
+        return _read_official(root, official)
     lists: dict[str, Path] = {}
     for path in sorted(root.glob("[!.]*")):
         match = LIST_NAME.fullmatch(path.name.lower())
@@ -84,6 +92,21 @@ def _read_vcdb(root: Path) -> TopicSet:
     return TopicSet(list(copies.topics), videos)
 
 
+def _read_official(root: Path, clips: list[ListedClip]) -> TopicSet:
+    """The class folders may lie at any depth. UCF101's lists spell one of them in another letter case."""
+    on_disk = {folded(f"{video.parent.name}/{video.name}"): video for video in find_videos([root])}
+    if not any(folded(clip.name) in on_disk for clip in clips):
+        raise ShotlabError(f"{root}: holds none of the videos that its lists name. Unpack them there.")
+    topics, videos = dict[str, str](), []
+    for clip in clips:
+        path = on_disk.get(folded(clip.name), root / clip.name)
+        topic = topics.setdefault(folded(path.parent.name), path.parent.name)
+        videos.append(
+            Member(clip.name, TopicVideo(path.resolve(), topic), clip.split, source_in_name(clip.name))
+        )
+    return TopicSet(sorted(topics.values()), videos)
+
+
 def _read_class_folders(root: Path) -> TopicSet:
     """`<class>/<video>`, or `<split>/<class>/<video>`."""
     videos = []
@@ -94,7 +117,9 @@ def _read_class_folders(root: Path) -> TopicSet:
         if not folders:
             raise ShotlabError(f"{video}: is in no class's folder. Move it into one.")
         name = video.relative_to(root).as_posix()
-        videos.append(Member(name, TopicVideo(video.resolve(), folders[bool(split)]), split))
+        videos.append(
+            Member(name, TopicVideo(video.resolve(), folders[bool(split)]), split, source_in_name(name))
+        )
     if not videos:
         raise ShotlabError(
             f"{root}: found no clips. Expected a folder of videos for each class, VCDB's layout, or train.txt."

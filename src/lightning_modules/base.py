@@ -125,8 +125,12 @@ class Task(LightningModule):
             raise ShotlabError(f"A batch for {self.task} must be a dict with {', '.join(keys)}. Got {given}.")
         return [batch[key] for key in keys]
 
+    def parameter_groups(self) -> list[Any]:
+        """What the optimiser is given: weights, or groups of them with settings of their own."""
+        return [weight for weight in self.parameters() if weight.requires_grad]
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        optimizer = self.make_optimizer([weight for weight in self.parameters() if weight.requires_grad])
+        optimizer = self.make_optimizer(self.parameter_groups())
         if self.make_scheduler is None:
             return optimizer
         scheduler = build_scheduler(self.make_scheduler, optimizer, self.scheduler_interval, self.trainer)
@@ -207,7 +211,7 @@ class Task(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Every weight of the net must be there. The loss may be another, and then keeps its own state."""
-        learned = {key: checkpoint["shotlab"].get(key) for key in ("centre", "usual_lead")}
+        learned = {key: checkpoint["shotlab"].get(key) for key in ("centre", "usual_lead", "least_lead")}
         self.card = replace(self.card, **learned)  # they belong to these weights
         saved = checkpoint["state_dict"]
         of_loss = {k: saved.get(k, v) for k, v in self.state_dict().items() if not k.startswith(NET_PREFIX)}

@@ -1,32 +1,58 @@
-"""Classifying clips by topic, as a TRN does."""
+"""Classifying clips by action, event or topic."""
 
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..datamodules.spec import DataSpec
-from ..features.backbones import frozen_backbone
-from ..metrics.keyed import Rows
-from ..metrics.topics import TopicMetrics
+from ..features.clips import Inputs, inputs_of_frames
+from ..features.video_backbones import frozen_clip_backbone
+from ..metrics.keyed import Outputs, Rows
+from ..metrics.ranking import defined_mean
+from ..metrics.topics import TopicMetrics, query_precisions
+from ..nets.clip_net import backbone_in, class_scores, inputs_read_by, leads, mean_over_views
+from ..nets.motion_trn import MotionTRN
 from ..nets.registry import Maker
-from ..nets.trn import class_scores, embed_frames, leads
-from .base import Batch, NetSource, Task, backbone_of
+from .base import Batch, Loss, NetSource, Task, backbone_of
+from .stream_weights import class_balance, fit_stream_weights
+
+# Of appearance, relations and probabilities. Each is tried on the validation clips.
+EMBEDDING_SHARES = ((1.0, 0.0, 0.0), (0.7, 0.3, 0.0), (0.1, 0.9, 0.0), (0.5, 0.0, 0.5), (0.1, 0.4, 0.5))
+MOST_COMPARED = 1000
+CLEAR_GAIN = 0.02  # in mAP: what giving up appearance must bring, since it alone holds for any footage
 
 
 class TopicTask(Task):
-    """Cross-entropy on topics. Retrieval ranks the split's other clips by the cosine of the embedding.
+    """Cross-entropy on classes. Retrieval ranks the split's other clips by the cosine of the embedding.
 
     Args:
         fine_tune: the net holds the backbone, and trains it too.
+        backbone_lr: the backbone's own learning rate. None gives it the optimiser's.
+        label_smoothing: of the task's own loss, in training.
+        balance: every class counts the same in validation, as it does in balanced training.
     """
 
     task = "topics"
     metric: TopicMetrics
 
-    def __init__(self, spec: DataSpec | None, net: NetSource, fine_tune: bool = False, **shared: Any) -> None:
-        super().__init__(spec, net, settings={"fine_tune": fine_tune}, **shared)
+    def __init__(
+        self,
+        spec: DataSpec | None,
+        net: NetSource,
+        fine_tune: bool = False,
+        backbone_lr: float | None = None,
+        label_smoothing: float = 0,
+        balance: bool = False,
+        **shared: Any,
+    ) -> None:
+        settings = {"fine_tune": fine_tune, "backbone_lr": backbone_lr}
+        settings |= {"label_smoothing": label_smoothing, "balance": balance}
+        super().__init__(spec, net, settings=settings, **shared)
+        self.has_own_loss = not shared.get("loss")
 
     def net_arguments(self, spec: DataSpec, kind: Maker) -> dict[str, Any]:
         arguments = {"shapes": spec.shapes, "classes": len(spec.classes)}
@@ -34,51 +60,128 @@ class TopicTask(Task):
             return arguments | {"backbone": vars(backbone_of(spec.extractor))}
         return arguments
 
+    def configure_losses(self) -> Loss:
+        return nn.CrossEntropyLoss(label_smoothing=self.hparams["label_smoothing"])
+
     def configure_metrics(self) -> TopicMetrics:
-        classes, output = self.card.net["classes"], self(torch.ones(2, *self.card.net["shapes"]["features"]))
+        classes, shapes = self.card.net["classes"], self.card.net["shapes"]
+        self.reads = inputs_read_by(self.net, shapes)
+        examples = [torch.ones(2, *shapes[name]) for name in self.reads]
+        output = self(*examples)
         logits, embedding = output if isinstance(output, tuple) and len(output) == 2 else (output, None)
         self.check_output(logits, (2, classes), "logits and an embedding")
-        return TopicMetrics(classes, self.check_output(embedding, (2, None), "an embedding second").shape[1])
+        width = self.check_output(embedding, (2, None), "an embedding second").shape[1]
+        if isinstance(self.net, MotionTRN):
+            unmixed = self.net.by_stream(**dict(zip(self.reads, examples, strict=True)))
+            streams = [
+                (name, float, tuple(each.shape[1:]))
+                for name, each in zip(("logits", "embedding"), unmixed, strict=True)
+            ]
+            self.unmixed = Outputs([("clip", int)], [("video", int), ("topic", int), *streams])
+        return TopicMetrics(classes, width)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        outputs: tuple[Tensor, Tensor] = self.net(features)
+    def parameter_groups(self) -> list[Any]:
+        weights = super().parameter_groups()
+        if not self.card.net.get("backbone") or self.hparams["backbone_lr"] is None:
+            return weights
+        of_backbone = set(backbone_in(self.net).parameters())
+        return [
+            {"params": [weight for weight in weights if weight not in of_backbone]},
+            {
+                "params": [weight for weight in weights if weight in of_backbone],
+                "lr": self.hparams["backbone_lr"],
+            },
+        ]
+
+    def forward(self, features: Tensor, *further: Tensor) -> tuple[Tensor, Tensor]:
+        """`further` are the other inputs that the net reads, in the order of the data's shapes."""
+        outputs: tuple[Tensor, Tensor] = self.net(features, **dict(zip(self.reads[1:], further, strict=True)))
         return outputs
 
-    def _features(self, batch: Batch) -> Tensor:
-        """Frames come where they have been edited, or where the backbone is being trained."""
+    def _inputs(self, batch: Batch) -> Inputs:
+        """Frames come where they have been changed, or where the backbone is being trained."""
         if self.card.net.get("backbone"):
-            return embed_frames(self.net.get_submodule("backbone"), *self.entries(batch, "frames"))
-        if "frames" in batch:
-            frozen = frozen_backbone(backbone_of(self.card.extractor)).to(self.device)
-            return embed_frames(frozen, batch["frames"])
-        features: Tensor = self.entries(batch, "features")[0]
-        return features
+            backbone = backbone_in(self.net)
+        elif "frames" in batch:
+            backbone = frozen_clip_backbone(backbone_of(self.card.extractor)).to(self.device)
+        else:
+            return dict(zip(self.reads, self.entries(batch, *self.reads), strict=True))
+        shapes = {name: self.card.net["shapes"][name] for name in self.reads}
+        (frames,) = self.entries(batch, "frames")
+        return inputs_of_frames(backbone, frames, shapes)
+
+    def _outputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        logits, embedding = mean_over_views(self.net, self._inputs(batch), self.card.net["shapes"])
+        return logits, embedding
 
     def training_step(self, batch: Batch) -> Tensor:
         (topic,) = self.entries(batch, "topic")
-        logits, _ = self(self._features(batch))
-        return self.log_loss(self.loss(logits.float(), topic), len(topic))
+        if isinstance(self.net, MotionTRN):
+            logits, _ = self.net.by_stream(**self._inputs(batch))
+            loss = self.loss(logits.flatten(0, 1), topic.repeat_interleave(logits.shape[1]))
+        else:
+            loss = self.loss(self._outputs(batch)[0].float(), topic)
+        return self.log_loss(loss, len(topic))
 
     def validation_step(self, batch: Batch) -> None:
-        self.metric.update(*self.entries(batch, "item", "video", "topic"), *self(self._features(batch)))
+        clip, video, topic = self.entries(batch, "item", "video", "topic")
+        if isinstance(self.net, MotionTRN) and self.trainer.state.fn == "fit":
+            logits, embedding = mean_over_views(
+                self.net.by_stream, self._inputs(batch), self.card.net["shapes"]
+            )
+            self.unmixed.update(clip=clip, video=video, topic=topic, logits=logits, embedding=embedding)
+        else:
+            self.metric.update(clip, video, topic, *self._outputs(batch))
 
     def collect(self) -> Rows:
+        if self.trainer.state.fn != "fit":
+            return self.metric.take()
+        if isinstance(self.net, MotionTRN):
+            self._weigh_streams(self.net, self.unmixed.take())
         rows = self.metric.take()
-        if self.trainer.state.fn == "fit":
-            known, _ = self.metric.preds_and_target(rows)
-            usual_lead = float(leads(self.tensor(known)).median()) if len(known) else None
-            self.card = replace(self.card, centre=rows["embedding"].mean(0).tolist(), usual_lead=usual_lead)
+        known, _ = self.metric.preds_and_target(rows)
+        least_lead = float(leads(self.tensor(known)).min()) if len(known) else None
+        centre = rows["embedding"].mean(0).tolist()
+        self.card = replace(self.card, centre=centre, usual_lead=None, least_lead=least_lead)
         return rows
 
+    def _weigh_streams(self, net: MotionTRN, rows: Rows) -> None:
+        """Choose how the net mixes its streams, and give the metric the mixed outputs."""
+        logits, known = self.metric.preds_and_target(rows)
+        if len(known):
+            counts = class_balance(known) if self.hparams["balance"] else np.ones(len(known))
+            weights = fit_stream_weights(logits, known, counts, np.array(net.usual_weights))
+            net.stream_weights.copy_(self.tensor(weights))
+        unmixed = self.tensor(rows["logits"]), self.tensor(rows["embedding"])
+
+        def mixed(shares: tuple[float, ...]) -> tuple[Tensor, Tensor]:
+            net.embedding_shares.copy_(torch.tensor(shares))
+            return net.mix(*unmixed)
+
+        def retrieval(shares: tuple[float, ...]) -> float:
+            sample = slice(None, None, ceil(len(rows) / MOST_COMPARED))
+            embedding = mixed(shares)[1][sample].cpu().numpy()
+            precisions = query_precisions(embedding, rows["topic"][sample], rows["video"][sample])
+            return defined_mean(precisions[:, 1].tolist())
+
+        best = max(EMBEDDING_SHARES, key=lambda shares: retrieval(shares) - CLEAR_GAIN * (1 - shares[0]))
+        clip, video, topic = (self.tensor(rows[name]) for name in ("clip", "video", "topic"))
+        self.metric.update(clip, video, topic, *mixed(best))
+
     def validation_loss(self, rows: Rows) -> Tensor | None:
-        logits, topic = self.metric.preds_and_target(rows)
-        return self.loss(self.tensor(logits), self.tensor(topic)) if len(topic) else None
+        logits, topic = map(self.tensor, self.metric.preds_and_target(rows))
+        if not len(topic):
+            return None
+        parts = [topic == each for each in topic.unique()] if self.hparams["balance"] else [topic >= 0]
+        loss = nn.functional.cross_entropy if self.has_own_loss else self.loss
+        return torch.stack([loss(logits[part], topic[part]).mean() for part in parts])
 
     def predict_step(self, batch: Batch) -> dict[str, Any]:
-        logits, embedding = self(self._features(batch))
-        score, topic = class_scores(logits, self.card.usual_lead).max(1)
+        logits, embedding = self._outputs(batch)
+        score, topic = class_scores(logits, self.card.usual_lead, self.card.least_lead)[0].max(1)
         where = {"video": batch.get("name", batch["video"])} | {
             k: batch[k] for k in ("start_s", "end_s") if k in batch
         }
         predicted = [self.card.class_name(number) for number in topic.tolist()]
-        return where | {"predicted": predicted, "score": score, "embedding": embedding}
+        shares = {f"p_{self.card.class_name(n)}": each for n, each in enumerate(logits.float().softmax(1).T)}
+        return where | {"predicted": predicted, "score": score, "embedding": embedding} | shares

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 from torch import Tensor
 
 from ..core.vectors import unit
@@ -9,21 +10,46 @@ from .keyed import KeyedMetric, Rows
 from .ranking import Scores, average_precision, defined_mean, ratio
 
 DECIMALS = 6  # similarities that agree this far are ties, whatever the order of the sums
+QUERIES_AT_ONCE = 256
+TOP = 5
+ACCURACIES = ("accuracy", "top5_accuracy", "mean_class_accuracy")
 
 
 def query_precisions(embeddings: Scores, topic: NDArray[np.integer], video: NDArray[np.integer]) -> Scores:
     """(clips, 2): each clip's AP as a query for its topic, among all other clips and among other videos'."""
     vectors = unit(embeddings)
     precisions = np.zeros((len(vectors), 2))
-    for query, vector in enumerate(vectors):
-        similarities, relevant = (vectors @ vector).round(DECIMALS), topic == topic[query]
+    blocks = np.split(vectors, range(QUERIES_AT_ONCE, len(vectors), QUERIES_AT_ONCE))
+    rows = (row for block in blocks for row in (block @ vectors.T).round(DECIMALS))
+    for query, similarities in enumerate(rows):
+        relevant = topic == topic[query]
         galleries = np.arange(len(vectors)) != query, video != video[query]
         precisions[query] = [average_precision(similarities[each], relevant[each]) for each in galleries]
     return precisions
 
 
+def video_probabilities(
+    logits: Scores, topic: NDArray[np.integer], video: NDArray[np.integer]
+) -> tuple[NDArray[np.integer], Scores]:
+    """Each video's first row, and the mean of its clips' probabilities. A video with two labels counts as two."""
+    labelled = video * (topic.max(initial=0) + 1) + topic
+    _, first, owner, clips = np.unique(labelled, return_index=True, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(first), logits.shape[1]))
+    np.add.at(sums, owner, softmax(logits, axis=1))
+    return first, sums / clips[:, None]
+
+
+def accuracies(probabilities: Scores, topic: NDArray[np.integer]) -> dict[str, float]:
+    """Top-1, top-5, and the mean of the classes' top-1. Of equally likely classes, the first counts."""
+    ranks = (np.argsort(-probabilities, axis=1, kind="stable") == topic[:, None]).argmax(1)
+    videos = np.bincount(topic)
+    by_class = np.bincount(topic, ranks == 0)[videos > 0] / videos[videos > 0]
+    values = ratio((ranks == 0).sum(), len(topic)), ratio((ranks < TOP).sum(), len(topic))
+    return dict(zip(ACCURACIES, (*values, defined_mean(by_class.tolist())), strict=True))
+
+
 class TopicMetrics(KeyedMetric):
-    """`accuracy`, `mAP` and `mAP_other_videos` over clips that arrive in any batches, on any ranks.
+    """Accuracies per video and retrieval scores per clip, over clips that arrive in any batches, on any ranks.
 
     A topic numbered `classes` or higher is one that the net was not trained on. It counts only in retrieval.
     """
@@ -46,9 +72,9 @@ class TopicMetrics(KeyedMetric):
 
     def score(self, rows: Rows) -> dict[str, float]:
         logits, topic = self.preds_and_target(rows)
+        first, probabilities = video_probabilities(logits, topic, rows["video"][rows["topic"] < self.classes])
         among_all, among_other_videos = rows["AP"].T.tolist()
-        return {
-            "accuracy": ratio((logits.argmax(1) == topic).sum(), len(topic)),
+        return accuracies(probabilities, topic[first]) | {
             "mAP": defined_mean(among_all),
             "mAP_other_videos": defined_mean(among_other_videos),
         }

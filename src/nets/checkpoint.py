@@ -14,7 +14,7 @@ from ..core.errors import ShotlabError, one_line
 from ..core.imports import import_path
 from .registry import NETS, build_net
 
-FORMAT = 2  # format 1 has no `classes`, `seen`, `centre` or `usual_lead`
+FORMAT = 3  # format 2 has no `least_lead`, and format 1 no `classes`, `seen`, `centre` or `usual_lead` either
 NET_PREFIX = "net."
 
 
@@ -29,7 +29,8 @@ class Card:
         classes: the names of what it predicts, where the task has any.
         seen: digests of the films or videos that it was trained or validated on.
         centre: for a net that gives embeddings, their mean on the validation data.
-        usual_lead: for a net that classifies clips, the median of `trn.leads` on the validation data.
+        least_lead: for a net that classifies clips, the least of `clip_net.leads` on the validation data.
+        usual_lead: their median, which format 2 has in its place.
     """
 
     task: str
@@ -40,6 +41,7 @@ class Card:
     seen: list[str] = field(default_factory=list)
     centre: list[float] | None = None
     usual_lead: float | None = None
+    least_lead: float | None = None
     format: int = FORMAT
 
     def class_name(self, number: int) -> str:

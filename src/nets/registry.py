@@ -18,6 +18,7 @@ from .cue_net import CueNet
 from .fingerprint_net import FingerprintNet
 from .importance_net import ImportanceNet
 from .lgss import LGSS
+from .motion_trn import MotionTRN
 from .transition_net import TransitionNet
 from .trn import TRN
 
@@ -31,6 +32,7 @@ NETS: dict[str, Maker] = {
     "shots": TransitionNet,
     "siamese": FingerprintNet,
     "trn": TRN,
+    "motion_trn": MotionTRN,
     "importance": ImportanceNet,
     "concept_svms": ConceptSVMs,
     "concept_head": ConceptHead,

@@ -6,9 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..core.errors import ShotlabError
-from ..features.backbones import Backbone
-from ..features.weights import BackboneSpec
+from .clip_net import ClipNet
 
 
 def draw_tuples(frames: int, size: int, count: int, generator: torch.Generator | None = None) -> Tensor:
@@ -16,29 +14,7 @@ def draw_tuples(frames: int, size: int, count: int, generator: torch.Generator |
     return torch.rand(count, frames, generator=generator, device="cpu").topk(size).indices.sort().values
 
 
-def embed_frames(backbone: nn.Module, frames: Tensor) -> Tensor:
-    """(clips, frames, height, width, 3) in 0..255 -> (clips, frames, width): the mean of the deepest map."""
-    deepest: Tensor = backbone(frames.flatten(0, 1).permute(0, 3, 1, 2))[-1]
-    return torch.unflatten(deepest.mean((2, 3)), 0, frames.shape[:2])
-
-
-def leads(logits: Tensor) -> Tensor:
-    """(clips,): how far each clip's highest logit stands above its mean one."""
-    return logits.amax(1) - logits.mean(1)
-
-
-def class_scores(logits: Tensor, usual_lead: float | None) -> Tensor:
-    """Probabilities, scaled down for a clip whose lead is below that of a usual validation clip.
-
-    A softmax alone gives footage of no known class to the nearest one, and with confidence.
-    """
-    probabilities = logits.float().softmax(1)
-    if not usual_lead:
-        return probabilities
-    return probabilities * (leads(logits.float()) / usual_lead).clamp(max=1).square()[:, None]
-
-
-class TRN(nn.Module):
+class TRN(ClipNet):
     """An MLP per scale reads tuples of frames in time order, and all their outputs are summed.
 
     Tuples are drawn anew in training and are fixed in evaluation.
@@ -62,13 +38,9 @@ class TRN(nn.Module):
         dropout: float = 0.6,
         backbone: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__()
         self.frames, width = shapes["features"]
-        if max(scales) > self.frames:
-            raise ShotlabError(f"A scale of {max(scales)} needs as many frames. Raise datamodule.frames.")
+        super().__init__(self.frames, scales, backbone)
         self.scales, self.tuples, self.hidden = list(scales), tuples, hidden
-        with torch.device("cpu"):
-            self.backbone = Backbone(BackboneSpec(**backbone)) if backbone else None
         self.project = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, hidden), nn.ReLU())
         self.relations = nn.ModuleList(
             nn.Sequential(nn.Linear(size * hidden, hidden), nn.ReLU()) for size in scales
@@ -80,12 +52,6 @@ class TRN(nn.Module):
         return torch.cat(
             [draw_tuples(self.frames, size, self.tuples, generator) for size in self.scales], dim=1
         )
-
-    def train(self, mode: bool = True) -> "TRN":
-        super().train(mode)
-        if self.backbone:
-            self.backbone.eval()  # a batch has too few different clips for new batch statistics
-        return self
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, frames, width) -> logits (batch, classes), and the summed relations (batch, hidden)."""

@@ -67,6 +67,10 @@ def check_config(config: DictConfig) -> None:
         raise ShotlabError(
             "test_root needs a datamodule.root too, on which the baselines are tuned. Give one."
         )
+    if config.get("augmentation") and "augmentation" not in config.datamodule:
+        raise ShotlabError(
+            "This datamodule takes no augmentation. Only the clip classifiers do: use experiment=trn."
+        )
     for key, instead in SET_BY_US.items():
         if key in config.trainer:
             raise ShotlabError(f"trainer.{key} is set by shotlab." + (f" Use {instead}." if instead else ""))

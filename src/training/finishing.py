@@ -40,7 +40,8 @@ def report_results(
     # To Lightning 1.0 is all, and 1 is one batch.
     is_limited = any(isinstance(limit, int) or limit < 1 for limit in limits)
     debug = is_limited or bool(getattr(trainer, "overfit_batches", 0))
-    about = {"task": parts.model.task, "net": name, "debug": debug, "notes": parts.spec.notes}
+    notes = [*parts.spec.notes, *filter(None, [parts.spec.caption])]
+    about = {"task": parts.model.task, "net": name, "debug": debug, "notes": notes}
     run_folder.finish(folder, scores, outcome, demo, about)
     if (evaluation := outcome.evaluation) and evaluation.shown:
         print_table(evaluation.tables[evaluation.shown])
@@ -51,5 +52,6 @@ def report_results(
             {"method": method} | {key: value for key, value in values.items() if not math.isnan(value)}
             for method, values in {name: tested, **outcome.beside}.items()
         ]
-        print_table(rows, f"{title}: they show only that the code runs" if demo or debug else title)
+        title += ": they show only that the code runs" * (demo or debug)
+        print_table(rows, f"{title}\nNote: {parts.spec.caption}" if parts.spec.caption else title)
     messages.print(f"Checkpoints, predictions and pictures are in {folder}")

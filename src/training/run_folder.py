@@ -13,6 +13,7 @@ from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import atomic, read_json, write_csv, write_json, write_text
 from ..nets.checkpoint import read_checkpoint
+from .changed_defaults import ADDED_FOR_CLIPS
 from .evaluators.outcome import Outcome
 from .layout import (
     CHECKPOINTS,
@@ -65,6 +66,7 @@ def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sw
         messages.print(
             f"warning: {folder} has no record of its data and code. They are taken to be the same."
         )
+    earlier = {key: then for key, then in ADDED_FOR_CLIPS.items() if key in current} | earlier
     if key := _changed_setting(folder, earlier, current):
         if not in_sweep:
             raise ShotlabError(

@@ -12,7 +12,7 @@ from ..nets.registry import FROM_DATA, short_name
 from .settings import Settings, first_difference, within, without
 
 RECIPE = "recipe"  # a checkpoint's entry with these settings of its run
-RECIPE_KEYS = ("model.optimizer", "model.scheduler", "model.scheduler_interval")
+RECIPE_KEYS = ("model.optimizer", "model.backbone_lr", "model.scheduler", "model.scheduler_interval")
 FRESH_OPTIMISER = "init_from=FILE starts from its weights alone."
 
 

@@ -83,6 +83,15 @@ def content_box(frames: Frames, only_flat: bool = False) -> Box:
     return box
 
 
+def without_idle_borders(frames: Frames) -> Frames:
+    """The frames inside their borders, unless more changes outside: then the border is where things happen."""
+    box = content_box(frames)
+    if box.area == frames[0, ..., 0].size:
+        return frames
+    change = np.abs(np.diff(frames[..., 1].astype(np.int16), axis=0)).sum(0, keepdims=True)
+    return box.cut(frames) if box.cut(change).mean() >= change.mean() else frames
+
+
 def is_flat_around(box: Box, frame: NDArray[np.uint8]) -> bool:
     """Whether what lies outside the box is flat. That is so if nothing does."""
     is_outside = np.ones(frame.shape[:2], bool)

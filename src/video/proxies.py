@@ -28,7 +28,7 @@ def proxy_of(video: Video, short_side: int = SHORT_SIDE) -> Path:
     """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
 
     def scaled(frame: Frame) -> Picture:
-        return frame.picture(*_proxy_size((frame.display.width, frame.display.height), short_side))
+        return frame.picture(*scaled_size((frame.display.width, frame.display.height), short_side))
 
     def write(path: Path) -> None:
         write_video(path, SampleStream(video, scaled, Fidelity.EXACT, RATE), RATE, **ENCODING)
@@ -42,7 +42,7 @@ def proxy_of_pictures(paths: Sequence[Path]) -> Path:
 
     def write(path: Path) -> None:
         height, width = read_picture(paths[0], LONGEST_SHAPE * SHORT_SIDE).shape[:2]
-        size = _proxy_size((width, height), SHORT_SIDE)
+        size = scaled_size((width, height), SHORT_SIDE)
         write_video(
             path, (resize(read_picture(each, 2 * max(size)), *size) for each in paths), RATE, **ENCODING
         )
@@ -51,7 +51,8 @@ def proxy_of_pictures(paths: Sequence[Path]) -> Path:
     return Entry("proxies", (stamps, SHORT_SIDE, DEFAULT_OPTIONS | ENCODING), ".mp4").leased(write)
 
 
-def _proxy_size(sides: tuple[int, int], short_side: int) -> tuple[int, int]:
+def scaled_size(sides: tuple[int, int], short_side: int) -> tuple[int, int]:
+    """An even width and height of the same shape, with this short side."""
     width, height = (
         min(round(side * short_side / min(sides) / 2) * 2, LONGEST_SHAPE * short_side) for side in sides
     )

@@ -1,9 +1,13 @@
 """The frames that are on screen at regular moments."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from math import ceil
 from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..core.cache.digests import check_unchanged
 from .frames import Frame
@@ -66,3 +70,28 @@ class SampleStream(Sampler, Generic[Sample]):
                 yield from ready
         check_unchanged(self.video.path, self.video.stamp)
         self.video.warn_of_damage(self.info)
+
+
+class MomentStream(SampleStream[Sample]):
+    """A sample for each of `moments_s`, which rise. Those past the end repeat the last sample."""
+
+    def __init__(
+        self,
+        video: Video,
+        make: Callable[[Frame], Sample],
+        fidelity: Fidelity,
+        moments_s: NDArray[np.float64],
+    ) -> None:
+        super().__init__(video, make, fidelity)
+        self.moments_s, self._taken = moments_s.tolist(), 0
+
+    def _moments(self, start_s: float, end_s: float) -> int:
+        return bisect_left(self.moments_s, end_s) - bisect_left(self.moments_s, start_s)
+
+    def take(self, frame: Frame, repeats: int) -> None:
+        super().take(frame, repeats)
+        self._last, self._taken = self._ready[-1], self._taken + repeats
+
+    def finish(self, info: VideoInfo) -> None:
+        super().finish(info)
+        self._ready += [self._last] * (len(self.moments_s) - self._taken)

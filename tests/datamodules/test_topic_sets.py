@@ -12,7 +12,6 @@ from shotlab.datamodules.vcdb_segments import VCDBSegments
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.topic_sets import read_topic_set
 from shotlab.synthetic.clips import DEMO_RATE, demo_shot
-from shotlab.video.proxies import read_proxy
 from shotlab.video.writer import write_video
 from tests.support.libraries import clip, save
 from tests.support.runs import small, table
@@ -73,13 +72,15 @@ def lists(tmp_path):
     return tmp_path
 
 
-def test_the_references_lists(lists):
-    data, counts = loaded(lists)
+@pytest.mark.parametrize("small_proxy", [False, True])
+def test_the_references_lists(lists, small_proxy):
+    data, counts = loaded(lists, small_proxy=small_proxy)
     assert data.spec.classes == ("Pushing something", "Pulling something")
     assert counts == {"train": 6, "val": 2, "test": 4, "predict": 0}
     video = data.parts["test"][0].item
     assert video.spans_s == [(0, 1.1)]
-    assert read_proxy(video.proxy, np.arange(11))[:, 9, 9, 0] == pytest.approx(20 * np.arange(11), abs=8)
+    (frames,) = video.footage.clips(np.arange(0.05, 1.1, 0.1)[None], 32)
+    assert frames[:, 9, 9, 0] == pytest.approx(20 * np.arange(11), abs=8)
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ def test_a_trained_net_serves_a_library(root, train, tmp_path):
 def test_trn_reads_order_and_mean_pooling_does_not(train, tmp_path):
     metrics = train(tmp_path, *TRN_SMALL, "trainer.max_epochs=40", "datamodule.batch_size=4")
     assert metrics["test/accuracy"] >= 0.9
-    assert metrics["beside"]["mean pooling"]["accuracy"] <= 0.5  # chance is 0.25, on 12 clips
+    assert metrics["beside"]["mean pooling"]["accuracy"] <= 0.5  # chance is 0.25, on 16 clips
     assert (tmp_path / "test/confusion.png").exists()
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics import average_precision_score, f1_score
+from scipy.special import softmax
+from sklearn.metrics import average_precision_score, balanced_accuracy_score, f1_score, top_k_accuracy_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 from shotlab.metrics import ConceptMetrics, ShotMetrics, TopicMetrics
@@ -12,24 +13,31 @@ from tests.support.two_ranks import on_two_ranks
 
 def test_topics(tmp_path):
     random = np.random.default_rng(0)
-    video, logits, embedding = np.arange(31) // 2, random.normal(size=(31, 3)), random.normal(size=(31, 5))
-    topic, similarities = video % 4, cosine_similarity(embedding)
+    video, logits, embedding = np.arange(61) // 2, random.normal(size=(61, 7)), random.normal(size=(61, 5))
+    topic, similarities = video % 8, cosine_similarity(embedding)
+    known = [each for each in range(31) if each % 8 < 7]
+    true, shares = (
+        np.array(known) % 8,
+        np.array([softmax(logits[video == each], 1).mean(0) for each in known]),
+    )
 
     def mean_ap(gallery):
         return np.mean(
             [
                 average_precision_score(topic[gallery(q)] == topic[q], similarities[q, gallery(q)])
-                for q in range(31)
+                for q in range(61)
             ]
         )
 
     expected = {
-        "accuracy": np.mean((logits.argmax(1) == topic)[topic < 3]),
-        "mAP": mean_ap(lambda query: np.arange(31) != query),
+        "accuracy": top_k_accuracy_score(true, shares, k=1),
+        "top5_accuracy": top_k_accuracy_score(true, shares, k=5),
+        "mean_class_accuracy": balanced_accuracy_score(true, shares.argmax(1)),
+        "mAP": mean_ap(lambda query: np.arange(61) != query),
         "mAP_other_videos": mean_ap(lambda query: video != video[query]),
     }
-    columns = list(map(torch.from_numpy, (np.arange(31), video, topic, logits, embedding)))
-    assert on_two_ranks(tmp_path, TopicMetrics(3, 5), columns) == [pytest.approx(expected)] * 4
+    columns = list(map(torch.from_numpy, (np.arange(61), video, topic, logits, embedding)))
+    assert on_two_ranks(tmp_path, TopicMetrics(7, 5), columns) == [pytest.approx(expected)] * 4
 
 
 def test_concepts():

@@ -92,7 +92,9 @@ def test_vgg19_from_a_folder(train, tmp_path):
     settings = *small("trn"), "backbone=vgg19", f"backbone.source={folder}", "backbone.size=32"
     train(tmp_path / "run", *settings, f"datamodule.root={tmp_path}/set", "trainer.max_epochs=1")
     assert torch.load(tmp_path / "run/checkpoints/best.ckpt")["shotlab"]["net"]["shapes"] == {
-        "features": [9, 512]
+        "features": [9, 512],
+        "maps": [9, 512, 5, 5],
+        "thumbnails": [9, 64, 64],
     }
     (folder / "model.safetensors").unlink()
 

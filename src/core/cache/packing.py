@@ -42,7 +42,7 @@ class Packed:
         with self.path.open("rb", buffering=0) as file:
             file.seek(self.offset + first * block[0].nbytes)
             file.readinto(block.data)
-        return block[rows - first]
+        return block if len(block) == len(rows) and (np.diff(rows) == 1).all() else block[rows - first]
 
     def checksum(self) -> str:
         """Of its content, and so the same wherever and whenever the sources were read."""
@@ -61,6 +61,20 @@ def pack(key: object, sources: Iterable[Path], make: Callable[[], NDArray[Any]])
     stamps = [(source.resolve(), _stamps(source)) for source in sources]
     entry = Entry("packed", (key, stamps), ".npy")
     return Packed.at(entry.leased(lambda path: np.save(path, np.ascontiguousarray(make()))))
+
+
+def pack_rows(key: object, count: int, make: Callable[[], Iterable[NDArray[Any]]]) -> Packed:
+    """The `count` rows that `make` gives, as one array. They are written as they come, so few are in memory."""
+
+    def write(path: Path) -> None:
+        with path.open("wb") as file:
+            for number, row in zip(range(count), make(), strict=True):
+                if not number:
+                    header = np.lib.format.header_data_from_array_1_0(row) | {"shape": (count, *row.shape)}
+                    np.lib.format.write_array_header_1_0(file, header | {"fortran_order": False})
+                file.write(row.tobytes())
+
+    return Packed.at(Entry("packed", key, ".npy").leased(write))
 
 
 def _stamps(source: Path) -> list[tuple[str, Stamp]]:

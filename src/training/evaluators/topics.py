@@ -1,74 +1,123 @@
-"""Topics: the mean of a clip's frames, which knows nothing of their order, and chance."""
+"""Clip classifiers: linear probes, the mean of a clip's frames with no training, and chance."""
 
+from collections.abc import Iterator
+from itertools import islice
+from math import ceil
 from typing import Any
 
 import numpy as np
 from lightning import LightningDataModule
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from scipy.special import softmax
 
+from ...core.files import Table
 from ...core.vectors import unit
 from ...lightning_modules.topics import TopicTask
-from ...metrics.keyed import with_fields
+from ...metrics.keyed import Rows, with_fields
 from ...metrics.ranking import Scores
-from ...metrics.topics import query_precisions
+from ...metrics.topics import ACCURACIES, query_precisions, video_probabilities
 from . import figures
 from .base import Baseline, Evaluation, columns_of, in_order, names_of, table_of
+from .probes import NEVER, PROBES, Blocks, RidgeProbe, blocks_of, joined
 
-STRENGTHS = (10, 100, 1000)  # the regression's C
-NEVER = -100.0  # a logit
+COLUMNS = ("pooled", "topic", "name", "group", "start_s", "end_s")
+COSINE_SHARPNESS = 50  # makes logits of cosines
+MOST_PROBE_VALUES = 2**29  # a probe learns from evenly spaced clips of a set that has more
+MOST_PROBE_CLIPS = 15_000
+
+Columns = dict[str, NDArray[Any]]
 
 
 def evaluate_topics(task: TopicTask, datamodule: LightningDataModule) -> Evaluation:
     rows, classes = task.tested, task.metric.classes
-    train = _pooled(datamodule.train_dataloader())
-    val = _pooled(datamodule.val_dataloader(), task.validated["clip"])
-    test = _pooled(datamodule.test_dataloader(), rows["clip"])
+    train, test = (
+        _columns(datamodule.train_dataloader()),
+        _columns(datamodule.test_dataloader(), rows["clip"]),
+    )
     known = rows["topic"] < classes
 
-    def baseline(logits: Scores, embeddings: Scores) -> Baseline:
+    def untrained(logits: Scores, embeddings: Scores) -> Baseline:
         precisions = query_precisions(embeddings, rows["topic"], rows["video"])
         return Baseline([with_fields(rows, logits=logits, AP=precisions)])
 
     baselines = {}
-    if "pooled" in test:
-        logits = np.full((len(rows), classes), NEVER)
-        if known.any():
-            fits = (
-                LogisticRegression(C=c, max_iter=1000).fit(train["pooled"], train["topic"]) for c in STRENGTHS
+    if "pooled" in test and known.any():
+        for name in PROBES:
+            logits = _probe_logits(name, task, datamodule, train["topic"])
+            baselines[name] = Baseline(
+                [with_fields(rows, logits=logits)], only=[*ACCURACIES, *task.further_metrics]
             )
-            best = max(fits, key=lambda fit: fit.score(val["pooled"], val["topic"]))
-            logits[:, best.classes_] = best.predict_log_proba(test["pooled"])
-        baselines["mean pooling"] = baseline(logits, test["pooled"])
+    if "pooled" in test:
+        sums = np.zeros((classes, train["pooled"].shape[1]))
+        np.add.at(sums, train["topic"], train["pooled"])
+        baselines["mean pooling"] = untrained(
+            COSINE_SHARPNESS * test["pooled"] @ unit(sums).T, test["pooled"]
+        )
     shares = np.bincount(train["topic"], minlength=classes) / len(train["topic"])
-    baselines["chance"] = baseline(np.log(shares.clip(min=np.exp(NEVER))), np.ones((len(rows), 1)))
+    baselines["chance"] = untrained(np.log(shares.clip(min=np.exp(NEVER))), np.ones((len(rows), 1)))
 
-    videos, predicted = names_of(test, rows["video"]), rows["logits"].argmax(1)
+    videos = names_of(test, rows["video"])
     topics = [
         task.card.class_name(n) if n < classes else f"unseen {n}"
         for n in range(max(classes, *rows["topic"] + 1))
     ]
-    predictions = table_of(
-        video=videos,
-        **{key: test[key] for key in ("start_s", "end_s") if key in test},
-        topic=np.take(topics, rows["topic"]),
-        predicted=np.take(topics, predicted),
-    )
-    pictures = {}
-    if known.any():
-        pictures["confusion"] = figures.confusion(rows["topic"][known], predicted[known], topics[:classes])
+    groups = {"group": test["group"]} if "group" in test else {}
+    clips = {"video": videos} | {key: test[key] for key in ("start_s", "end_s") if key in test} | groups
+    tables = {"predictions": _predictions(clips, rows, softmax(rows["logits"], axis=1), topics)}
     truth = np.unique(rows["topic"], return_inverse=True)[1]
-    if known.any():
-        return Evaluation("video", videos, truth, baselines, {"predictions": predictions}, pictures)
-    # Whole topics were held out, and a topic's videos are copies of each other. Its first one names it.
-    first = np.unique(truth, return_index=True)[1]
-    return Evaluation("topic", videos[first][truth], truth, baselines, {"predictions": predictions})
+    if not known.any():
+        # Whole topics were held out, and a topic's videos are copies of each other. Its first one names it.
+        naming = np.unique(truth, return_index=True)[1]
+        return Evaluation("topic", videos[naming][truth], truth, baselines, tables)
+    first, probabilities = video_probabilities(rows["logits"], rows["topic"], rows["video"])
+    of_videos = {name: column[first] for name, column in ({"video": videos} | groups).items()}
+    tables["videos"] = _predictions(of_videos, rows[first], probabilities, topics)
+    true, predicted = rows["topic"][first][known[first]], probabilities.argmax(1)[known[first]]
+    pictures = {"confusion": figures.confusion(true, predicted, topics[:classes])}
+    sampled, units = ("group", test["group"].astype(str)) if groups else ("video", videos)
+    return Evaluation(sampled, units, truth, baselines, tables, pictures)
 
 
-def _pooled(loader: Any, clips: NDArray[np.integer] | None = None) -> dict[str, NDArray[Any]]:
+def _predictions(names: Columns, rows: Rows, probabilities: Scores, topics: list[str]) -> Table:
+    labels = {"topic": np.take(topics, rows["topic"]), "predicted": np.take(topics, probabilities.argmax(1))}
+    shares = {f"p_{topic}": column.round(6) for topic, column in zip(topics, probabilities.T, strict=False)}
+    return table_of(**names, **labels, **shares)
+
+
+def _probe_logits(
+    name: str, task: TopicTask, datamodule: LightningDataModule, topics: NDArray[Any]
+) -> Scores:
+    """For the rows of the test. `topics` are those of the training clips."""
+
+    def described(loader: Any) -> Iterator[tuple[dict[str, Any], Blocks]]:
+        return ((batch, blocks_of(name, batch, task.card.net["shapes"])) for batch in in_order(loader))
+
+    def labelled(loader: Any, every: int) -> tuple[Blocks, NDArray[Any]]:
+        parts, seen = [], 0
+        for batch, blocks in described(loader):
+            parts.append(
+                [each[-seen % every :: every].copy() for each in (*blocks, np.asarray(batch["topic"]))]
+            )
+            seen += len(blocks[0])
+        *blocks, labels = joined(parts)
+        return blocks, labels
+
+    ((_, example),) = islice(described(datamodule.train_dataloader()), 1)
+    width = sum(block.shape[1] for block in example)
+    every = ceil(len(topics) / min(MOST_PROBE_VALUES // width, MOST_PROBE_CLIPS))
+    sets = (
+        labelled(loader, every) for loader in (datamodule.train_dataloader(), datamodule.val_dataloader())
+    )
+    probe = RidgeProbe(next(sets), next(sets), task.metric.classes)
+    tested = described(datamodule.test_dataloader())
+    scored = ({"item": batch["item"], "logits": probe.logits(blocks)} for batch, blocks in tested)
+    return columns_of(scored, ["logits"], task.tested["clip"])["logits"]
+
+
+def _columns(loader: Any, clips: NDArray[np.integer] | None = None) -> Columns:
     def pooled(batch: dict[str, Any]) -> dict[str, Any]:
         return (
             batch | {"pooled": unit(np.asarray(batch["features"]).mean(1))} if "features" in batch else batch
         )
 
-    return columns_of(map(pooled, in_order(loader)), ("pooled", "topic", "name", "start_s", "end_s"), clips)
+    return columns_of(map(pooled, in_order(loader)), COLUMNS, clips)

@@ -16,6 +16,7 @@ from ..layout import CONFIG, FAILURE, JOB, METRICS, read_provenance
 from ..overrides import REPEATS
 
 MAIN_SCORES = ("val/kendall_tau", "val/micro_AP", "val/mAP", "val/F1", "val/accuracy")
+MAIN_SCORES_BY_TASK = {"topics": ("val/accuracy", "val/mAP")}
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def ranking_metric(jobs: Sequence[Job]) -> tuple[str, str]:
     settings cannot be compared. Otherwise the first of the tasks' main scores that every job has.
     """
     if len({job.metric for job in jobs}) > 1 or jobs[0].metric == "val/loss":
-        for metric in MAIN_SCORES:
+        task = next((job.about("task") for job in jobs if job.about("task")), None)
+        for metric in MAIN_SCORES_BY_TASK.get(task or "", MAIN_SCORES):
             if all(job.scores.get(metric) is not None for job in jobs if job.scores):
                 return metric, "max"
     return jobs[0].metric, jobs[0].mode

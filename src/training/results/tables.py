@@ -14,9 +14,10 @@ from ..layout import OWN_METHOD, SHARES
 from .jobs import Entry, Job, entries_of, ranked, tested_metrics
 from .statistics import Shares, holm, interval, paired_p
 
-FRACTIONS = ("AP", "mAP", "micro_AP", "mAP_other_videos", "mIoU", "F1", "accuracy", "precision")
+FRACTIONS = ("AP", "mAP", "micro_AP", "mAP_other_videos", "mIoU", "F1", "precision")
+ACCURACIES = ("accuracy", "top5_accuracy", "mean_class_accuracy")
 RECALLS = ("recall", "recall_3s", "recall_cuts", "recall_gradual")
-BOUNDS = dict.fromkeys(FRACTIONS + RECALLS, (0.0, 1.0)) | {
+BOUNDS = dict.fromkeys(FRACTIONS + ACCURACIES + RECALLS, (0.0, 1.0)) | {
     "kendall_tau": (-1.0, 1.0),
     "rank_MAE": (0.0, math.inf),
 }

@@ -1,0 +1,2 @@
+source: microsoft/xclip-base-patch32
+size: 224

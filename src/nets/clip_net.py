@@ -1,0 +1,85 @@
+"""What clip classifiers have in common: their backbone, their inputs, and how their outputs are read."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..core.errors import ShotlabError
+from ..features.backbones import PretrainedNet
+from ..features.clips import Inputs
+from ..features.video_backbones import clip_backbone
+from ..features.weights import BackboneSpec
+
+Shapes = Mapping[str, Sequence[int]]
+
+EVEN = 0.5
+
+
+class ClipNet(nn.Module):
+    """A net over tuples of frames. If it is fine-tuned, it holds its backbone."""
+
+    def __init__(self, frames: int, scales: Sequence[int], backbone: Mapping[str, Any] | None) -> None:
+        super().__init__()
+        if max(scales) > frames:
+            raise ShotlabError(f"A scale of {max(scales)} needs as many frames. Raise datamodule.frames.")
+        with torch.device("cpu"):
+            self.backbone = clip_backbone(BackboneSpec(**backbone)) if backbone else None
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.backbone:
+            self.backbone.eval()  # a batch has too few different clips for new batch statistics
+        return self
+
+
+def backbone_in(net: nn.Module) -> PretrainedNet:
+    """The one that a fine-tuned net holds."""
+    if not isinstance(backbone := getattr(net, "backbone", None), PretrainedNet):
+        raise ShotlabError("A fine-tuned net must hold its backbone as `backbone`. Subclass ClipNet.")
+    return backbone
+
+
+def inputs_read_by(net: nn.Module, shapes: Shapes) -> list[str]:
+    """`features`, and those of the data's other inputs that the net's `forward` has an argument for."""
+    arguments = inspect.signature(net.forward).parameters
+    return ["features", *(name for name in shapes if name != "features" and name in arguments)]
+
+
+def mean_over_views(read: Callable[..., Sequence[Tensor]], inputs: Inputs, shapes: Shapes) -> list[Tensor]:
+    """Each output of a net, for each clip. An input has a clip's views one after the other, on its axis of frames."""
+    clips, length = inputs["features"].shape[:2]
+    frames = shapes["features"][0]
+    views = 1 if length % frames else length // frames
+    by_view = {name: each.reshape(clips * views, -1, *each.shape[2:]) for name, each in inputs.items()}
+    outputs = read(by_view.pop("features"), **by_view)
+    return [torch.unflatten(each, 0, (clips, views)).mean(1) for each in outputs]
+
+
+def leads(logits: Tensor) -> Tensor:
+    """(clips,): how far each clip's highest logit stands above its mean one."""
+    return logits.amax(1) - logits.mean(1)
+
+
+def class_scores(logits: Tensor, usual_lead: float | None, least_lead: float | None) -> tuple[Tensor, Tensor]:
+    """Each class's score (clips, classes), and whether the clip is given that label.
+
+    A softmax alone gives footage of no known class to the nearest one, and with confidence. So a clip that leads
+    by much less than any validation clip did gets lower scores, and no label. Any other gets its likeliest class.
+
+    Args:
+        usual_lead: of a checkpoint of format 2. Its labels are the classes that score a half or more.
+    """
+    logits = logits.float()
+    reference = usual_lead or least_lead
+    likeness = (
+        (leads(logits) / reference).clamp(max=1).square() if reference else logits.new_ones(len(logits))
+    )
+    scores = logits.softmax(1) * likeness[:, None]
+    if least_lead is None:
+        return scores, scores >= EVEN
+    is_likeliest = functional.one_hot(logits.argmax(1), logits.shape[1]).bool()
+    return scores, is_likeliest & (likeness >= EVEN)[:, None]
