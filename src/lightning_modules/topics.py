@@ -1,10 +1,8 @@
 """Classifying clips by action, event or topic."""
 
 from dataclasses import replace
-from math import ceil
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,18 +10,12 @@ from ..datamodules.spec import DataSpec
 from ..features.clips import Inputs, inputs_of_frames
 from ..features.video_backbones import frozen_clip_backbone
 from ..metrics.keyed import Outputs, Rows
-from ..metrics.ranking import defined_mean
-from ..metrics.topics import TopicMetrics, query_precisions
+from ..metrics.topics import TopicMetrics
 from ..nets.clip_net import backbone_in, class_scores, inputs_read_by, leads, mean_over_views
 from ..nets.motion_trn import MotionTRN
 from ..nets.registry import Maker
 from .base import Batch, Loss, NetSource, Task, backbone_of
-from .stream_weights import class_balance, fit_stream_weights
-
-# Of appearance, relations and probabilities. Each is tried on the validation clips.
-EMBEDDING_SHARES = ((1.0, 0.0, 0.0), (0.7, 0.3, 0.0), (0.1, 0.9, 0.0), (0.5, 0.0, 0.5), (0.1, 0.4, 0.5))
-MOST_COMPARED = 1000
-CLEAR_GAIN = 0.02  # in mAP: what giving up appearance must bring, since it alone holds for any footage
+from .stream_weights import choose_embedding_shares, choose_stream_weights
 
 
 class TopicTask(Task):
@@ -66,36 +58,29 @@ class TopicTask(Task):
     def configure_metrics(self) -> TopicMetrics:
         classes, shapes = self.card.net["classes"], self.card.net["shapes"]
         self.reads = inputs_read_by(self.net, shapes)
-        examples = [torch.ones(2, *shapes[name]) for name in self.reads]
-        output = self(*examples)
+        examples = {name: torch.ones(2, *shapes[name]) for name in self.reads}
+        output = self(**examples)
         logits, embedding = output if isinstance(output, tuple) and len(output) == 2 else (output, None)
         self.check_output(logits, (2, classes), "logits and an embedding")
         width = self.check_output(embedding, (2, None), "an embedding second").shape[1]
         if isinstance(self.net, MotionTRN):
-            unmixed = self.net.by_stream(**dict(zip(self.reads, examples, strict=True)))
-            streams = [
-                (name, float, tuple(each.shape[1:]))
-                for name, each in zip(("logits", "embedding"), unmixed, strict=True)
-            ]
-            self.unmixed = Outputs([("clip", int)], [("video", int), ("topic", int), *streams])
+            logits, embedding = self.net.by_stream(**examples)
+            outputs = ("logits", float, logits.shape[1:]), ("embedding", float, embedding.shape[1:])
+            self.unmixed = Outputs([("clip", int)], [("video", int), ("topic", int), *outputs])
         return TopicMetrics(classes, width)
 
     def parameter_groups(self) -> list[Any]:
         weights = super().parameter_groups()
         if not self.card.net.get("backbone") or self.hparams["backbone_lr"] is None:
             return weights
-        of_backbone = set(backbone_in(self.net).parameters())
-        return [
-            {"params": [weight for weight in weights if weight not in of_backbone]},
-            {
-                "params": [weight for weight in weights if weight in of_backbone],
-                "lr": self.hparams["backbone_lr"],
-            },
-        ]
+        of_backbone = list(backbone_in(self.net).parameters())
+        held = set(of_backbone)
+        others = [weight for weight in weights if weight not in held]
+        return [{"params": others}, {"params": of_backbone, "lr": self.hparams["backbone_lr"]}]
 
-    def forward(self, features: Tensor, *further: Tensor) -> tuple[Tensor, Tensor]:
-        """`further` are the other inputs that the net reads, in the order of the data's shapes."""
-        outputs: tuple[Tensor, Tensor] = self.net(features, **dict(zip(self.reads[1:], further, strict=True)))
+    def forward(self, features: Tensor, **further: Tensor) -> tuple[Tensor, Tensor]:
+        """`further` are the other inputs that the net reads."""
+        outputs: tuple[Tensor, Tensor] = self.net(features, **further)
         return outputs
 
     def _inputs(self, batch: Batch) -> Inputs:
@@ -137,7 +122,7 @@ class TopicTask(Task):
         if self.trainer.state.fn != "fit":
             return self.metric.take()
         if isinstance(self.net, MotionTRN):
-            self._weigh_streams(self.net, self.unmixed.take())
+            self._mix_streams(self.net)
         rows = self.metric.take()
         known, _ = self.metric.preds_and_target(rows)
         least_lead = float(leads(self.tensor(known)).min()) if len(known) else None
@@ -145,28 +130,13 @@ class TopicTask(Task):
         self.card = replace(self.card, centre=centre, usual_lead=None, least_lead=least_lead)
         return rows
 
-    def _weigh_streams(self, net: MotionTRN, rows: Rows) -> None:
+    def _mix_streams(self, net: MotionTRN) -> None:
         """Choose how the net mixes its streams, and give the metric the mixed outputs."""
-        logits, known = self.metric.preds_and_target(rows)
-        if len(known):
-            counts = class_balance(known) if self.hparams["balance"] else np.ones(len(known))
-            weights = fit_stream_weights(logits, known, counts, np.array(net.usual_weights))
-            net.stream_weights.copy_(self.tensor(weights))
-        unmixed = self.tensor(rows["logits"]), self.tensor(rows["embedding"])
-
-        def mixed(shares: tuple[float, ...]) -> tuple[Tensor, Tensor]:
-            net.embedding_shares.copy_(torch.tensor(shares))
-            return net.mix(*unmixed)
-
-        def retrieval(shares: tuple[float, ...]) -> float:
-            sample = slice(None, None, ceil(len(rows) / MOST_COMPARED))
-            embedding = mixed(shares)[1][sample].cpu().numpy()
-            precisions = query_precisions(embedding, rows["topic"][sample], rows["video"][sample])
-            return defined_mean(precisions[:, 1].tolist())
-
-        best = max(EMBEDDING_SHARES, key=lambda shares: retrieval(shares) - CLEAR_GAIN * (1 - shares[0]))
-        clip, video, topic = (self.tensor(rows[name]) for name in ("clip", "video", "topic"))
-        self.metric.update(clip, video, topic, *mixed(best))
+        rows = self.unmixed.take()
+        clip, video, topic, logits, embedding = (self.tensor(rows[name]) for name in rows.dtype.names or ())
+        choose_stream_weights(net, *self.metric.preds_and_target(rows), self.hparams["balance"])
+        choose_embedding_shares(net, logits, embedding, rows["topic"], rows["video"])
+        self.metric.update(clip, video, topic, *net.mix(logits, embedding))
 
     def validation_loss(self, rows: Rows) -> Tensor | None:
         logits, topic = map(self.tensor, self.metric.preds_and_target(rows))

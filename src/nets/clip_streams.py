@@ -14,6 +14,7 @@ MOST_DEVIATIONS = 10
 LINEAR_GAIN = 8  # with it, a linear stream of any width learns about as fast as the others
 EVALUATION_TUPLES = 8  # of each size
 CELL_CHANNELS = 32
+STRETCHES = 4  # of a clip, side by side
 STEM_CHANNELS = (8, 16, 32)  # each layer halves the picture
 LARGE_STEP = 25  # of 255: differences in level saturate from about here
 MOST_SHIFT, MOST_ZOOM = 0.06, 0.08  # as shares of a side
@@ -32,6 +33,16 @@ def centred(frames: Tensor) -> Tensor:
 def steps(frames: Tensor) -> Tensor:
     """(clips, frames, ...): each frame minus the one before it. The first is zero."""
     return frames.diff(dim=1, prepend=frames[:, :1])
+
+
+def by_stretch(frames: Tensor) -> Tensor:
+    """(clips, frames, ...) -> (clips, width): the mean of each of a few equal stretches of the clip."""
+    return functional.adaptive_avg_pool1d(frames.flatten(2).mT, STRETCHES).flatten(1)
+
+
+def maps_by_stretch(maps: Tensor) -> list[Tensor]:
+    """In each stretch, what is unusual in each cell, and how much the cell changes."""
+    return [by_stretch(centred(maps)), signed_root(by_stretch(steps(maps).abs()))]
 
 
 def jittered(maps: Tensor) -> Tensor:

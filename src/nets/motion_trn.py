@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from math import prod
 from typing import Any
 
 import torch
@@ -10,12 +11,14 @@ from torch.nn import functional
 
 from .clip_net import ClipNet
 from .clip_streams import (
+    STRETCHES,
     GridCells,
     LinearStream,
     MotionStem,
     RelationStream,
     RunningStandardiser,
     centred,
+    maps_by_stretch,
     signed_root,
     steps,
 )
@@ -24,6 +27,7 @@ from .clip_streams import (
 USUAL_WEIGHTS = {
     "appearance": 0.2,
     "change": 0.6,
+    "timing": 0.3,
     "order": 0.2,
     "position": 0.3,
     "motion": 0.3,
@@ -58,6 +62,7 @@ class MotionTRN(ClipNet):
     |---|---|
     | appearance | the mean of the features, and of the `maps` |
     | change | `summary_of_change` |
+    | timing | the cells of the `maps` in each quarter of the clip |
     | order | relations between frames' features, without the clip's mean |
     | position | the same for the maps' cells |
     | motion | the same for a stem's maps of the `thumbnails` |
@@ -109,13 +114,14 @@ class MotionTRN(ClipNet):
         self.streams["order"] = relations(width)
         self.cells = GridCells(*shapes["maps"][1:]) if "maps" in shapes else None
         if self.cells:
+            self.streams["timing"] = linear(2 * STRETCHES * prod(shapes["maps"][1:]))
             self.streams["position"] = relations(self.cells.width)
         self.stem = MotionStem(shapes["thumbnails"][1]) if "thumbnails" in shapes else None
         if self.stem:
             self.streams["motion"] = relations(self.stem.channels * self.stem.side**2)
             self.streams["motion anywhere"] = relations(2 * self.stem.channels)
-        relation_width = hidden * sum(isinstance(each, RelationStream) for each in self.streams.values())
-        self.standardise_relations = RunningStandardiser(relation_width)
+        self.relating = [name for name, each in self.streams.items() if isinstance(each, RelationStream)]
+        self.standardise_relations = RunningStandardiser(hidden * len(self.relating))
         self.usual_weights = [USUAL_WEIGHTS[name] for name in self.streams]
         self.register_buffer("stream_weights", torch.tensor(self.usual_weights))
         self.register_buffer("embedding_shares", torch.tensor([1.0, 0.0, 0.0]))
@@ -128,18 +134,19 @@ class MotionTRN(ClipNet):
         seen = {"change": summary_of_change(features, maps), "order": self.standardise(centred(features))}
         if self.cells and maps is not None:
             layers.append(maps.mean((1, 3, 4)))
-            seen["position"] = self.cells(maps)
+            seen |= {"timing": torch.cat(maps_by_stretch(maps), dim=1), "position": self.cells(maps)}
         if self.stem and thumbnails is not None:
             motion = self.stem(thumbnails)
             seen |= {"motion": motion.flatten(2), "motion anywhere": anywhere(motion)}
         seen["appearance"] = torch.cat(layers, dim=1)
-        logits, states = zip(*(stream(seen[name]) for name, stream in self.streams.items()), strict=True)
-        appearance, _, *relations = states
+        outputs = {name: stream(seen[name]) for name, stream in self.streams.items()}
+        appearance = outputs["appearance"][1]
+        relations = [outputs[name][1] for name in self.relating]
         # The narrow layer tells footage apart as well as the wide one, so the two weigh the same.
         by_layer = [functional.normalize(each) for each in appearance.split([x.shape[1] for x in layers], 1)]
         parts = torch.cat(by_layer, dim=1), self.standardise_relations(torch.cat(relations, dim=1))
         embedding = torch.cat([functional.normalize(part) for part in parts], dim=1)
-        return torch.stack(logits, dim=1).float(), embedding
+        return torch.stack([logits for logits, _ in outputs.values()], dim=1).float(), embedding
 
     def mix(self, logits: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
         """From the outputs of `by_stream` to those of the net."""

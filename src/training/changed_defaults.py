@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from omegaconf import DictConfig, ListConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from ..core.console import messages
-from ..nets.checkpoint import read_checkpoint
+from ..nets.checkpoint import Checkpoint, read_checkpoint
 from .layout import CONFIG, METRICS
-from .settings import Settings, flat
+from .settings import Settings
 from .starting_weights import RECIPE
 
 Changes = dict[str, tuple[object, object]]
@@ -57,29 +57,17 @@ def keep_earlier_defaults(config: DictConfig, folder: Path, overrides: Collectio
     if not (config.resume or config.ckpt_path):
         return
     run = Path(config.ckpt_path).parent.parent if config.ckpt_path else folder
+    is_finished = not config.ckpt_path and (run / METRICS).is_file()
     changes = CHANGED_FOR_CLIPS if _has(config, "model.fine_tune") else {}
     if (run / CONFIG).is_file():
-        is_finished = not config.ckpt_path and (run / METRICS).is_file()
+        earlier = OmegaConf.load(run / CONFIG)
         changes = changes | CHANGED_DEFAULTS | (WHEN_FINISHED if is_finished else {})
-        kept = _keep(config, OmegaConf.load(run / CONFIG), changes, overrides)
     elif config.ckpt_path and changes:  # it has left its folder
-        run = Path(config.ckpt_path)
-        checkpoint, earlier = read_checkpoint(run), OmegaConf.create()
-        for key, value in (
-            flat({"model.net": checkpoint.card.net}) | checkpoint.content.get(RECIPE, {})
-        ).items():
-            OmegaConf.update(earlier, key, value)
-        kept = _keep(config, earlier, changes, overrides) if checkpoint.card.format < CLIPS_CHANGED_IN else []
+        checkpoint = read_checkpoint(run := Path(config.ckpt_path))
+        earlier = _settings_in(checkpoint)
+        changes = changes if checkpoint.card.format < CLIPS_CHANGED_IN else {}
     else:
         return
-    if kept:
-        messages.print(f"Keeping {', '.join(kept)}, with which {run} was made.")
-
-
-def _keep(
-    config: DictConfig, earlier: DictConfig | ListConfig, changes: Changes, overrides: Collection[str]
-) -> list[str]:
-    """Restore what the earlier run had by default, unless it is given now. Returns those settings."""
     kept = []
     for key, (then, now) in changes.items():
         had_earlier_default = OmegaConf.select(earlier, key, default=then) == then
@@ -87,7 +75,16 @@ def _keep(
         if had_earlier_default and has_default and key not in overrides:
             OmegaConf.update(config, key, then)
             kept.append(f"{key}={'null' if then is None else then}")
-    return kept
+    if kept:
+        messages.print(f"Keeping {', '.join(kept)}, with which {run} was made.")
+
+
+def _settings_in(checkpoint: Checkpoint) -> DictConfig:
+    """As much of its run's config as a checkpoint holds."""
+    config = OmegaConf.create({"model": {"net": checkpoint.card.net}})
+    for key, value in checkpoint.content.get(RECIPE, {}).items():
+        OmegaConf.update(config, key, value)
+    return config
 
 
 def _has(config: DictConfig, key: str) -> bool:

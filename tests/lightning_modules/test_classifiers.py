@@ -115,6 +115,15 @@ def test_the_backbone_has_its_own_rate_and_an_augmentation_can_be_ones_own(train
     assert held[change].abs().max() < 1e-2 < tuned[change].abs().max()
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(("name", "folds", "least"), [("gestures", [0], 0.80), ("fights", range(5), 0.75)])
+def test_the_net_beats_both_probes_on_clips_that_people_labelled(train, data, tmp_path, name, folds, least):
+    job = "experiment=trn", f"datamodule.root={data / name}"
+    runs = [train(tmp_path / str(fold), *job, f"datamodule.fold={fold}") for fold in folds]
+    others = [np.mean([run["beside"][method]["accuracy"] for run in runs]) for method in runs[0]["beside"]]
+    assert np.mean([run["test/accuracy"] for run in runs]) >= max(least, *others)
+
+
 def test_an_augmentation_is_refused_where_it_would_do_nothing(refusal):
     assert "takes no augmentation" in refusal("experiment=siamese", "augmentation=mirror")
 

@@ -8,15 +8,13 @@ import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import RidgeClassifier
 from torch import Tensor
-from torch.nn import functional
 
 from ...core.vectors import Values
 from ...metrics.ranking import Scores
 from ...metrics.topics import ACCURACIES, accuracies
 from ...nets.clip_net import Shapes, mean_over_views
-from ...nets.clip_streams import centred, signed_root, steps
+from ...nets.clip_streams import by_stretch, centred, maps_by_stretch, signed_root, steps
 
-STRETCHES = 4  # of a clip, side by side
 PENALTIES = (1.0, 0.3, 3.0, 0.1, 10.0)  # for rows of about unit length; of equally good ones, the first
 LEAST_SPREAD = 0.5  # of a block's mean spread
 SHARPNESS = 5  # makes logits of a ridge's scores, which aim at -1 and 1
@@ -31,14 +29,8 @@ def mean_blocks(features: Tensor, maps: Tensor | None = None) -> list[Tensor]:
 
 def ordered_blocks(features: Tensor, maps: Tensor | None = None) -> list[Tensor]:
     """How much the features change and, in each stretch, how they and the maps differ from the clip's mean."""
-    blocks = [signed_root(steps(features).abs().mean(1)), _by_stretch(centred(features))]
-    if maps is not None:
-        blocks += [_by_stretch(centred(maps)), signed_root(_by_stretch(steps(maps).abs()))]
-    return blocks
-
-
-def _by_stretch(frames: Tensor) -> Tensor:
-    return functional.adaptive_avg_pool1d(frames.flatten(2).mT, STRETCHES).flatten(1)
+    blocks = [signed_root(steps(features).abs().mean(1)), by_stretch(centred(features))]
+    return blocks if maps is None else blocks + maps_by_stretch(maps)
 
 
 PROBES = {"linear probe: mean": mean_blocks, "linear probe: in order": ordered_blocks}
