@@ -8,6 +8,8 @@ from shotlab import train
 
 SCENES = "experiment=scenes datamodule=bbc"
 RESTRAINED = "model.net.dropout=0.95 model.net.hidden=4 model.optimizer.weight_decay=1.5"
+GESTURES = "experiment=trn datamodule.root={}/gestures"
+FIGHTS = "experiment=trn datamodule.root={}/fights datamodule.fold=0,1,2,3,4"
 EXPERIMENTS = {  # in each, {} is the folder of real data
     "scenes": f"{SCENES} datamodule.root={{}}/bbc datamodule.fold=0,1,2",
     "bbc_to_ovsd": f"{SCENES} datamodule.root={{}}/bbc datamodule.test_root={{}}/ovsd datamodule.fold=0,1,2",
@@ -20,7 +22,12 @@ EXPERIMENTS = {  # in each, {} is the folder of real data
     "lgss_small": "experiment=lgss_small datamodule=bbc datamodule.root={}/bbc datamodule.fold=0,1,2",
     "siamese": "experiment=siamese datamodule.root={}/copies datamodule.fold=0,1,2",
     "siamese_published": "experiment=siamese_published datamodule.root={}/copies datamodule.fold=0,1,2",
-    "trn": "experiment=trn datamodule.root={}/copies",
+    "gestures": GESTURES,
+    "gestures_shuffled": f"{GESTURES} datamodule.frame_order=shuffle",
+    "gestures_fine_tuned": f"{GESTURES} model.fine_tune=true",
+    "fights": FIGHTS,
+    "fights_xclip": f"{FIGHTS} backbone=xclip",
+    "trn": "experiment=trn datamodule.root={}/copies datamodule.fold=0,1,2,3,4",
     "trn_retrieval": "experiment=trn_retrieval datamodule.root={}/copies datamodule.fold=0,1,2,3",
     "importance": "experiment=importance datamodule.root={}/keyframes datamodule.fold=0,1,2,3,4",
     "importance_published": "experiment=importance_published datamodule.root={}/keyframes datamodule.fold=0,1,2,3,4",

@@ -1,6 +1,6 @@
 """Every experiment and pretrained model on a GPU, in mixed precision, beside the CPU. All data is generated.
 
-The exit status is 1 if a step fails, or a score or a feature strays from the CPU's.
+The exit status is 1 if a step fails, a score or a feature strays from the CPU's, or the GPU waits for data.
 """
 
 import argparse
@@ -25,10 +25,12 @@ import numpy as np
 
 LEAST_COSINE = 0.999  # between a picture's outputs on the GPU and on the CPU
 MOST_SCORE_GAP = 0.05  # the demo sets are so small that one changed rank moves a score by hundredths
+MOST_WAITING = 0.1  # of the time of an epoch on a large set
 WARM_UP_S, TIMED_S = 6.0, 2.0
 FULL_HD, FRAME_RATE = (1920, 1080), 24
 PICTURE_SIZES = {
     "pooling": (288, 160),
+    "maps": (160, 160),
     "detection": (480, 270),
     "attention": (448, 252),
     "regions": (294, 168),
@@ -38,11 +40,10 @@ PICTURE_SIZES = {
 EPOCHS = {"concepts": 1, "concepts_published": 1, "importance": 20, "importance_published": 60, "shots": 15}
 USUAL_EPOCHS = 8
 SETTINGS = {"shots": ["datamodule.root=demo", "datamodule.reels=2", "datamodule.batch_size=1"]}
-WORKERS = [f"datamodule.num_workers={min(os.cpu_count(), 8)}"]
 # Paths that the plain experiments, on their cached features, do not take.
 VARIANTS = {
-    "trn, fine-tuned": ["experiment=trn", "model.fine_tune=true", *WORKERS],
-    "siamese, augmented": ["experiment=siamese", "datamodule.augment=true", *WORKERS],
+    "trn, fine-tuned": ["experiment=trn", "model.fine_tune=true"],
+    "siamese, augmented": ["experiment=siamese", "datamodule.augment=true"],
     "lgss, in float16": ["experiment=lgss", "trainer.precision=16-mixed"],
 }
 MOVIENET_WIDTHS = {"place": (2048,), "cast": (512,), "action": (512,), "audio": (512,)}
@@ -195,7 +196,26 @@ def time_lgss_epoch(scratch, shots, on_device):
     length = "trainer.max_epochs=1", f"+trainer.max_time='{LONGEST_EPOCH}'"
     _, speed = train(scratch / "epoch", "experiment=lgss", *data, *length, *on_device)
     seconds = shots / SHOTS_PER_WINDOW / float(speed["speed/samples_per_s"])
-    return f"{seconds:.0f} s at {describe_speed(speed)}"
+    return f"{seconds:.0f} s at {describe_fed(speed)}"
+
+
+def time_fine_tuning(scratch, clips, overrides):
+    """In the second epoch, on a set that is long enough for an epoch's start not to count."""
+    from shotlab.formats.demo_sets import write_demo_motions
+
+    write_demo_motions(scratch / "motions", dict.fromkeys(("left", "right"), clips // 2))
+    job = (
+        "experiment=trn",
+        "model.fine_tune=true",
+        f"datamodule.root={scratch}/motions",
+        "trainer.max_epochs=2",
+    )
+    return describe_fed(train(scratch / "fine-tuning", *job, *overrides)[1])
+
+
+def describe_fed(row):
+    assert float(row["speed/data_wait"]) < MOST_WAITING, describe_speed(row)
+    return describe_speed(row)
 
 
 def main(options, scratch):
@@ -237,6 +257,9 @@ def main(options, scratch):
                 result = check_experiment(scratch / f"run{number}", overrides, on_device, cpu_process)
                 lines.append(result + "; with a stand-in for its pretrained model" * bool(replaced))
 
+    clips = 20 if rehearsal else 1_500
+    with step(f"fine-tuning on {clips:,} clips") as lines:
+        lines.append(time_fine_tuning(scratch, clips, on_device + ["backbone.size=64"] * rehearsal))
     shots = 5_000 if rehearsal else 500_000
     with step(f"an LGSS epoch on {shots:,} shots") as lines:
         lines.append(time_lgss_epoch(scratch, shots, on_device))

@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..core.cache.packing import Packed, pack_rows
+from ..core.threads import THREADS, map_ahead
 from ..video import proxies, scan
 from ..video.borders import Frames, content_box, without_idle_borders
 from ..video.footage import Footage
@@ -33,6 +34,7 @@ SpanS = tuple[float, float]
 Inputs = dict[str, Tensor]  # a net's arguments, each (clips, frames, ...)
 
 DECODED_SIDE = 1.5  # times the backbone's, so that a picture inside borders keeps its detail
+FEW_CLIPS = 4  # for so few, threads would cost more than they save
 STORED_TYPES = {"features": np.float16, "maps": np.float16, "thumbnails": np.uint8}
 BEFORE_FORMAT_3 = {"views": 1, "grid": None, "thumbnail": None, "small_proxy": True}
 
@@ -146,9 +148,10 @@ class ClipExtractor(Extractor):
         """(spans, views * frames), with a field for each input. `stored` frames save decoding them again."""
 
         def rows() -> Iterator[NDArray[Any]]:
-            if stored is None:
-                return map(self._describe, self.decode(footage, spans_s))
-            return (self._describe(stored[clip]) for clip in range(len(spans_s)))
+            count = len(spans_s)
+            clips = (stored[clip] for clip in range(count)) if stored else self.decode(footage, spans_s)
+            with map_ahead(self._describe, clips, THREADS if count > FEW_CLIPS else 1, 1) as described:
+                yield from described
 
         key = self.key, footage.digest, spans_s, isinstance(stored, CompressedClips)
         return pack_rows(key, len(spans_s), rows)

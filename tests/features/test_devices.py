@@ -5,6 +5,7 @@ import torch
 from shotlab.features import devices, runners
 from shotlab.features.clips import read_clip
 from shotlab.features.networks import BATCHES_WORTH_A_PLAN, TorchRunner
+from shotlab.features.stored_clips import CompressedClips
 from shotlab.features.weights import BackboneSpec
 from shotlab.synthetic.collage import collage
 from tests.support.libraries import clip, save
@@ -50,10 +51,12 @@ def test_a_batch_that_does_not_fit_is_halved():
 
 def test_the_device_is_started_before_decord_is_imported(monkeypatch):
     calls = []
-    monkeypatch.setattr("shotlab.features.clips.device_name", lambda: calls.append("device"))
-    monkeypatch.setattr("shotlab.features.clips.read_proxy", lambda *_: calls.append("decord") or clip(1, 1))
+    monkeypatch.setattr("shotlab.features.devices.device_name", lambda: calls.append("device"))
+    for module in ("video.proxies", "features.stored_clips"):
+        monkeypatch.setattr(f"shotlab.{module}.read_proxy", lambda *_: calls.append("decord") or clip(1, 1))
     read_clip("proxy", 0, 1, 2, (32, 32))
-    assert calls == ["device", "decord"]
+    CompressedClips("proxy", 2)[0]
+    assert calls == ["device", "decord"] * 2
 
 
 @pytest.mark.gpu
