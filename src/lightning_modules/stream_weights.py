@@ -19,6 +19,7 @@ from ..nets.motion_trn import MotionTRN
 USUAL_SPREAD = 0.4  # of a weight around its usual value, which decides when there are few clips
 # Of appearance, relations and probabilities. Each is tried on the validation clips.
 EMBEDDING_SHARES = ((1.0, 0.0, 0.0), (0.7, 0.3, 0.0), (0.1, 0.9, 0.0), (0.5, 0.0, 0.5), (0.1, 0.4, 0.5))
+NEARLY_ALL = 0.8
 MOST_COMPARED = 1000  # clips, in each of those trials
 CLEAR_GAIN = 0.02  # in mAP: what giving up appearance must bring, since it alone holds for any footage
 
@@ -75,3 +76,10 @@ def choose_embedding_shares(
         return defined_mean(precisions[:, 1].tolist()) - CLEAR_GAIN * (1 - shares[0])
 
     net.embedding_shares.copy_(torch.tensor(max(EMBEDDING_SHARES, key=merit)))
+
+
+def looks_suffice(net: MotionTRN, logits: Tensor, embedding: Tensor, topics: Tensor) -> bool:
+    """Whether appearance alone gets nearly as many clips right as all the streams do."""
+    appearance, mixed = logits[:, list(net.streams).index("appearance")], net.mix(logits, embedding)[0]
+    alone, together = (int((each.argmax(1) == topics).sum()) for each in (appearance, mixed))
+    return alone >= NEARLY_ALL * together

@@ -11,11 +11,11 @@ from ..features.clips import Inputs, inputs_of_frames
 from ..features.video_backbones import frozen_clip_backbone
 from ..metrics.keyed import Outputs, Rows
 from ..metrics.topics import TopicMetrics
-from ..nets.clip_net import backbone_in, class_scores, inputs_read_by, leads, mean_over_views
+from ..nets.clip_net import backbone_in, class_scores, inputs_read_by, least_lead_of, mean_over_views
 from ..nets.motion_trn import MotionTRN
 from ..nets.registry import Maker
 from .base import Batch, Loss, NetSource, Task, backbone_of
-from .stream_weights import choose_embedding_shares, choose_stream_weights
+from .stream_weights import choose_embedding_shares, choose_stream_weights, looks_suffice
 
 
 class TopicTask(Task):
@@ -121,22 +121,22 @@ class TopicTask(Task):
     def collect(self) -> Rows:
         if self.trainer.state.fn != "fit":
             return self.metric.take()
-        if isinstance(self.net, MotionTRN):
-            self._mix_streams(self.net)
+        by_looks = self._mix_streams(self.net) if isinstance(self.net, MotionTRN) else True
         rows = self.metric.take()
         known, _ = self.metric.preds_and_target(rows)
-        least_lead = float(leads(self.tensor(known)).min()) if len(known) else None
+        least_lead = least_lead_of(self.tensor(known), by_looks) if len(known) else None
         centre = rows["embedding"].mean(0).tolist()
         self.card = replace(self.card, centre=centre, usual_lead=None, least_lead=least_lead)
         return rows
 
-    def _mix_streams(self, net: MotionTRN) -> None:
-        """Choose how the net mixes its streams, and give the metric the mixed outputs."""
+    def _mix_streams(self, net: MotionTRN) -> bool:
+        """Choose how the net mixes its streams, and give the metric the result. Returns `looks_suffice`."""
         rows = self.unmixed.take()
         clip, video, topic, logits, embedding = (self.tensor(rows[name]) for name in rows.dtype.names or ())
         choose_stream_weights(net, *self.metric.preds_and_target(rows), self.hparams["balance"])
         choose_embedding_shares(net, logits, embedding, rows["topic"], rows["video"])
         self.metric.update(clip, video, topic, *net.mix(logits, embedding))
+        return looks_suffice(net, logits, embedding, topic)
 
     def validation_loss(self, rows: Rows) -> Tensor | None:
         logits, topic = map(self.tensor, self.metric.preds_and_target(rows))

@@ -29,8 +29,8 @@ class Card:
         classes: the names of what it predicts, where the task has any.
         seen: digests of the films or videos that it was trained or validated on.
         centre: for a net that gives embeddings, their mean on the validation data.
-        least_lead: for a net that classifies clips, the least of `clip_net.leads` on the validation data.
-        usual_lead: their median, which format 2 has in its place.
+        least_lead: for a net that classifies clips, `clip_net.least_lead_of` the validation data.
+        usual_lead: the median lead there, which format 2 has in its place.
     """
 
     task: str

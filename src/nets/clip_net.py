@@ -1,6 +1,7 @@
 """What clip classifiers have in common: their backbone, their inputs, and how their outputs are read."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from ..features.weights import BackboneSpec
 Shapes = Mapping[str, Sequence[int]]
 
 EVEN = 0.5
+SURE = 0.85  # a probability
 
 
 class ClipNet(nn.Module):
@@ -64,11 +66,24 @@ def leads(logits: Tensor) -> Tensor:
     return logits.amax(1) - logits.mean(1)
 
 
+def least_lead_of(logits: Tensor, by_looks: bool) -> float:
+    """The least lead at which a clip keeps its whole score, given the validation clips' logits.
+
+    A net that is sure of its classes by their looks can tell foreign footage from them, so it labels only what
+    it is sure of. A net that tells actions has to expect new people and places, so its bar is the hardest clip.
+    """
+    if not by_looks or logits.softmax(1).amax(1).median() < SURE:
+        return float(leads(logits).min())
+    others = logits.shape[1] - 1
+    sure_lead = math.log(others * SURE / (1 - SURE)) * others / (others + 1)  # if the others are equal
+    return sure_lead / math.sqrt(EVEN)  # `class_scores` then gives labels from `sure_lead` on
+
+
 def class_scores(logits: Tensor, usual_lead: float | None, least_lead: float | None) -> tuple[Tensor, Tensor]:
     """Each class's score (clips, classes), and whether the clip is given that label.
 
     A softmax alone gives footage of no known class to the nearest one, and with confidence. So a clip that leads
-    by much less than any validation clip did gets lower scores, and no label. Any other gets its likeliest class.
+    by much less than `least_lead` gets lower scores, and no label. Any other gets its likeliest class.
 
     Args:
         usual_lead: of a checkpoint of format 2. Its labels are the classes that score a half or more.

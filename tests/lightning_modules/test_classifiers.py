@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score
 from shotlab import detect_concepts, report_runs
 from shotlab.formats.demo_sets import write_demo_motions, write_demo_orders
 from shotlab.lightning_modules.stream_weights import USUAL_SPREAD, class_balance, fit_stream_weights
-from shotlab.nets.clip_net import class_scores
+from shotlab.nets.clip_net import class_scores, least_lead_of
 from tests.support.runs import metrics_of, small, table, weights_of
 
 QUICK = "experiment=trn", "backbone.size=64", "datamodule.frames=8"
@@ -138,6 +138,15 @@ def test_stream_weights_are_the_best_on_a_grid():
     fits = log_softmax(np.einsum("nsc,gs->gnc", logits, grid), axis=2)[:, np.arange(30), topics] @ counts
     best = grid[(fits - np.square((grid - usual) / USUAL_SPREAD).sum(1) / 2).argmax()]
     assert fit_stream_weights(logits, topics, counts, usual) == pytest.approx(best, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("usual", "by_looks", "expected"),
+    [(8.0, True, np.log(0.85 / 0.15) / 2 * 2**0.5), (8.0, False, 0.1), (1.0, True, 0.1)],
+)
+def test_one_hard_clip_sets_the_least_lead_unless_the_net_is_sure_by_looks(usual, by_looks, expected):
+    logits = torch.tensor([[0, usual]] * 19 + [[0, 0.2]])
+    assert least_lead_of(logits, by_looks) == pytest.approx(expected)
 
 
 def test_a_clip_gets_its_likeliest_class_unless_it_leads_far_less_than_any_validation_clip():
