@@ -26,7 +26,6 @@ EXPERIMENTS = {  # in each, {} is the folder of real data
     "gestures_shuffled": f"{GESTURES} datamodule.frame_order=shuffle",
     "gestures_fine_tuned": f"{GESTURES} model.fine_tune=true",
     "fights": FIGHTS,
-    "fights_xclip": f"{FIGHTS} backbone=xclip",
     "trn": "experiment=trn datamodule.root={}/copies datamodule.fold=0,1,2,3,4",
     "trn_retrieval": "experiment=trn_retrieval datamodule.root={}/copies datamodule.fold=0,1,2,3",
     "importance": "experiment=importance datamodule.root={}/keyframes datamodule.fold=0,1,2,3,4",
