@@ -116,9 +116,8 @@ class DataModule(LightningDataModule):
     def _workers(self, items: Any) -> int:
         if isinstance(self.num_workers, int):
             return self.num_workers
-        if self.trainer is None or isinstance(
-            items, Columns
-        ):  # such a batch is quicker to take than to pass on
+        # A batch of columns is quicker to take than to pass on from a worker.
+        if self.trainer is None or isinstance(items, Columns):
             return 0
         return workers_for(self.trainer.strategy.root_device, self.trainer.num_devices)
 

@@ -87,9 +87,8 @@ class VideoFootage(Footage):
     @classmethod
     def of(cls, video: Video) -> Self:
         info = VideoInfo.from_arrays(scan(video, _Length()).arrays)
-        return cls(
-            video.digest, info.duration_s, replace(video, scanned={}), info
-        )  # a scan holds a file open
+        without_scans = replace(video, scanned={})  # each holds a file open
+        return cls(video.digest, info.duration_s, without_scans, info)
 
     def clips(self, moments_s: Moments, short_side: int) -> Iterator[Frames]:
         size = _no_larger(self.info.width, self.info.height, short_side)

@@ -16,7 +16,7 @@ from ...nets.clip_net import Shapes, mean_over_views
 from ...nets.clip_streams import by_stretch, centred, maps_by_stretch, signed_root, steps
 
 PENALTIES = (1.0, 0.3, 3.0, 0.1, 10.0)  # for rows of about unit length; of equally good ones, the first
-LEAST_SPREAD = 0.5  # of a block's mean spread
+SPREAD_SHRINKAGE = 0.5  # this share of a block's mean spread is added to each column's
 SHARPNESS = 5  # makes logits of a ridge's scores, which aim at -1 and 1
 NEVER = -100.0  # a logit
 
@@ -85,6 +85,6 @@ class RidgeProbe:
 def _scale(block: Values) -> Values:
     """Each column's factor, with which the centred rows have unit length on average."""
     spread = block.std(0)
-    factors = 1 / (spread + LEAST_SPREAD * spread.mean() + 1e-8)
+    factors = 1 / (spread + SPREAD_SHRINKAGE * spread.mean() + 1e-8)
     scale: Values = factors / max(np.linalg.norm(spread * factors), 1e-8)
     return scale
