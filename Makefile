@@ -3,6 +3,9 @@ BIN := .venv/bin
 READY := .venv/.installed
 BENCHMARKS ?= $(filter-out measure gpu_check,$(basename $(notdir $(wildcard benchmarks/*.py))))
 
+# opentimelineio is compiled. Without this, its build may take any other Python on the PATH.
+export CMAKE_ARGS := -DPYBIND11_FINDPYTHON=ON
+
 .PHONY: install demo test test-all lint bench gpu-check
 
 install: $(READY)

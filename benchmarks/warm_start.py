@@ -26,8 +26,8 @@ def get_ready(overrides):
     from shotlab.training import entry, job  # noqa: F401  (all that a run imports)
 
     imported = time.time()
-    with initialize_config_module("shotlab.conf", version_base="1.3"):
-        config = compose("train", overrides)
+    with initialize_config_module("shotlab.conf"):
+        config = compose("train", list(overrides))
     OmegaConf.resolve(config)
     job.assemble(config)
     return imported, time.time()

@@ -22,7 +22,7 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
-def report_failures(problems: "list[Problem]") -> None:
+def report_failures(problems: list[Problem]) -> None:
     from ..core.console import messages
 
     for problem in problems:
@@ -30,7 +30,7 @@ def report_failures(problems: "list[Problem]") -> None:
 
 
 def deliver_segments(
-    result: "ShotList | Results[Any]", files: list[Path], splitting: Splitting, as_json: bool
+    result: ShotList | Results[Any], files: list[Path], splitting: Splitting, as_json: bool
 ) -> None:
     """If every video failed, no file is replaced, and the exit status is 1. So it is if none could be cut."""
     from ..core.console import print_table
@@ -66,7 +66,7 @@ def deliver_segments(
         raise Exit(1)
 
 
-def deliver_matches(result: "Copies | Hits", files: list[Path], as_json: bool) -> None:
+def deliver_matches(result: Copies | Hits, files: list[Path], as_json: bool) -> None:
     from ..core.console import messages, print_table
     from ..reports.matches import rows, save_matches
 
@@ -80,7 +80,7 @@ def deliver_matches(result: "Copies | Hits", files: list[Path], as_json: bool) -
         messages.print("Nothing found. A lower --min-score lists weaker candidates.")
 
 
-def shortened(table: "Table") -> "Table":
+def shortened(table: Table) -> Table:
     """Paths without the folder that they all share, times as ranges, and no empty column."""
     paths = [str(row[key]) for row in table for key in ("a", "b", "video") if key in row]
     shared = os.path.commonpath([Path(path).parent for path in paths])

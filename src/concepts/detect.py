@@ -120,7 +120,7 @@ def _concept(
     return Concept(name, round(score, 4), present, parts["time_s"][showing].tolist(), ranges)
 
 
-def _by_clips(reader: "ClipReader") -> Callable[[Video], list[Concept]]:
+def _by_clips(reader: ClipReader) -> Callable[[Video], list[Concept]]:
     def tag(video: Video) -> list[Concept]:
         clips = reader.describe(video)
         start_s, end_s = np.transpose(clips.spans_s).round(3)

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Time = TypeVar("Time", float, NDArray[np.floating[Any]])
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of a picture
 
 DEFAULT_MIN_SCORE = 0.5
@@ -42,10 +41,10 @@ class Segment:
         """Seconds of b for each second of a."""
         return (self.b_end_s - self.b_start_s) / (self.a_end_s - self.a_start_s)
 
-    def time_in_b(self, a_s: Time) -> Time:
+    def time_in_b[Time: (float, NDArray[np.floating[Any]])](self, a_s: Time) -> Time:
         return self.b_start_s + (a_s - self.a_start_s) * self.speed
 
-    def swapped(self) -> "Segment":
+    def swapped(self) -> Segment:
         return Segment(self.b_start_s, self.b_end_s, self.a_start_s, self.a_end_s)
 
 
@@ -83,7 +82,7 @@ class Checked:
     sound: str | None = None
     framings: tuple[Framing, Framing] = UNFRAMED, UNFRAMED
 
-    def swapped(self) -> "Checked":
+    def swapped(self) -> Checked:
         segments, framings = swapped(self.segments), self.framings[::-1]
         return replace(self, segments=segments, box_a=self.box_b, box_b=self.box_a, framings=framings)
 

@@ -98,7 +98,7 @@ def _has_damaged_whitening(store: Store) -> bool:
         return False
     try:
         return ZipFile(io.BytesIO(content)).testzip() is not None
-    except (BadZipFile, EOFError, ValueError):
+    except BadZipFile, EOFError, ValueError:
         return True
 
 

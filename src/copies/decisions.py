@@ -25,10 +25,10 @@ class Subject:
     end_s: float | None = None
 
     @classmethod
-    def pair(cls, one: str, other: str) -> "Subject":
+    def pair(cls, one: str, other: str) -> Subject:
         return cls(min(one, other), max(one, other))
 
-    def is_about(self, other: "Subject") -> bool:
+    def is_about(self, other: Subject) -> bool:
         """A hit's ends move with the threshold and the pictures, so any overlap is the same hit."""
         if self.start_s is None or self.end_s is None or other.start_s is None or other.end_s is None:
             return self == other

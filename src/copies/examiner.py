@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from .checking.reel_shelf import ReelShelf
 
 Pair = tuple[int, int]  # videos, in the order of their digests
-Result = TypeVar("Result")
 
 VERSION = 2  # of proposing and checking; results of another are made again
 FEW_THREADS = min(THREADS, 4)  # part of the work holds Python's lock
@@ -68,7 +67,7 @@ class Examiner:
             return
         from .checking.checker import Held
 
-        def check(pair: Pair, a: FrameFeatures, b: FrameFeatures) -> "Outcome | None":
+        def check(pair: Pair, a: FrameFeatures, b: FrameFeatures) -> Outcome | None:
             return checker(Held(a, self.files[pair[0]]), Held(b, self.files[pair[1]]))
 
         with self._checker(len(wanted)) as (checker, at_once):
@@ -79,7 +78,7 @@ class Examiner:
         self._save()
 
     @contextmanager
-    def _checker(self, pairs: int) -> Iterator[tuple[Callable[["Held", "Held"], "Outcome | None"], int]]:
+    def _checker(self, pairs: int) -> Iterator[tuple[Callable[[Held, Held], Outcome | None], int]]:
         """With how many calls to have under way. A process takes a second to start, so few pairs get threads."""
         from ..core.processes import Workers, can_start_processes
         from .checking.checker import check_pair, check_pair_in_worker
@@ -96,7 +95,7 @@ class Examiner:
         return compare_sound(self._sound_of(pair[0]), self._sound_of(pair[1]), segments)
 
     @cached_property
-    def _shelf(self) -> "ReelShelf":
+    def _shelf(self) -> ReelShelf:
         from .checking.reel_shelf import ReelShelf
 
         return ReelShelf()
@@ -115,7 +114,7 @@ class Examiner:
         self._save()
         return levels
 
-    def _each(
+    def _each[Result](
         self,
         pairs: list[Pair],
         work: Callable[[Pair, FrameFeatures, FrameFeatures], Result],

@@ -58,7 +58,7 @@ class Match:
     linked: bool = False
     via: Path | None = None
 
-    def swapped(self) -> "Match":
+    def swapped(self) -> Match:
         segments = swapped(self.segments)
         return replace(self, a=self.b, b=self.a, segments=segments, only_a=self.only_b, only_b=self.only_a)
 

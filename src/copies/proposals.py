@@ -42,7 +42,9 @@ def propose(a: FrameFeatures, b: FrameFeatures, samples: range) -> list[Proposal
         if not path.repeat:
             score = evidence_score(evidence(path, part, b.vectors))
             path = replace(path, a=path.a + samples.start)
-            segment = Segment(*a.span_s(path.a[0], path.a[-1]), *b.span_s(path.b.min(), path.b.max()))
+            segment = Segment(
+                *a.span_s(path.a[0], path.a[-1]), *b.span_s(int(path.b.min()), int(path.b.max()))
+            )
             proposals.append(Proposal(segment, score))
     return sorted(proposals + propose_by_probes(a, b, samples), key=lambda proposal: -proposal.score)
 

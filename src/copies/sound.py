@@ -64,7 +64,7 @@ def compare_sound(a: Levels, b: Levels, segments: Iterable[Segment]) -> str | No
         for piece in np.array_split(steps, max(round(len(steps) / RATE / PIECE_S), 1)) if len(steps) else []:
             places = segment.time_in_b((piece + 0.5) / RATE) * RATE - 0.5
             ours = a.take(piece, axis=0, mode="clip")
-            loud_a, loud_b = ours.max() > least_a, _read_at(b, places).max() > least_b
+            loud_a, loud_b = bool(ours.max() > least_a), bool(_read_at(b, places).max() > least_b)
             heard_a, heard_b = heard_a or loud_a, heard_b or loud_b
             if loud_a or loud_b:
                 agreeing.append(_best_correlation(ours, b, places, segment.speed) >= LEAST_CORRELATION)

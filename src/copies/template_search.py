@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import batched, map_ahead
+from ..core.threads import map_ahead
 from ..core.vectors import Values, unit
 from ..features.regions import embed_regions, regions_key
 from ..video.sampling import RATE
@@ -104,7 +105,7 @@ def _by_kind(
     }
     vectors = np.stack([query.vector for query in queries.values()])
 
-    def compare(batch: list[Looks]) -> list[tuple[int, tuple[NDArray[np.int64], Values]]]:
+    def compare(batch: tuple[Looks, ...]) -> list[tuple[int, tuple[NDArray[np.int64], Values]]]:
         codes = np.concatenate([looks.codes for looks in batch])
         rows = codes.reshape(-1, vectors.shape[1])
         similarities = np.zeros((len(rows), len(templates)), np.float32)

@@ -43,7 +43,7 @@ class Template:
     kinds: Codes | None
     thumbnail: bytes
 
-    def is_version_of(self, other: "Template") -> bool:
+    def is_version_of(self, other: Template) -> bool:
         """A folder may gain pictures, or move. One that only has the same name is another template."""
         if self.name != other.name:
             return False

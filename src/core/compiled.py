@@ -1,14 +1,12 @@
 """Loops that Numba compiles."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """`numba.njit`, cached on disk wherever Numba can write. A read-only container compiles on each run."""
 
     def decorate(function: Function) -> Function:

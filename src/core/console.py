@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -13,8 +13,6 @@ from rich.text import Text
 
 from .errors import printable
 from .files import Table as Rows
-
-Item = TypeVar("Item")
 
 
 class _PlainConsole(Console):
@@ -69,7 +67,7 @@ def silenced(quiet: bool) -> Iterator[None]:
         messages.quiet = held
 
 
-def track(items: Sequence[Item], description: str) -> Iterable[Item]:
+def track[Item](items: Sequence[Item], description: str) -> Iterable[Item]:
     with progress(description, len(items)) as report:
         for done, item in enumerate(items, 1):
             yield item

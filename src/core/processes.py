@@ -5,14 +5,12 @@ import signal
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, wait
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from loky import ProcessPoolExecutor
 
 from .errors import ShotlabError
 from .threads import raise_if_abandoned
-
-Result = TypeVar("Result")
 
 IDLE_S = 30  # then a worker ends, so none outlives a parent that was killed
 LOOK_EVERY_S = 0.1
@@ -37,7 +35,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(kill_workers=True)
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Wait for a worker to run it. Several threads may call at once."""
         try:
             running = self._pool.submit(function, *arguments)

@@ -1,15 +1,11 @@
 """Dividing items between training, validation and the test."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ShotlabError
-
-Item = TypeVar("Item")
-Other = TypeVar("Other")
 
 SPLITS = ("train", "val", "test")
 NO_FOLD = (
@@ -18,7 +14,7 @@ NO_FOLD = (
 
 
 @dataclass(frozen=True)
-class Member(Generic[Item]):
+class Member[Item]:
     """A film, a video or a topic of a data set.
 
     Attributes:
@@ -31,12 +27,12 @@ class Member(Generic[Item]):
     split: str | None = None
     group: str | None = None
 
-    def holding(self, item: Other) -> "Member[Other]":
+    def holding[Other](self, item: Other) -> Member[Other]:
         return Member(self.name, item, self.split, self.group)
 
 
 @dataclass(frozen=True)
-class Splits(Generic[Item]):
+class Splits[Item]:
     train: list[Item]
     val: list[Item]
     test: list[Item]
@@ -47,7 +43,9 @@ def check_fold(fold: int, folds: int) -> None:
         raise ShotlabError(f"datamodule.fold is {fold}. Choose from 0 to {folds - 1}.")
 
 
-def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, what: str) -> Splits[Item]:
+def split_by_fold[Item](
+    items: list[Item], fold: int, folds: int, val_share: float, what: str
+) -> Splits[Item]:
     """Test the items at `fold` modulo `folds`, and validate on evenly spaced ones of the rest."""
     check_fold(fold, folds)
     test = items[fold::folds]
@@ -62,7 +60,7 @@ def split_by_fold(items: list[Item], fold: int, folds: int, val_share: float, wh
     return Splits(train, [rest[position] for position in sorted(held)], test)
 
 
-def hold_out(items: list[Item], share: float) -> Splits[Item]:
+def hold_out[Item](items: list[Item], share: float) -> Splits[Item]:
     """Test the first `share` of the items, and validate on as many of the next. Fewer than three all train."""
     held = max(round(share * len(items)), 1) if len(items) >= 3 else 0
     return Splits(train=items[2 * held :], val=items[held : 2 * held], test=items[:held])

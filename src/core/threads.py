@@ -7,15 +7,11 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
-from itertools import islice
 from queue import Queue
 from threading import Event, Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 THREADS = min(CORES, 8)  # more would only wait for Python's lock
@@ -30,7 +26,7 @@ def raise_if_abandoned() -> None:
         raise CancelledError
 
 
-def _while_wanted(items: Iterable[Item]) -> Iterator[Item]:
+def _while_wanted[Item](items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         raise_if_abandoned()
         yield item
@@ -50,7 +46,7 @@ def _pool(threads: int) -> Iterator[tuple[ThreadPoolExecutor, Event]]:
 
 
 @contextmanager
-def run_ahead(items: Iterable[Item], depth: int) -> Iterator[Iterator[Item]]:
+def run_ahead[Item](items: Iterable[Item], depth: int) -> Iterator[Iterator[Item]]:
     """Start making `items` now, at most `depth` ahead of their use. Their errors are raised at the use.
 
     At a depth of 0, each is made when it is used.
@@ -90,7 +86,7 @@ def run_ahead(items: Iterable[Item], depth: int) -> Iterator[Iterator[Item]]:
 
 
 @contextmanager
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     threads: int = THREADS,
@@ -118,16 +114,9 @@ def map_ahead(
         yield results()
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_in_threads[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with map_ahead(function, items) as results:
         return list(results)
-
-
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """`itertools.batched`, which Python 3.11 lacks."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 @cache

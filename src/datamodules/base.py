@@ -129,6 +129,8 @@ class DataModule(LightningDataModule):
             sampler=sampler,
             num_workers=workers,
             persistent_workers=workers > 0,
+            # Python's own way would import torch again in each worker, and give it a copy of the items.
+            multiprocessing_context="fork" if workers else None,
             collate_fn=default_collate if batch_size and not isinstance(items, Columns) else default_convert,
             pin_memory=self.trainer is not None and self.trainer.strategy.root_device.type == "cuda",
             generator=torch.Generator(),  # leaves the global generator, and so dropout, untouched

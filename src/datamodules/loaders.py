@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from ..core.threads import CORES
-
-Key = TypeVar("Key", contravariant=True)
 
 MOST_WORKERS = 8
 SHARED_MEMORY, SHARED_BYTES_PER_WORKER = "/dev/shm", 256 * 2**20  # batches reach the trainer through it
@@ -30,7 +28,7 @@ def workers_for(device: torch.device, ranks_here: int) -> int:
     return max(min(cores - 1, room // ranks_here, MOST_WORKERS), 0)
 
 
-class Items(Protocol[Key]):
+class Items[Key](Protocol):
     def __len__(self) -> int: ...
     def __getitem__(self, key: Key, /) -> Any: ...
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core.console import messages
 from ..core.errors import ShotlabError, leave_out
@@ -15,9 +15,7 @@ from ..formats.split_files import read_split_file
 from ..video.batch import attempt_each
 from ..video.source import Video
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Parts = dict[str, list[Member[Item]]]  # train, val, test and predict
+type Parts[Item] = dict[str, list[Member[Item]]]  # train, val, test and predict
 
 SHOWN_NAMES = 5
 
@@ -55,7 +53,7 @@ class Sources:
             shown = ", ".join(names[:SHOWN_NAMES]) + (" and others" if len(names) > SHOWN_NAMES else "")
             self.note(f"left out {len(names)} {reason}: {shown}.")
 
-    def divide(
+    def divide[Item](
         self,
         list_members: Callable[[Path, bool], list[Member[Item]]],
         split: Callable[[list[Member[Item]], Path], Splits[Member[Item]]],
@@ -83,7 +81,7 @@ class Sources:
             parts["test"] = list_members(self.test_root, True)
         return parts | {"predict": list_members(self.predict_root, False) if self.predict_root else []}
 
-    def _named(self, members: list[Member[Item]], root: Path) -> list[Member[Item]]:
+    def _named[Item](self, members: list[Member[Item]], root: Path) -> list[Member[Item]]:
         """Of several roots, each puts its own name before its members'."""
         if len(self.roots) == 1:
             return members
@@ -95,7 +93,7 @@ class Sources:
             for member in members
         ]
 
-    def _with_groups_apart(self, parts: Parts[Item]) -> Parts[Item]:
+    def _with_groups_apart[Item](self, parts: Parts[Item]) -> Parts[Item]:
         """A group that a stated split puts on two sides stays only on the later."""
         last = {member.group: name for name in SPLITS for member in parts[name] if member.group}
         kept = {name: [m for m in parts[name] if last.get(m.group or "", name) == name] for name in SPLITS}
@@ -104,14 +102,14 @@ class Sources:
         self.note_left_out(left, "whose group is also in a later split")
         return kept
 
-    def _as_stated(self, members: list[Member[Item]]) -> list[Member[Item]]:
+    def _as_stated[Item](self, members: list[Member[Item]]) -> list[Member[Item]]:
         assert self.split_file is not None
         splits = read_split_file(self.split_file, [member.name for member in members]) if members else {}
         unlisted = [member.name for member in members if member.name not in splits]
         self.note_left_out(unlisted, f"that {self.split_file.name} does not list")
         return [replace(member, split=splits[member.name]) for member in members if member.name in splits]
 
-    def read_each(
+    def read_each[Item, Result](
         self, parts: Parts[Item], read: Callable[[Item], Result], description: str, threads: int = 1
     ) -> Parts[Result]:
         """The members that can be read. All that cannot are named at once."""
@@ -126,7 +124,7 @@ class Sources:
             for name, part in parts.items()
         }
 
-    def read_videos(
+    def read_videos[Result](
         self, files: Iterable[Path], read: Callable[[Video], Result], description: str
     ) -> dict[Path, Result]:
         """The result for each good video. All bad ones are named at once."""
@@ -140,7 +138,7 @@ class Sources:
         if faults:
             self.note(leave_out(faults, self.skip_bad, "datamodule.skip_bad=true"))
 
-    def settle(
+    def settle[Item](
         self,
         parts: Parts[Item],
         identify: Callable[[Item], Collection[str]],
@@ -186,15 +184,15 @@ class Sources:
         return self.identity | {"notes": tuple(self.notes)}
 
 
-def all_members(parts: Parts[Item]) -> list[Member[Item]]:
+def all_members[Item](parts: Parts[Item]) -> list[Member[Item]]:
     return [member for part in parts.values() for member in part]
 
 
-def keep(parts: Parts[Item], wanted: Callable[[Item], object]) -> Parts[Item]:
+def keep[Item](parts: Parts[Item], wanted: Callable[[Item], object]) -> Parts[Item]:
     return {name: [member for member in part if wanted(member.item)] for name, part in parts.items()}
 
 
-def _own_splits(
+def _own_splits[Item](
     members: list[Member[Item]], root: Path, split: Callable[[list[Member[Item]], Path], Splits[Member[Item]]]
 ) -> Splits[Member[Item]]:
     """A set that states only one held-out part tests on it, and validates on some of its training part."""

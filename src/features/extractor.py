@@ -76,7 +76,7 @@ class Extractor:
         try:
             settings = {name: record[name] for name in cls._setting_names()}
             spec = BackboneSpec.from_record(record["backbone"], owner, backbone)
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise ModelError(f"{owner}: the record of its features is incomplete. Make it again.") from None
         frozen: dict[str, Any] = {
             name: tuple(v) if isinstance(v, list) else v for name, v in settings.items()

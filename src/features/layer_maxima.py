@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.cache.archives import Arrays
-from ..core.threads import batched
 from ..video import scan
 from ..video.frames import Picture
 from ..video.info import VideoInfo

@@ -7,9 +7,9 @@ Any other model, and every model on a GPU, runs in torch.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Literal
@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.threads import THREADS, batched, map_ahead
+from ..core.threads import THREADS, map_ahead
 from ..core.vectors import Values
 from ..video.frames import Picture
 from .devices import has_gpu
@@ -81,7 +81,7 @@ class Runner:
             for batch in results:
                 yield from batch
 
-    def _run_mixed(self, pictures: list[Picture]) -> list[Outputs]:
+    def _run_mixed(self, pictures: Sequence[Picture]) -> list[Outputs]:
         by_shape = defaultdict(list)
         for number, picture in enumerate(pictures):
             by_shape[picture.shape].append(number)
@@ -107,7 +107,7 @@ class GraphRunner(Runner):
         return outputs
 
 
-def onnx_session(graph: Path, weights: Path | None = None) -> "onnxruntime.InferenceSession":
+def onnx_session(graph: Path, weights: Path | None = None) -> onnxruntime.InferenceSession:
     """On one thread of the CPU. `weights` is for a graph that does not hold its own."""
     # Unless it is told before it is imported, ONNX Runtime reports its use to its makers.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -131,7 +131,7 @@ def has_graph(job: GraphJob, source: str) -> bool:
     return graph_path(job, source).is_file() and (model_folder(source) / WEIGHTS_FILE).is_file()
 
 
-def graph_session(job: GraphJob, source: str) -> "onnxruntime.InferenceSession":
+def graph_session(job: GraphJob, source: str) -> onnxruntime.InferenceSession:
     return onnx_session(graph_path(job, source), model_folder(source) / WEIGHTS_FILE)
 
 

@@ -58,7 +58,7 @@ class SpeechSpectrogram(Spectrogram):
 
 
 @cache
-def _speech_net() -> "onnxruntime.InferenceSession":
+def _speech_net() -> onnxruntime.InferenceSession:
     """The package is not imported, because that would limit torch to one thread."""
     return onnx_session(Path(str(distribution(PACKAGE).locate_file(GRAPH))))
 

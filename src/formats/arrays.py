@@ -52,7 +52,7 @@ def _reading(path: Path) -> Iterator[None]:
     check_size(path, ARRAY_FILE_BYTES)
     try:
         yield
-    except (ShotlabError, PermissionError):
+    except ShotlabError, PermissionError:
         raise
     except Exception as error:  # a damaged archive or pickle can raise nearly anything
         cause = one_line(error).split(". ")[0][:200]

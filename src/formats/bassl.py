@@ -74,7 +74,7 @@ def _read_annotations(path: Path) -> dict[str, Annotation]:
             line = json.loads(text)
             name = str(line["video_id"])
             shot, shots, label = (int(line[key]) for key in ("shot_id", "num_shot", "boundary_label"))
-        except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
+        except KeyError, OverflowError, RecursionError, TypeError, ValueError:
             raise place.error("expected JSON with video_id, shot_id, num_shot and boundary_label.") from None
         if name not in films:
             if Path(name).name != name or not 0 < shots <= SHOTS_PER_FILM:

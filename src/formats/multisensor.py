@@ -38,7 +38,7 @@ class FileNames:
     ranges: str = "video_to_keyframes.txt"
     names: str = "concept_names.txt"
 
-    def as_found_in(self, root: Path) -> "FileNames":
+    def as_found_in(self, root: Path) -> FileNames:
         """A file that is not there under our name may be there under the original code's."""
 
         def found(name: str) -> str:

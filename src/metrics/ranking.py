@@ -12,7 +12,7 @@ def precision_recall(scores: Scores, relevant: Flags) -> tuple[Scores, Scores, S
     order = np.argsort(-scores, kind="stable")
     ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
     hits = relevant[order].cumsum()[ends]
-    return hits / (ends + 1), hits / max(relevant.sum(), 1), scores[order][ends]
+    return hits / (ends + 1), hits / max(int(relevant.sum()), 1), scores[order][ends]
 
 
 def average_precision(scores: Scores, relevant: Flags) -> float:
@@ -25,7 +25,7 @@ def average_precision(scores: Scores, relevant: Flags) -> float:
 
 def f1_score(found: Flags, relevant: Flags) -> float:
     """F1, or NaN if nothing is found and nothing is relevant."""
-    return ratio(2 * (found & relevant).sum(), found.sum() + relevant.sum())
+    return ratio(2 * int((found & relevant).sum()), int(found.sum() + relevant.sum()))
 
 
 def best_threshold(scores: Scores, relevant: Flags) -> float:

@@ -26,7 +26,7 @@ def segment_scores(pairs: Iterable[tuple[Boxes, Boxes]]) -> dict[str, float]:
         low = np.maximum(true[:, None, ::2], found[:, ::2])
         high = np.minimum(true[:, None, 1::2], found[:, 1::2])
         meets = np.asarray((low < high).all(2))
-        hits += meets.any(0).sum(), len(found), meets.any(1).sum(), len(true)
+        hits += int(meets.any(0).sum()), len(found), int(meets.any(1).sum()), len(true)
         shares.append((_covered(found, low.swapaxes(0, 1), high.swapaxes(0, 1)), _covered(true, low, high)))
     vcdb = ratio(*hits[:2]), ratio(*hits[2:])
     vcsl = defined_mean([share[0] for share in shares]), defined_mean([share[1] for share in shares])

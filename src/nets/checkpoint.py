@@ -126,7 +126,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 if name.startswith(NET_PREFIX)
             }
             return Checkpoint(path, card, weights, content)
-    except (PermissionError, MemoryError):
+    except PermissionError, MemoryError:
         raise
     except Exception:  # a damaged archive or pickle can raise nearly anything
         raise ShotlabError(

@@ -13,7 +13,7 @@ from ..video.clips.exact import encode_clips, encoded_suffix
 from ..video.clips.files import Clip, warn_of_lost_tracks
 from ..video.opening import VideoFile
 from ..video.timecodes import Timecodes
-from .spans import Listed, kind_of, named, spans_of
+from .spans import kind_of, named, spans_of
 
 LEAST_DIGITS = 3
 
@@ -29,7 +29,7 @@ def check_clip_folder(folder: Path, name: str, kind: str, only: Collection[int] 
             )
 
 
-def cut_clips(
+def cut_clips[Listed: ShotList](
     result: ShotList | Results[Listed],
     folder: Location,
     only: Collection[int] | None = None,
@@ -59,7 +59,7 @@ def cut_clips(
     return clips
 
 
-def split_video(result: ShotList | Results[Listed], folder: Location) -> list[Path]:
+def split_video[Listed: ShotList](result: ShotList | Results[Listed], folder: Location) -> list[Path]:
     """The paths of `cut_clips`."""
     return [clip.path for clip in cut_clips(result, folder)]
 

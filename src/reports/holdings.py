@@ -29,7 +29,7 @@ def file_row(file: FileFacts) -> dict[str, object]:
     }
 
 
-def group_rows(copies: "Copies") -> Table:
+def group_rows(copies: Copies) -> Table:
     """The file to keep stands first in each group."""
     facts = {file.video: file for file in copies.files}
     return [
@@ -41,10 +41,10 @@ def group_rows(copies: "Copies") -> Table:
     ]
 
 
-def intake_rows(intake: "Intake") -> Table:
+def intake_rows(intake: Intake) -> Table:
     offline = {file.video for file in intake.files if file.offline}
 
-    def best_match(video: "CheckedVideo") -> dict[str, object]:
+    def best_match(video: CheckedVideo) -> dict[str, object]:
         if not video.matches:
             return {}
         match = min(video.matches, key=lambda match: (total_s(match.only_a), match.b in offline))

@@ -1,6 +1,7 @@
 """Shots or scenes as tables, editor formats and a page."""
 
 from collections.abc import Callable, Collection
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..video.folders import output_names, single_file, videos_in
 from .clips import check_clip_folder
 from .editors import write_edl, write_otio, write_vtt
 from .segment_page import write_segment_page
-from .spans import Listed, named, opening, shot_ranges, shot_rows, span_rows, spans_of, timing
+from .spans import named, opening, shot_ranges, shot_rows, span_rows, spans_of, timing
 
 NAME = "{name}"  # in an output's path, it stands for each video's name
 
@@ -35,7 +36,7 @@ WRITERS: dict[str, Callable[[Path, ShotList], None]] = {
 }
 
 
-def results_as_json(results: Results[Listed]) -> dict[str, Any]:
+def results_as_json[Listed: ShotList](results: Results[Listed]) -> dict[str, Any]:
     failed = [{"video": str(problem.video), "reason": problem.reason} for problem in results.failed]
     return {"videos": [result.as_json() for result in results.videos], "failed": failed}
 
@@ -57,13 +58,17 @@ def check_outputs(
 def _check_file(path: Path, several: bool) -> None:
     if (suffix := path.suffix.lower()) not in WRITERS:
         raise ShotlabError(f"{path}: unknown format. End the name with one of {', '.join(WRITERS)}.")
+    if suffix == ".otio" and not find_spec("opentimelineio"):
+        raise ShotlabError(
+            f"{path}: needs OpenTimelineIO. Install shotlab with the `otio` extra, or write .edl."
+        )
     if several and suffix not in (".csv", ".json") and NAME not in str(path):
         example = path.with_name(f"{NAME}{suffix}")
         raise ShotlabError(f"{path}: such a file holds one video. Put {NAME} in its path, as in {example}.")
     check_writable(path.parent)
 
 
-def save_segments(result: ShotList | Results[Listed], path: Location) -> None:
+def save_segments[Listed: ShotList](result: ShotList | Results[Listed], path: Location) -> None:
     """Write the scenes or, if there are none, the shots, in the format that the suffix names.
 
     `{name}` in the path gives each video a file of its own. Without it, the results for several videos go

@@ -1,19 +1,15 @@
 """A result's scenes or, if it has none, its shots, as spans and as rows of a table."""
 
-from typing import TypeVar
-
 from ..core.files import Table
 from ..scenes.detect import SceneList
 from ..shots.detect import Shot, ShotList
 from ..video.batch import Results
 from ..video.timecodes import Timecodes
 
-Listed = TypeVar("Listed", bound=ShotList)
-
 TRANSITION_COLUMNS = "transition", "transition_s", "transition_score"
 
 
-def named(result: ShotList | Results[Listed]) -> list[tuple[str, ShotList]]:
+def named[Listed: ShotList](result: ShotList | Results[Listed]) -> list[tuple[str, ShotList]]:
     """Each video's result, with the name that its outputs get."""
     if isinstance(result, ShotList):
         return [(result.video.stem, result)]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import batched
 
 import numpy as np
 
 from ..core.cache.archives import Arrays
 from ..core.console import track
 from ..core.errors import ShotlabError
-from ..core.threads import batched
 from ..core.vectors import Values
 from ..features.extractor import Extractor
 from ..features.objects import detect_objects

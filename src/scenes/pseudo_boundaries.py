@@ -23,4 +23,4 @@ def pseudo_labels(shots: Shots) -> NDArray[np.int64]:
     leaning = band[starts + inner, inner] - band[starts + length - 1, length - 1 - inner]
     splits = np.pad(leaning, ((0, 0), (1, 0))).cumsum(1).argmax(1)
     votes = np.bincount(starts[:, 0] + splits, minlength=count - 1)
-    return (votes >= min(LEAST_VOTES, votes.max())).astype(np.int64)
+    return (votes >= min(LEAST_VOTES, int(votes.max()))).astype(np.int64)

@@ -22,10 +22,9 @@ _blocks = (_rows[:, None] * (_columns.max() + 1) + _columns).ravel()
 BLOCK_MEANS = (np.eye(_blocks.max() + 1)[_blocks] / np.prod(BLOCK)).astype(np.float32)  # (pixels, blocks)
 
 
-def level(squared: Values) -> Values:
+def level(squared: NDArray[np.floating]) -> NDArray[np.floating]:
     """A squared difference on a log scale: about -1.5 for noise, and 1 for the largest."""
-    result: Values = np.log(squared + NOISE**2) / 4 + 1.25
-    return result
+    return np.log(squared + NOISE**2) / 4 + 1.25
 
 
 def pair_around(now: Frames, lag: int) -> tuple[Frames, Frames]:
@@ -45,7 +44,7 @@ def local_cues(grey: Values, now: Frames) -> list[Values]:
     return [*map(level, [*extents, spread**2]), *_flow_cues(grey, now), *_likeness_cues(pixels, now)]
 
 
-def _at_share(ordered: Values, share: float) -> Values:
+def _at_share(ordered: NDArray[np.floating], share: float) -> NDArray[np.floating]:
     return ordered[:, int(share * ordered.shape[1])]
 
 

@@ -62,7 +62,7 @@ class Ranker:
     score: Scorer
 
     @classmethod
-    def load(cls, checkpoint: Path | None, backbone: str | None) -> "Ranker":
+    def load(cls, checkpoint: Path | None, backbone: str | None) -> Ranker:
         if checkpoint:
             return _trained(checkpoint, backbone)
         return cls(ImportanceExtractor(BackboneSpec.named(backbone)), default_importance)

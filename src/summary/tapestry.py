@@ -120,7 +120,7 @@ def lay_out(tiles: Sequence[Tile]) -> list[Placed]:
 
 def _shared_out(total: int, weights: NDArray[np.int64]) -> NDArray[np.int64]:
     """Whole numbers in proportion, that add up to `total`."""
-    ends: NDArray[np.int64] = weights.cumsum() * total // max(weights.sum(), 1)
+    ends: NDArray[np.int64] = weights.cumsum() * total // max(int(weights.sum()), 1)
     return np.diff(ends, prepend=0)
 
 

@@ -32,7 +32,7 @@ class Piece:
     width: int
     height: int
 
-    def enlarged(self, width: int, height: int) -> "Piece":
+    def enlarged(self, width: int, height: int) -> Piece:
         """So that its cell has this size."""
         if (width, height) == (self.width, self.height):
             return self

@@ -32,7 +32,7 @@ def cluttered_ground(random: Generator, side: int) -> Picture:
         spread = side * np.exp(random.uniform([-2.5, -4.5], -0.5))
         centres = side * random.random(2) + spread * random.normal(size=(count, 2))
         colour, variety = random.uniform(0, 255) + random.normal(0, 30, 3), random.uniform(0, 60)
-        angle, turning = random.choice([0, 90, random.uniform(0, 180)]), random.choice([0, 15, 90])
+        angle, turning = random.choice([0, 90, random.uniform(0, 180)]), int(random.choice([0, 15, 90]))
         thinness, thickness = np.exp(random.uniform(-3, 0)), int(random.choice([-1, -1, 1, 2]))
         if random.random() < 0.2:  # a row of like things
             step = np.array([size * random.uniform(0.6, 3), random.normal(0, 0.5)])

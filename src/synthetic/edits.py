@@ -82,7 +82,8 @@ def _shift_hue(random: Generator) -> Edit:
 
 def _overlay(random: Generator) -> Edit:
     words, ink, paper, logo = random_words(random), *(random_colour(random) for _ in range(3))
-    top, tall, left = random.choice([0.03, 0.7, 0.8]), random.uniform(0.08, 0.18), random.uniform(0, 0.3)
+    top = float(random.choice([0.03, 0.7, 0.8]))
+    tall, left = random.uniform(0.08, 0.18), random.uniform(0, 0.3)
     logo_corner = random.choice([0.04, 0.8], 2)
     with_band = random.random() < 0.4
     with_logo = random.random() < 0.7

@@ -87,13 +87,16 @@ def film_shot(
     """(frames, 3, height, width) in about 0..1. On a `tripod`, the camera stands still before someone."""
     width, height = size
     time = torch.arange(frames, dtype=torch.float32)
-    pan = _camera_path(random, frames) * (random.choice([0, 0, 0.05]) if tripod else 1)
+    pan = _camera_path(random, frames) * (float(random.choice([0, 0, 0.05])) if tripod else 1)
     zoom = torch.full((frames,), log_uniform(random, 0.12, 1.3))
     roll = torch.full((frames,), random.normal(0, 0.15))
     if not tripod and random.random() < 0.25:
         zoom = zoom * (random.normal(0, 0.5) * burst(random, frames, 8, 120)).exp()
     if not tripod and random.random() < 0.25:  # a slow zoom, or a drone
-        zoom = zoom * ((time - frames / 2) * random.choice([-1, 1]) * log_uniform(random, 0.001, 0.015)).exp()
+        zoom = (
+            zoom
+            * ((time - frames / 2) * int(random.choice([-1, 1])) * log_uniform(random, 0.001, 0.015)).exp()
+        )
     if not tripod and random.random() < 0.15:
         roll = roll + log_uniform(random, 0.02, 0.4) * wander(random, frames, 25)
 
@@ -115,7 +118,7 @@ def film_shot(
         )
     for _ in range(random.choice([1, 1, 2] if tripod else [0, 1, 1, 2, 3])):
         scale = zoom / zoom[0] / log_uniform(random, 0.15, 1.3)
-        place = normal(random, 2) * torch.tensor([0.45, 0.25]) + pan * random.choice([0, 0, 1.0, 1.4])
+        place = normal(random, 2) * torch.tensor([0.45, 0.25]) + pan * float(random.choice([0, 0, 1.0, 1.4]))
         pace = log_uniform(random, 4, 40)
         reach = min(log_uniform(random, 0.001, 0.06) * pace, 0.8)
         place = place + reach * torch.stack([wander(random, frames, pace) for _ in range(2)], dim=1)
@@ -170,7 +173,8 @@ def held_frames(random: Generator, frames: int, longest: float) -> Tensor:
     if random.random() < 0.15:
         is_held = torch.from_numpy(random.random(frames) < log_uniform(random, 0.03, 0.3))
         return torch.arange(frames).masked_fill(is_held, 0).cummax(0).values
-    step = random.choice([1.2, 1.25, 2, 3]) if random.random() < 0.6 else log_uniform(random, 1.1, longest)
+    is_usual = random.random() < 0.6
+    step = float(random.choice([1.2, 1.25, 2, 3])) if is_usual else log_uniform(random, 1.1, longest)
     return ((torch.arange(frames) / step).floor() * step).ceil().long().clamp(max=frames - 1)
 
 

@@ -125,7 +125,7 @@ def _join(random: Generator, kind: str, leaving: Tensor, coming: Tensor) -> Tens
     if random.random() < 0.25:
         share = share * share * (3 - 2 * share)
     if kind == "dissolve":
-        gamma = random.choice([1, 2.2], p=[0.85, 0.15])  # mixed as code values, or as light
+        gamma = float(random.choice([1, 2.2], p=[0.85, 0.15]))  # mixed as code values, or as light
         mixed: Tensor = torch.lerp(leaving**gamma, coming**gamma, share) ** (1 / gamma)
         return mixed
     if kind == "wipe":
@@ -138,7 +138,8 @@ def _join(random: Generator, kind: str, leaving: Tensor, coming: Tensor) -> Tens
     blank = torch.full_like(leaving, float(random.random() < 0.15))
     out, back = torch.lerp(leaving, blank, share), torch.lerp(blank, coming, share)
     halves = [(out, back), (out, back[:0]), (out[:0], back)][random.choice(3, p=[0.7, 0.15, 0.15])]
-    return torch.cat([halves[0], blank[:1].expand(random.choice([0, 1, 2, 6, 12]), -1, -1, -1), halves[1]])
+    gap = int(random.choice([0, 1, 2, 6, 12]))
+    return torch.cat([halves[0], blank[:1].expand(gap, -1, -1, -1), halves[1]])
 
 
 def _barred(random: Generator, video: Tensor) -> Tensor:

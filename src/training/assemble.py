@@ -7,7 +7,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from hydra.utils import instantiate
 from lightning import LightningDataModule, seed_everything
 from omegaconf import DictConfig, OmegaConf, open_dict
 
@@ -20,6 +19,7 @@ from ..nets.checkpoint import Checkpoint, read_checkpoint
 from ..nets.registry import describe_net
 from .settings import flat
 from .starting_weights import check_continuation, check_evaluation, start_from, with_cues_of, with_history
+from .targets import build
 
 CALLED_LATER = ("optimizer", "scheduler")  # with the weights, and with the optimiser
 SET_BY_US = {
@@ -122,7 +122,7 @@ def assemble(config: DictConfig, earlier: Checkpoint | None = None) -> Assembled
     no_labelled_set: dict[str, Any] = (
         {"root": []} if only_predicts(config) and "root" in config.datamodule else {}
     )
-    datamodule = instantiate(plain["datamodule"] | no_labelled_set, _convert_="all")
+    datamodule = build(plain["datamodule"] | no_labelled_set)
     spec = _spec_of(datamodule)
 
     seed_everything(config.seed, verbose=False)  # the same weights, whether or not a cache was filled
@@ -131,7 +131,7 @@ def assemble(config: DictConfig, earlier: Checkpoint | None = None) -> Assembled
         net := arguments.pop("net")
     )  # this registers the user's classes, which a checkpoint may need
     arguments |= {key: arguments[key] | {"_partial_": True} for key in CALLED_LATER if arguments.get(key)}
-    make = instantiate(arguments, _convert_="all", _partial_=True)
+    make = build(arguments, _partial_=True)
     try:
         model: Task = make(spec=spec, net=earlier or (checkpoint if config.ckpt_path else net))
     except TypeError as error:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from hydra.utils import instantiate
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from omegaconf import DictConfig
@@ -16,6 +15,7 @@ from ..core.console import messages, progress
 from ..core.errors import ShotlabError
 from ..datamodules.loaders import TimedLoader
 from .checkpointing import checkpoint_callbacks
+from .targets import build
 
 
 def check_monitored(metric: str, logged: Iterable[str]) -> None:
@@ -96,7 +96,7 @@ class Throughput(Callback):
 
 def build_callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
     """The config's, and those that every run has. A progress bar of the user's own replaces ours."""
-    chosen = [instantiate(each, _convert_="all") for each in (config.get("callbacks") or {}).values() if each]
+    chosen = [build(each) for each in (config.get("callbacks") or {}).values() if each]
     if other := [each for each in chosen if not isinstance(each, Callback)]:
         raise ShotlabError(
             f"{type(other[0]).__name__} is no Lightning callback. Give a subclass of its Callback."

@@ -92,7 +92,7 @@ def _read_module(name: str, path: Path, stamp: Stamp) -> tuple[str, set[str]]:
     """Its digest, and every name that an import in it may stand for. The stamp is only part of the memo's key."""
     try:
         tree = ast.parse(path.read_bytes())
-    except (SyntaxError, ValueError):  # it is being edited
+    except SyntaxError, ValueError:  # it is being edited
         return digest(stamp), set()
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     imported = set()

@@ -21,7 +21,7 @@ from omegaconf import DictConfig
 from ..core.errors import ShotlabError
 from .overrides import quote_path
 
-CONFIG_PATH, CONFIG_NAME, HYDRA_VERSION = "pkg://shotlab.conf", "train", "1.3"
+CONFIG_PATH, CONFIG_NAME = "pkg://shotlab.conf", "train"
 QUESTIONS = ("help", "hydra_help", "cfg", "info", "shell_completion")
 
 
@@ -65,7 +65,6 @@ class CommandLine:
 
     def first_config(self) -> DictConfig:
         """The config of the first job, with Hydra's own."""
-        hydra.version.setbase(HYDRA_VERSION)
         search_path = create_automatic_config_search_path(
             __file__, None, self.options.config_path or CONFIG_PATH
         )
@@ -96,6 +95,6 @@ class CommandLine:
         os.environ["HYDRA_FULL_ERROR"] = "1"
         held, sys.argv = sys.argv, [sys.argv[0], *self.overrides, *self.flags]
         try:
-            hydra.main(CONFIG_PATH, CONFIG_NAME, HYDRA_VERSION)(job)()
+            hydra.main(CONFIG_PATH, CONFIG_NAME)(job)()
         finally:
             sys.argv = held

@@ -21,8 +21,8 @@ from .ranks import RanksLost, is_first_rank, watch_for_requeue
 from .sweeps.jobs import join_sweep, record_failure
 from .sweeps.run import run_sweep
 
-OmegaConf.register_new_resolver("job_folder", job_folder_name, replace=True)
-OmegaConf.register_new_resolver(
+OmegaConf.register_resolver("job_folder", job_folder_name, replace=True)
+OmegaConf.register_resolver(
     "gpus", lambda kind, count: count if kind in ("gpu", "cuda") else None, replace=True
 )
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hydra.utils import instantiate
 from lightning import LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -30,6 +29,7 @@ from .layout import CHECKPOINTS, LOGS
 from .loggers import open_loggers
 from .ranks import cluster_environment
 from .run_folder import Start
+from .targets import build
 from .tracking import Tracker
 
 # Lightning's advice that does not apply: data is cached, films are one item, metrics drop repeats.
@@ -58,7 +58,7 @@ def fit_and_test(config: DictConfig, folder: Path, start: Start, parts: Assemble
     for message in NEEDLESS_WARNINGS:
         warnings.filterwarnings("ignore", message)
     with open_loggers(config, folder) as loggers, Tracker(config, folder) as tracker, _stops_reported(folder):
-        trainer: Trainer = instantiate(config.trainer, _convert_="all", _partial_=True)(
+        trainer: Trainer = build(config.trainer, _partial_=True)(
             default_root_dir=folder / LOGS,
             logger=[*loggers, *tracker.loggers],
             callbacks=build_callbacks(config, folder / CHECKPOINTS),
@@ -71,7 +71,7 @@ def fit_and_test(config: DictConfig, folder: Path, start: Start, parts: Assemble
         if config.datamodule.get("predict_root"):
             write_predictions(trainer, parts.model, given, folder)
         if trainer.is_global_zero:
-            evaluator = instantiate(config.evaluator, _partial_=True) if config.evaluator else None
+            evaluator = build(config.evaluator, _partial_=True) if config.evaluator else None
             outcome = outcome_of(parts.model, parts.datamodule, evaluator) if scores else Outcome()
             report_results(trainer, folder, parts, scores, outcome)
             tracker.log_outcome(scores, outcome)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hydra.utils import instantiate
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 from omegaconf import DictConfig, OmegaConf
 
@@ -14,6 +13,7 @@ from ..core.errors import ShotlabError
 from ..core.imports import import_named
 from .layout import LOGS
 from .ranks import is_first_rank
+from .targets import build
 
 WANDB = "wandb"
 
@@ -45,9 +45,7 @@ def open_loggers(config: DictConfig, folder: Path) -> Iterator[list[Logger]]:
     chosen = []
     for name, entry in logger_configs(config).items():
         takes_folder = "save_dir" in inspect.signature(import_named(entry["_target_"])).parameters
-        logger = instantiate(
-            ({"save_dir": str(folder / LOGS)} if takes_folder else {}) | entry, _convert_="all"
-        )
+        logger = build(({"save_dir": str(folder / LOGS)} if takes_folder else {}) | entry)
         if not isinstance(logger, Logger):
             raise ShotlabError(f"logger.{name} is no Lightning logger. Give a subclass of its Logger.")
         logger.log_hyperparams(OmegaConf.to_container(config))  # type: ignore[arg-type]

@@ -33,7 +33,7 @@ class RanksLost(BaseException):
     """The ranks are out of step, so this process can run no further job. Its cause is the error, if it had one."""
 
 
-def cluster_environment() -> "ClusterEnvironment":
+def cluster_environment() -> ClusterEnvironment:
     """As Lightning detects it, with two changes for SLURM.
 
     Lightning takes any process inside an allocation for one of SLURM's ranks, even if `srun` did not start
@@ -68,7 +68,7 @@ class Ranks:
 
     rank: int = 0
     count: int = 1
-    store: "Store | None" = None
+    store: Store | None = None
     meetings: Iterator[int] = field(default_factory=itertools.count)
 
     def exchange(self, value: Any, patience_s: float = PATIENCE_S) -> list[Any]:
@@ -84,7 +84,7 @@ class Ranks:
             self.store.set(left[self.rank], "")
             if self.rank == 0:  # the store may end with it
                 self._wait(left, patience_s)
-        except (RuntimeError, TimeoutError):
+        except RuntimeError, TimeoutError:
             raise RanksLost from None
         return values
 

@@ -81,7 +81,7 @@ class Tracker:
             settings=wandb.Settings(silent=True, console="off", save_code=False, disable_git=True),
         )
 
-    def log_outcome(self, scores: dict[str, float], outcome: "Outcome") -> None:
+    def log_outcome(self, scores: dict[str, float], outcome: Outcome) -> None:
         """Send the tables and the plots. None of them holds a frame of a video."""
         if self.run is None or (evaluation := outcome.evaluation) is None:
             return
@@ -115,5 +115,5 @@ def has_key() -> bool:
     host = os.environ.get("WANDB_BASE_URL", "api.wandb.ai").split("//")[-1].rstrip("/")
     try:
         return host in netrc.netrc(os.environ.get("NETRC")).hosts
-    except (OSError, netrc.NetrcParseError):
+    except OSError, netrc.NetrcParseError:
         return False

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from threading import Lock
-from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from ..core.cache.claims import Busy, without_waiting
@@ -16,7 +15,6 @@ from ..core.threads import map_ahead
 from .folders import output_names, videos_in
 from .source import Video
 
-Result = TypeVar("Result")
 Failure = ShotlabError | OSError
 
 
@@ -26,12 +24,12 @@ class Problem:
     reason: str
 
     @classmethod
-    def of(cls, video: Path, error: Failure) -> "Problem":
+    def of(cls, video: Path, error: Failure) -> Problem:
         return cls(video, describe(error).removeprefix(f"{video}: "))
 
 
 @dataclass(frozen=True)
-class Results(Generic[Result]):
+class Results[Result]:
     """A result for each good video, in the order given, and the reason for each bad one.
 
     Attributes:
@@ -44,7 +42,7 @@ class Results(Generic[Result]):
 
 
 @contextmanager
-def each_video(
+def each_video[Result](
     files: Sequence[Path], work: Callable[[Video], Result], description: str
 ) -> Iterator[Iterator[tuple[Path, Result | Failure]]]:
     """Each file with the result of `work` or, if it is bad, its error. They come in order."""
@@ -73,7 +71,7 @@ def each_video(
         yield counted()
 
 
-def every_video(
+def every_video[Result](
     files: Sequence[Path], work: Callable[[Video], Result], description: str, skip_bad: bool = False
 ) -> Generator[tuple[Path, Result]]:
     """Each good file with the result of `work`, for making a data set. The bad ones are all named at the end."""
@@ -88,7 +86,7 @@ def every_video(
         messages.print(f"warning: {leave_out(faults, skip_bad, '--skip-bad')}")
 
 
-def attempt_each(
+def attempt_each[Result](
     jobs: Sequence[Callable[[], Result]], description: str, threads: int = 1
 ) -> tuple[dict[int, Result], list[str]]:
     """The results of the jobs that succeed, by position, and the different faults of the others.
@@ -119,7 +117,7 @@ def attempt_each(
     return results, list(dict.fromkeys(faults))
 
 
-def attempt(job: Callable[[], Result]) -> Result | Failure:
+def attempt[Result](job: Callable[[], Result]) -> Result | Failure:
     """A fault of one file is returned. One that every file would meet is raised."""
     try:
         return job()
@@ -129,7 +127,9 @@ def attempt(job: Callable[[], Result]) -> Result | Failure:
         return error.with_traceback(None)  # its frames would keep decoded pictures in memory
 
 
-def over_videos(paths: Sequence[Path], work: Callable[[Video], Result], description: str) -> Results[Result]:
+def over_videos[Result](
+    paths: Sequence[Path], work: Callable[[Video], Result], description: str
+) -> Results[Result]:
     """`work` on these files, and on the videos in these folders."""
     files = videos_in(paths)
     results: Results[Result] = Results([], [], output_names(files, paths))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import batched
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from ..core.cache.archives import Arrays, cached
 from ..core.files import digest, file_digest, stamp_of
-from ..core.threads import batched
 from .borders import Frames
 from .frames import Frame, Picture
 from .info import VideoInfo
@@ -43,7 +43,7 @@ class Footage:
         """Each clip's frames in their true shape, scaled down to about `short_side` if they are larger."""
         raise NotImplementedError
 
-    def small_proxy(self) -> "ProxyFootage":
+    def small_proxy(self) -> ProxyFootage:
         """A copy of 128 pixels at 10 frames a second, whatever the footage has."""
         raise NotImplementedError
 

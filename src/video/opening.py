@@ -74,7 +74,7 @@ class VideoFile:
         try:
             options = {"protocol_whitelist": "none", "fflags": flags or "0"}
             return av.open(self._file, "r", container_options=options)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise self._not_video() from None
 
     def _has_whole_index(self) -> bool:

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from math import ceil
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +14,6 @@ from .info import VideoInfo
 from .reader import Fidelity
 from .scan import Consumer, feeding
 from .source import Video
-
-Sample = TypeVar("Sample")
 
 RATE = 2  # samples a second, unless another rate is given
 
@@ -51,7 +48,7 @@ class Sampler(Consumer):
             self.take(self._unused_first, 1)
 
 
-class SampleStream(Sampler, Generic[Sample]):
+class SampleStream[Sample](Sampler):
     """What `make` gives for each sample, while the video decodes. Nothing is kept, and so nothing compressed."""
 
     def __init__(
@@ -72,7 +69,7 @@ class SampleStream(Sampler, Generic[Sample]):
         self.video.warn_of_damage(self.info)
 
 
-class MomentStream(SampleStream[Sample]):
+class MomentStream[Sample](SampleStream[Sample]):
     """A sample for each of `moments_s`, which rise. Those past the end repeat the last sample."""
 
     def __init__(

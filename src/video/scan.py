@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from itertools import product
+from itertools import batched, product
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,7 +11,7 @@ from ..core.cache.digests import check_unchanged
 from ..core.cache.entries import Entry
 from ..core.cache.folder import Kind
 from ..core.console import progress
-from ..core.threads import batched, run_ahead
+from ..core.threads import run_ahead
 from .frames import Frame, Sound
 from .info import VideoInfo
 from .reader import Fidelity, VideoReader

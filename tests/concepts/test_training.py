@@ -19,7 +19,7 @@ from shotlab.synthetic.clips import demo_shot
 
 
 def loaded(root, *overrides):
-    with initialize_config_module("shotlab.conf", version_base="1.3"):
+    with initialize_config_module("shotlab.conf"):
         config = compose("train", ["experiment=concepts", f"datamodule.root='{root}'", *overrides])
     datamodule = instantiate(config.datamodule, _convert_="all")
     datamodule.load()
@@ -254,7 +254,7 @@ def test_a_video_label_that_its_keyframes_contradict_is_reported(root):
 @pytest.mark.parametrize("model", ["concept_head", "concept_svms"])
 @pytest.mark.parametrize("experiment", ["null", "concepts", "concepts_head", "concepts_published"])
 def test_no_composition_validates_on_a_test_video(experiment, model):
-    with initialize_config_module("shotlab.conf", version_base="1.3"):
+    with initialize_config_module("shotlab.conf"):
         chosen = [] if experiment == "null" else [f"experiment={experiment}"]
         config = compose("train", [*chosen, f"model={model}", "datamodule=multisensor"])
     (data := instantiate(config.datamodule, _convert_="all")).load()

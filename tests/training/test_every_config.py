@@ -14,8 +14,8 @@ from tests.support.runs import SCENES, leaderboard, options, small, table
 
 
 def composed(*overrides):
-    with initialize_config_module("shotlab.conf", version_base="1.3"):
-        return compose("train", overrides, return_hydra_config=True)
+    with initialize_config_module("shotlab.conf"):
+        return compose("train", list(overrides), return_hydra_config=True)
 
 
 # The score that must gain, by how much, and what else the demo data needs for that.

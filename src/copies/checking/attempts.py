@@ -37,7 +37,7 @@ class Found:
         """Whether changes bear the timing out."""
         return any(each.moves for each in self.ranges)
 
-    def swapped(self) -> "Found":
+    def swapped(self) -> Found:
         ranges = [replace(each, first=each.first[::-1], last=each.last[::-1]) for each in self.ranges]
         return Found(ranges, self.overlap.swapped() or self.overlap, self.step)
 

@@ -72,4 +72,4 @@ def _has_edge_along(corners: Values, reel: Reel, numbers: Numbers) -> bool:
             steps = np.abs(np.diff(strips[..., is_inside], axis=1)).mean((0, 2))
             at_outline = steps[EDGE_REACH - EDGE_SLACK : EDGE_REACH + EDGE_SLACK].max()
             have_edges.append(at_outline > EDGE_CONTRAST * np.median(steps) + EDGE_FLOOR)
-    return 2 * sum(have_edges) >= len(have_edges)
+    return 2 * int(sum(have_edges)) >= len(have_edges)

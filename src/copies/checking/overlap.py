@@ -114,7 +114,7 @@ class Overlap:
         width, height = (2 * np.rint(extent * zoom / 2)).astype(int).tolist()
         if min(width, height) < LEAST_SIDE:
             return None
-        from_b = scaling(extent, (width, height), centres=False) @ shift(*-corner)
+        from_b = scaling(extent.tolist(), (width, height), centres=False) @ shift(*-corner)
         mask = np.zeros((height, width), np.float32)
         cv2.fillConvexPoly(mask, np.rint(mapped(outline, from_b)).astype(np.int32), 1)
         mask = cv2.erode(mask, None, iterations=RIM, borderValue=0)
@@ -128,7 +128,7 @@ class Overlap:
     def swapped(self) -> Self | None:
         return self.of(self.b, self.a, np.linalg.inv(self.a_to_b))
 
-    def lies_as(self, other: "Overlap") -> bool:
+    def lies_as(self, other: Overlap) -> bool:
         """Whether both put a's frame in the same place on b's."""
         ours, theirs = (mapped(corners_of(self.a.size), each.a_to_b) for each in (self, other))
         return bool((np.abs(ours - theirs) / self.b.size).max() < SAME_POSITION)

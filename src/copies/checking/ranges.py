@@ -58,7 +58,7 @@ def is_promising(steps: list[Step]) -> bool:
     """Whether a few of these agree well enough for a range to be sought around them."""
     agreements = [step.agreement for step in steps if step.verdict != Verdict.BLANK]
     few = min(FEW_STEPS, len(agreements))
-    return few > 0 and np.convolve(agreements, np.ones(few) / few, "valid").max() >= EVEN_EVIDENCE
+    return few > 0 and float(np.convolve(agreements, np.ones(few) / few, "valid").max()) >= EVEN_EVIDENCE
 
 
 def _gains(steps: list[Step]) -> list[float]:

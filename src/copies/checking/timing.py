@@ -39,10 +39,10 @@ class Line:
         """The frames of a reel of this length."""
         return np.asarray(np.rint(self.at(a)).clip(0, length - 1), np.int64)
 
-    def pivoted(self, a: float) -> "Line":
+    def pivoted(self, a: float) -> Line:
         return Line(a, float(self.at(a)), self.speed)
 
-    def swapped(self) -> "Line":
+    def swapped(self) -> Line:
         return Line(self.b, self.a, 1 / self.speed)
 
 

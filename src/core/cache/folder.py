@@ -60,7 +60,7 @@ def note_new(path: Path) -> None:
     with _counting, suppress(OSError):
         try:
             size: float | None = int(tally.read_text()) + _on_disk(path.stat())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             size = None
         if size is None or size > limit:
             size = _trim(limit)

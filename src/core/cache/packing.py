@@ -27,7 +27,7 @@ class Packed:
     modified_ns: int
 
     @classmethod
-    def at(cls, path: Path) -> "Packed":
+    def at(cls, path: Path) -> Packed:
         mapped = np.lib.format.open_memmap(path, mode="r")
         return cls(path, mapped.shape, mapped.dtype, mapped.offset, path.stat().st_mtime_ns)
 

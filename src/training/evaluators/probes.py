@@ -86,5 +86,4 @@ def _scale(block: Values) -> Values:
     """Each column's factor, with which the centred rows have unit length on average."""
     spread = block.std(0)
     factors = 1 / (spread + SPREAD_SHRINKAGE * spread.mean() + 1e-8)
-    scale: Values = factors / max(np.linalg.norm(spread * factors), 1e-8)
-    return scale
+    return np.asarray(factors / max(float(np.linalg.norm(spread * factors)), 1e-8), np.float32)

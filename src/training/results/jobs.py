@@ -47,7 +47,7 @@ def read_job(folder: Path) -> Job:
     else:
         try:
             monitor = yaml.safe_load("\n".join(read_lines(folder / CONFIG)))["monitor"]
-        except (KeyError, TypeError, yaml.YAMLError):
+        except KeyError, TypeError, yaml.YAMLError:
             raise ShotlabError(
                 f"{folder / CONFIG}: is not the config that its run wrote. Restore it."
             ) from None
