@@ -33,7 +33,7 @@ def choose_rule(videos: list[Scores], positive: Flags) -> tuple[Rule, float]:
     best = int(
         np.argmax([average_precision(each, positive) - TOLERANCE * (n > 0) for n, each in enumerate(pooled)])
     )
-    platt = LogisticRegression(C=10).fit(pooled[best][:, None], positive)
+    platt = LogisticRegression(alpha=0.1).fit(pooled[best][:, None], positive)
     slope, offset = float(platt.coef_[0, 0]), float(platt.intercept_[0])
     if slope <= 0:  # the margins say nothing, and noise must not turn the order round
         slope, offset = 1e-3, float(logit(positive.mean()))

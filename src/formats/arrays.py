@@ -19,10 +19,30 @@ from ..core.errors import ShotlabError, one_line
 from ..core.files import check_size
 from ..core.limits import ARRAY_FILE_BYTES
 
+STORAGES = {
+    "Float": torch.float32,
+    "Double": torch.float64,
+    "Half": torch.float16,
+    "BFloat16": torch.bfloat16,
+}
+STORAGES |= {"Long": torch.int64, "Int": torch.int32, "Short": torch.int16}
+STORAGES |= {"Char": torch.int8, "Byte": torch.uint8, "Bool": torch.bool}
+COUNT_BYTES = 8
 
-def _load_storage(data: bytes) -> Any:
-    """torch's own version of this function unpickles without restriction."""
-    return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+
+def _load_storage(data: bytes) -> torch.Tensor:
+    """The numbers of a pickled tensor. torch reads this form only with an unpickler that can run code.
+
+    It is five pickles, of which the fourth names the numbers' type. Their count and their bytes follow.
+    """
+    stream = io.BytesIO(data)
+    dtype = [_ArrayUnpickler(stream).load() for _ in range(5)][3]
+    numbers = bytearray(stream.read()[COUNT_BYTES:])
+    return torch.frombuffer(numbers, dtype=dtype) if numbers else torch.empty(0, dtype=dtype)
+
+
+def _rebuild_tensor(numbers: torch.Tensor, offset: int, size: Any, stride: Any, *_: object) -> torch.Tensor:
+    return numbers.as_strided(size, stride, offset)
 
 
 ADMITTED = {
@@ -31,8 +51,9 @@ ADMITTED = {
     ("numpy._core.multiarray", "_reconstruct"): vars(multiarray)["_reconstruct"],
     ("numpy._core.multiarray", "scalar"): vars(multiarray)["scalar"],
     ("numpy._core.numeric", "_frombuffer"): vars(numeric)["_frombuffer"],
-    ("torch._utils", "_rebuild_tensor_v2"): torch._utils._rebuild_tensor_v2,
+    ("torch._utils", "_rebuild_tensor_v2"): _rebuild_tensor,
     ("torch.storage", "_load_from_bytes"): _load_storage,
+    **{("torch", f"{name}Storage"): dtype for name, dtype in STORAGES.items()},
     ("collections", "OrderedDict"): OrderedDict,
     ("_codecs", "encode"): lambda text, _: codecs.encode(text, "latin1"),  # bytes, in protocol 2
     ("__builtin__", "bytes"): lambda: b"",
@@ -40,6 +61,10 @@ ADMITTED = {
 
 
 class _ArrayUnpickler(pickle.Unpickler):
+    def persistent_load(self, storage: Any) -> Any:
+        """The type of a storage's numbers."""
+        return storage[1]
+
     def find_class(self, module: str, name: str) -> Any:
         try:
             return ADMITTED[module.replace("numpy.core", "numpy._core"), name]

@@ -90,7 +90,8 @@ def test_a_damaged_video_whose_drive_is_away_is_named_until_it_is_back(whole, tm
     index_videos(videos, library)
     with open_library(library) as store:
         some = store.features(store.files()[0].video).codes.tobytes()[-200:-100]
-    overwrite(library, (library / "library.sqlite").read_bytes().index(some), bytes(100))
+    # A page that SQLite has split may still hold an unused copy.
+    overwrite(library, 0, (library / "library.sqlite").read_bytes().replace(some, bytes(100)))
     videos.rename(tmp_path / "away")
     (other := tmp_path / "other").mkdir()
     index_videos(other, library)

@@ -13,6 +13,7 @@ from shotlab.datamodules.bbc import BBC
 from shotlab.datamodules.films import Windows
 from shotlab.datamodules.movienet import MovieNet
 from shotlab.formats import shot_features
+from shotlab.formats.arrays import read_pickle
 from shotlab.formats.bbc import read_scene_starts
 from shotlab.formats.demo_sets import write_bbc, write_movienet
 from shotlab.formats.labels import read_numbers
@@ -57,6 +58,19 @@ def assert_same(film, written):
 def test_per_shot_layout_reads_back(root):
     assert_same(loaded(MovieNet, root).films.train[1], demo_film(1, 20, SHAPES))
     assert loaded(MovieNet, root, modalities=["cast"]).spec.shapes == {"cast": [4]}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float64, torch.int16, torch.bool])
+def test_pickled_tensors_read_back_with_their_views(tmp_path, dtype):
+    whole = (torch.arange(24) % 5).reshape(4, 6).to(dtype)
+    written = {
+        "whole": whole,
+        "view": whole.T[1:, ::2],
+        "one": whole[2, 3],
+        "none": torch.empty(0, 3, dtype=dtype),
+    }
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(written))
+    torch.testing.assert_close(read_pickle(tmp_path / "a.pkl"), written, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("protocol", [2, 5])
