@@ -20,12 +20,14 @@ ckpt_path: null # continue from, or evaluate, this checkpoint
 init_from: null # start from the weights of this checkpoint, with a fresh optimiser
 resume: false # continue from the run folder's own last checkpoint, if it has one
 evaluator: null # a _target_ replaces the task's own baselines, tables and plots
+rank_on: null # the validation score that ranks a sweep, if not the monitored or the main one
+collective_timeout_min: 30 # how long a rank waits for the others within a step
 
 # Chooses the best checkpoint, stops training early, and is returned to sweepers.
 monitor:
   metric: val/loss
   mode: min
-  patience: 5 # epochs without a better score
+  patience: 5 # validations without a better score
 
 hydra:
   output_subdir: null

@@ -100,6 +100,27 @@ def shotlab(capfd, monkeypatch):
 
 
 @pytest.fixture
+def wandb_host(tmp_path, monkeypatch):
+    """W&B's stand-in, for a user who has not logged in yet and whose settings files name it as the server."""
+    import wandb
+
+    from tests.support.wandb_server import wandb_server
+
+    with wandb_server() as server:
+        wandb.teardown()
+        for name in ("MODE", "API_KEY", "IDENTITY_TOKEN_FILE", "BASE_URL", "PROJECT", "ENTITY", "DIR"):
+            monkeypatch.delenv(f"WANDB_{name}", raising=False)
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+        monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / "settings").write_text(f"[default]\nbase_url = {server.url}\n")
+        assert wandb.setup().settings.base_url == server.url
+        wandb.teardown()
+        yield server
+        wandb.teardown()
+
+
+@pytest.fixture
 def page():
     """A page in headless Chromium. A script error or a dialog fails the test."""
     from playwright.sync_api import sync_playwright

@@ -4,6 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+import torch
+
+from shotlab.core.imports import import_named
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
@@ -28,3 +31,25 @@ def test_an_opening_example_prints_what_the_page_shows(name, capsys):
     code, shown = re.search(r"```python\n(.*?)```\n\n```\n(.*?)```", page, re.DOTALL).groups()
     exec(code, {})
     assert capsys.readouterr().out == shown
+
+
+def test_the_contracts_figures_are_the_codes():
+    from shotlab.formats.films import UNLABELLED
+    from shotlab.formats.rank_labels import RANKS
+    from shotlab.nets.transition_net import TransitionNet
+    from shotlab.scenes.cues import CUE_WIDTH
+
+    page = (REPOSITORY / "docs/contracts.md").read_text()
+    cuts = TransitionNet({"cues": [3]})(torch.ones(1, 60, 3))
+    stated = {
+        r'"cues": \(batch, boundaries, (\d+)\)': CUE_WIDTH,
+        r"where (-\d) is ignored": UNLABELLED,
+        r"frames \+ (\d+), width": 60 - cuts.shape[1],
+        r"logits \(keyframes, (\d+)\)": RANKS,
+        r"\(batch, frames, (\d+)\)": cuts.shape[2],
+    }
+    for pattern, value in stated.items():
+        assert set(re.findall(pattern, page)) == {str(value)}, pattern
+    for tasks, module in re.findall(r"^(`\w+Task`.*?), in `([\w.]+)`", page, re.MULTILINE):
+        assert all(import_named(f"{module}.{name}") for name in re.findall(r"`(\w+)`", tasks))
+    assert all(map(import_named, re.findall(r"`(shotlab\.[\w.]+)`", page)))

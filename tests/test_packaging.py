@@ -26,7 +26,7 @@ from shotlab.features.weights import (
 from shotlab.formats.demo_sets import write_demo_copies
 from tests.support.http import status
 from tests.support.wandb_runs import offline_runs
-from tests.support.wandb_server import wandb_server
+from tests.support.wandb_server import KEY, wandb_server
 
 REPOSITORY = Path(__file__).parents[1]
 
@@ -130,10 +130,11 @@ def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
     commands = readme_commands() + [line.split() for line in FURTHER]
     assert {arguments[0] for arguments in commands} == set(get_command(app).commands)
     # The socket stands in for the hub, and must get no call.
-    with socket.create_server(("127.0.0.1", 0)) as hub, wandb_server() as (wandb, views):
+    with socket.create_server(("127.0.0.1", 0)) as hub, wandb_server() as wandb:
         hub.setblocking(False)
         settings = {"PYTHONPATH": str(site), "HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}"}
-        options = {"cwd": empty, "env": os.environ | settings | wandb}
+        settings |= {"WANDB_BASE_URL": wandb.url, "WANDB_API_KEY": KEY, "WANDB_MODE": "online"}
+        options = {"cwd": empty, "env": os.environ | settings | {"WANDB_CONFIG_DIR": str(tmp_path)}}
         assert str(site) in run(sys.executable, "-c", "import shotlab.conf as c; print(c)", **options)
         for arguments in commands:
             command = site / "bin/shotlab", *arguments
@@ -153,7 +154,7 @@ def test_every_command_runs_in_an_empty_folder_offline(wheel, tmp_path):
             hub.accept()
     assert len(readme_commands()) == 10
     assert "| lgss_small | 3 |" in (empty / "results.md").read_text()
-    (view,) = views
+    (view,) = wandb.views.values()
     assert "test/mAP" in view["spec"]
     page = (empty / "demo/index.html").read_text()
     assert "12 shots" in page

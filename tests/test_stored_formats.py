@@ -29,7 +29,7 @@ from shotlab.copies.templates import saved_templates
 from shotlab.nets import checkpoint
 from shotlab.nets.registry import NETS
 from shotlab.training import layout
-from shotlab.training.changed_defaults import CHANGED_DEFAULTS, keep_earlier_defaults
+from shotlab.training.saved_configs import saved_config
 from tests.support.libraries import clip, save
 
 STORED = Path(__file__).parent / "stored"
@@ -146,19 +146,29 @@ def test_a_run_of_format_2_is_reported_with_its_intervals():
     assert score.low < score.value < score.high
 
 
-@pytest.mark.parametrize("key", CHANGED_DEFAULTS)
-def test_an_earlier_run_keeps_a_default_that_has_changed(key, tmp_path):
-    then, now = CHANGED_DEFAULTS[key]
+@pytest.mark.parametrize(
+    ("datamodule", "then"),
+    [
+        ("ranked_keyframes.RankedKeyframes", {"cut_bars": False}),
+        ("vcdb_segments.VCDBSegments", {"split_by": "video", "small_proxy": True, "grid": None}),
+    ],
+)
+def test_a_saved_config_gets_what_its_release_did_for_later_settings(tmp_path, datamodule, then):
+    config = OmegaConf.load(FIRST / "run/config.yaml")
+    config.datamodule = {"_target_": f"shotlab.datamodules.{datamodule}", "folds": 7}
+    OmegaConf.save(config, tmp_path / "config.yaml")
+    assert (then | {"folds": 7}).items() <= dict(saved_config(tmp_path).datamodule).items()
 
-    def resumed(earlier_value, overrides=()):
-        earlier, config = OmegaConf.create(), OmegaConf.create({"resume": True, "ckpt_path": None})
-        OmegaConf.update(earlier, key, earlier_value)
-        OmegaConf.save(earlier, tmp_path / "config.yaml")
-        OmegaConf.update(config, key, now)
-        keep_earlier_defaults(config, tmp_path, overrides)
-        return OmegaConf.select(config, key)
 
-    assert (resumed(then), resumed(now), resumed(then, [key])) == (then, now, now)
+def test_a_sweep_of_an_earlier_release_keeps_its_defaults_through_every_start(train, tmp_path, capsys):
+    run = shutil.copytree(SECOND / "trn-run", tmp_path / "job")
+    provenance = json.loads((run / "provenance.json").read_text())
+    del provenance["digests"]
+    provenance["versions"]["shotlab"] = "0.1.9"
+    (run / "provenance.json").write_text(json.dumps(provenance))
+    for epochs in (4, 5):
+        train(tmp_path, "-m", *TRN_JOB, "hydra.sweep.subdir=job", f"trainer.max_epochs={epochs}")
+        assert "Continuing from" in capsys.readouterr().err
 
 
 def test_svms_that_monitored_their_accuracy_stay_finished_and_can_be_evaluated(train, tmp_path):

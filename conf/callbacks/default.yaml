@@ -4,4 +4,3 @@ early_stopping:
   mode: ${monitor.mode}
   patience: ${monitor.patience}
   check_finite: false
-  check_on_train_epoch_end: true

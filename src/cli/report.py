@@ -19,6 +19,13 @@ def report(
     metrics: Annotated[
         str, Option(metavar="A,B", help="The test scores to show. Rows are compared in the first.")
     ] = "",
+    rank_on: Annotated[
+        str | None, Option(metavar="SCORE", help="The validation score that orders the rows, such as val/F1.")
+    ] = None,
+    reference: Annotated[
+        str | None,
+        Option(metavar="ROW", help="The row with which the others are compared, if not the first."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a table of runs, with baselines, intervals and a paired test against the best."""
@@ -26,7 +33,7 @@ def report(
     from ..core.errors import printable
     from ..training.results.report import caption, cells, plain_cell, report_runs
 
-    result = report_runs(runs, out or [], comma_list(metrics))
+    result = report_runs(runs, out or [], comma_list(metrics), rank_on, reference)
     if as_json:
         print_json(asdict(result))
         return

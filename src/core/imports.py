@@ -1,5 +1,6 @@
-"""Importing the classes that a user names."""
+"""Importing the classes that a user names, and W&B."""
 
+import os
 import pkgutil
 import sys
 from importlib.util import find_spec
@@ -20,6 +21,14 @@ def import_named(path: str) -> Any:
         raise ShotlabError(
             f"{path} cannot be imported ({one_line(error)}). Check the name, and install its package."
         ) from None
+
+
+def import_wandb() -> Any:
+    """The module, with its error reports off unless the user has turned them on."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    return wandb
 
 
 def import_path(kind: Any) -> str:

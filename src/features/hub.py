@@ -49,10 +49,15 @@ def _is_complete(folder: Path) -> bool:
         return False
     try:
         config = read_json(folder / "config.json")
+        words = read_json(path) if (path := folder / "tokenizer_config.json").exists() else {}
     except ShotlabError:
         return True  # loading it names the fault
     needed = [] if "architecture" in config else ["preprocessor_config.json"]  # timm's config holds all
-    needed += ["tokenizer_config.json", "*.model"] if "text_config" in config else []
+    if "text_config" in config:  # transformers fetches only the form of a tokenizer that it reads
+        reads_json = (
+            words.get("tokenizer_class") != "SiglipTokenizer" and (folder / "tokenizer.json").exists()
+        )
+        needed += [path.name, "tokenizer.json" if reads_json else "*.model"]
     needed += ["*.index.json"] if any(folder.glob("*-of-*.safetensors")) else []
     return all(any(folder.glob(pattern)) for pattern in needed) or _note_of(folder).exists()
 
@@ -75,10 +80,26 @@ def _download(name: str, revision: str) -> Path:
         for file in (file for pattern in WANTED for file in fnmatch.filter(listed, pattern)):
             hf_hub_download(name, file, revision=folder.name)
     except Exception as error:  # the hub's client passes on the errors of its HTTP library
-        raise ModelError(
-            f"{name}: its files cannot be downloaded ({one_line(error)[:120]}). "
-            "Check the name and the network, or give a folder that holds the model."
-        ) from None
+        raise ModelError(f"{name}: its files cannot be downloaded. {_cause(error, revision)}") from None
     with suppress(OSError), _note_of(folder).writing() as scratch:
         scratch.touch()
     return folder
+
+
+def _cause(error: BaseException, revision: str) -> str:
+    """Why a download failed, and the remedy. The hub's client wraps some causes in a general error."""
+    from huggingface_hub import errors
+
+    causes = {
+        errors.OfflineModeIsEnabled: "It is not on this machine, and HF_HUB_OFFLINE is set. Unset that",
+        errors.GatedRepoError: "It is gated. Accept its terms on its page and run `hf auth login`",
+        errors.RepositoryNotFoundError: "The hub has no such model. Check the name, log in if it is private",
+        errors.RevisionNotFoundError: f"It has no revision {revision}. Choose another",
+        errors.RemoteEntryNotFoundError: "It has no config.json. Choose a model of timm or transformers",
+    }
+    first = error.__cause__ or error
+    known = (text for kind, text in causes.items() if isinstance(error, kind) or isinstance(first, kind))
+    return (
+        next(known, f"{one_line(first) or repr(first)} Check the network")
+        + ", or give a folder that holds the model."
+    )

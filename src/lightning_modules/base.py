@@ -143,10 +143,14 @@ class Task(LightningModule):
     def on_train_epoch_start(self) -> None:
         # Checkpoints hold no generator state. With this, a resumed run drops out the same units.
         torch.manual_seed(int(digest(self.seed, self.current_epoch, self.global_rank)[:15], 16))
+        for optimizer in self.trainer.optimizers:
+            for number, group in enumerate(optimizer.param_groups):
+                self.log(f"train/lr_{number}" if number else "train/lr", float(group["lr"]), sync_dist=True)
 
     def on_train_epoch_end(self) -> None:
         # Lightning steps a plateau after the checkpoint is written, so a resumed run would miss that step.
-        for each in self.trainer.lr_scheduler_configs:
+        has_validated = (self.current_epoch + 1) % (self.trainer.check_val_every_n_epoch or 1) == 0
+        for each in self.trainer.lr_scheduler_configs if has_validated else []:
             score = self.trainer.callback_metrics.get(each.monitor or "")
             if isinstance(each.scheduler, ReduceLROnPlateau) and score is not None:
                 each.scheduler.step(score)
@@ -233,15 +237,6 @@ class Task(LightningModule):
             None, checkpoint, **checkpoint.content.get(cls.CHECKPOINT_HYPER_PARAMS_KEY, {}) | arguments
         )
         return task.to(map_location or "cpu")
-
-
-def from_all_ranks(value: Any) -> list[Any]:
-    """Each rank's, in their order. All must call this together."""
-    if not torch.distributed.is_initialized():
-        return [value]
-    values = [None] * torch.distributed.get_world_size()
-    torch.distributed.all_gather_object(values, value)
-    return values
 
 
 def backbone_of(extractor: dict[str, Any] | None) -> BackboneSpec:

@@ -18,7 +18,8 @@ from ..metrics.concepts import ConceptMetrics
 from ..metrics.keyed import Field, Outputs, Rows, runs_of
 from ..nets.concept_nets import ConceptNet, ConceptSVMs
 from ..nets.registry import Maker
-from .base import Batch, Loss, NetSource, Task, from_all_ranks
+from .base import Batch, Loss, NetSource, Task
+from .collectives import at_own_pace, from_all_ranks
 
 KEYS: list[Field] = [("video", int), ("item", int)]
 
@@ -133,7 +134,8 @@ class SVMTask(ConceptTask):
         self.net.support[: len(support)] = support
         models, protocol, costs = self.net.grid[0], self.hparams["protocol"], self.hparams["costs"]
         part = slice(self.global_rank, None, self.trainer.world_size)
-        fits = list(fit_svms(support.cpu().numpy(), keyframes, models, protocol, costs, self.seed, part))
+        with at_own_pace():
+            fits = list(fit_svms(support.cpu().numpy(), keyframes, models, protocol, costs, self.seed, part))
         for place, fit in chain.from_iterable(from_all_ranks(fits)):
             self.adopt(place, {"coefficients": np.pad(fit.coefficients, (0, unused)), **vars(fit.rule)})
             self.adopt(place, {"intercept": fit.intercept, "gamma": fit.gamma, "validation": fit.validation})

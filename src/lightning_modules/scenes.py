@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from lightning.pytorch.utilities import move_data_to_device
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -38,6 +39,7 @@ class WholeFilm:
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
+        batch = move_data_to_device(batch, "cpu")  # DDP puts every tensor on the GPU
         shots = {name: np.asarray(rows, np.float32) for name, rows in batch["shots"].items()}
         count = len(next(iter(shots.values())))
         labels = np.asarray(batch.get("labels", np.full(count - 1, UNLABELLED)), np.int64)

@@ -15,10 +15,17 @@ from ..core.errors import ShotlabError
 from ..core.imports import import_named
 from ..datamodules.spec import DataSpec
 from ..lightning_modules.base import Task
-from ..nets.checkpoint import Checkpoint, read_checkpoint
+from ..nets.checkpoint import read_checkpoint
 from ..nets.registry import describe_net
 from .settings import flat
-from .starting_weights import check_continuation, check_evaluation, start_from, with_cues_of, with_history
+from .starting_weights import (
+    check_continuation,
+    check_evaluation,
+    check_fits,
+    start_from,
+    with_cues_of,
+    with_history,
+)
 from .targets import build
 
 CALLED_LATER = ("optimizer", "scheduler")  # with the weights, and with the optimiser
@@ -103,60 +110,13 @@ def _options(group: str, task: str | None) -> list[str]:
     return sorted(name for name, target in targets.items() if target and _task(target) == task)
 
 
-def fitted_to(last: Path, parts: Assembled, config: DictConfig) -> Assembled:
-    """For a run that goes on in its folder. One that began when there were fewer cues keeps its net."""
-    if parts.model.card.net["shapes"].keys() != {"cues"} or not last.exists():
-        return parts
-    earlier = read_checkpoint(last)
-    if with_cues_of(earlier.card, parts.model.card) == parts.model.card:
-        return parts
-    return assemble(config, earlier)
-
-
-def assemble(config: DictConfig, earlier: Checkpoint | None = None) -> Assembled:
-    """Read and check the data, then size the model from it, or take the `earlier` one's net."""
-    plain: Any = OmegaConf.to_container(config)
-    start = config.ckpt_path or config.init_from
-    checkpoint = read_checkpoint(Path(str(start))) if start else None
+def read_data(config: DictConfig) -> tuple[LightningDataModule, DataSpec]:
+    """The datamodule, with all of its data checked, and what it declares."""
     seed_everything(config.seed, verbose=False)
     no_labelled_set: dict[str, Any] = (
         {"root": []} if only_predicts(config) and "root" in config.datamodule else {}
     )
-    datamodule = build(plain["datamodule"] | no_labelled_set)
-    spec = _spec_of(datamodule)
-
-    seed_everything(config.seed, verbose=False)  # the same weights, whether or not a cache was filled
-    arguments = dict(plain["model"])
-    describe_net(
-        net := arguments.pop("net")
-    )  # this registers the user's classes, which a checkpoint may need
-    arguments |= {key: arguments[key] | {"_partial_": True} for key in CALLED_LATER if arguments.get(key)}
-    make = build(arguments, _partial_=True)
-    try:
-        model: Task = make(spec=spec, net=earlier or (checkpoint if config.ckpt_path else net))
-    except TypeError as error:
-        if "unexpected keyword argument" not in str(error):
-            raise
-        raise ShotlabError(f"The model has no such setting: {error}. Leave it out.") from None
-
-    if hasattr(datamodule, "prepare_for"):
-        datamodule.prepare_for(model.net)
-    notes = []
-    if checkpoint and config.init_from:
-        notes = start_from(checkpoint, model, spec)
-    elif checkpoint and config.train:
-        wanted = with_cues_of(checkpoint.card, model.card_for(spec, net))
-        notes = check_continuation(checkpoint, model, wanted, spec, flat(plain))
-        model.card = with_history(wanted, checkpoint.card)
-    elif checkpoint:
-        wanted = with_cues_of(checkpoint.card, model.card_for(spec, net))
-        notes = check_evaluation(checkpoint, model, wanted, spec, not only_predicts(config))
-    for note in notes:
-        messages.print(f"warning: {note}")
-    return Assembled(datamodule, replace(spec, notes=(*spec.notes, *notes)), model)
-
-
-def _spec_of(datamodule: Any) -> DataSpec:
+    datamodule = build(config.datamodule, **no_labelled_set)
     if not isinstance(datamodule, LightningDataModule):
         raise ShotlabError(f"{type(datamodule).__name__} is no LightningDataModule. Subclass that.")
     datamodule.prepare_data()
@@ -166,4 +126,45 @@ def _spec_of(datamodule: Any) -> DataSpec:
             f"{type(datamodule).__name__} declares no shapes. In its setup, set self.spec to a "
             "shotlab.datamodules.spec.DataSpec."
         )
-    return spec
+    return datamodule, spec
+
+
+def assemble(
+    config: DictConfig, datamodule: LightningDataModule, spec: DataSpec, own: list[Path]
+) -> Assembled:
+    """Size the model from the data, or take a checkpoint's net. `own` are those of a run that is resumed."""
+    plain: Any = OmegaConf.to_container(config)
+    resumed = [read_checkpoint(path) for path in own]
+    start = config.ckpt_path or config.init_from
+    checkpoint = resumed[0] if resumed else read_checkpoint(Path(str(start))) if start else None
+    seed_everything(config.seed, verbose=False)  # the same weights, whether or not a cache was filled
+    arguments = dict(plain["model"])
+    net = arguments.pop("net")
+    describe_net(net)  # this registers the user's classes, which a checkpoint may need
+    arguments |= {key: arguments[key] | {"_partial_": True} for key in CALLED_LATER if arguments.get(key)}
+    make = build(arguments, _partial_=True)
+    try:
+        model: Task = make(spec=spec, net=checkpoint if resumed or config.ckpt_path else net)
+    except TypeError as error:
+        if "unexpected keyword argument" not in str(error):
+            raise
+        raise ShotlabError(f"The model has no such setting: {error}. Leave it out.") from None
+
+    if hasattr(datamodule, "prepare_for"):
+        datamodule.prepare_for(model.net)
+    notes = []
+    if checkpoint and config.init_from and not resumed:
+        notes = start_from(checkpoint, model, spec)
+    elif checkpoint:
+        wanted = with_cues_of(checkpoint.card, model.card_for(spec, net))
+        if not config.train:
+            notes = check_evaluation(checkpoint, model, wanted, spec, not only_predicts(config))
+        elif not resumed:
+            notes = check_continuation(checkpoint, model, wanted, spec, flat(plain))
+        for each in resumed:
+            notes = check_fits(each, model, wanted, spec)
+        if config.train:
+            model.card = with_history(wanted, checkpoint.card)
+    for note in notes:
+        messages.print(f"warning: {note}")
+    return Assembled(datamodule, replace(spec, notes=(*spec.notes, *notes)), model)

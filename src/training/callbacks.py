@@ -1,5 +1,8 @@
 """Callbacks that every run has."""
 
+import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -30,6 +33,44 @@ class CheckMonitor(Callback):
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         check_monitored(self.metric, trainer.callback_metrics)
+
+
+class FailOnDivergence(Callback):
+    """Ends a run whose loss or weights are no longer finite, before they are scored or saved."""
+
+    total: torch.Tensor | float = 0.0
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
+    ) -> None:
+        if outputs and "loss" in outputs:  # summed on the device, since reading it would stall a GPU
+            self.total = self.total + outputs["loss"].detach().double()
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        sums = [
+            torch.as_tensor(self.total),
+            *(weight.detach().sum(dtype=torch.float64) for weight in pl_module.parameters()),
+        ]
+        if trainer.strategy.reduce_boolean_decision(not all(map(math.isfinite, sums)), all=False):
+            raise ShotlabError(
+                f"The loss or a weight is not finite in epoch {trainer.current_epoch + 1}. Lower "
+                "model.optimizer.lr, add +trainer.gradient_clip_val=1, or check the data and the loss."
+            )
+
+    on_train_epoch_end = on_validation_start
+
+
+class KeepSigterm(Callback):
+    """Puts back the handler that Lightning replaces. Its own starts a collective, in which ranks can hang."""
+
+    def __init__(self) -> None:
+        self.handler = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self.handler)
+
+    on_validation_start = on_test_start = on_predict_start = on_train_start
 
 
 class EpochProgress(ProgressBar):
@@ -106,6 +147,8 @@ def build_callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
     # Ours come first among the checkpoint callbacks, since schedulers follow the first one's monitor.
     return [
         CheckMonitor(config.monitor.metric),
+        KeepSigterm(),
+        FailOnDivergence(),
         *bar,
         Throughput(),
         *checkpoint_callbacks(config, checkpoints),

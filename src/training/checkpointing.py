@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning_utilities.core.apply_func import apply_to_collection
 from omegaconf import DictConfig, OmegaConf
 
 from ..core.files import write_bytes
+from .saved_configs import RECIPE
 from .settings import Settings, flat, within
-from .starting_weights import RECIPE, RECIPE_KEYS
+from .starting_weights import RECIPE_KEYS
 
 STATES = ("callbacks", "lr_schedulers", "optimizer_states")
 
@@ -43,12 +44,32 @@ class Continuation(Callback):
                 states[stopping.state_key]["patience"] = stopping.patience
 
 
-def checkpoint_callbacks(config: DictConfig, folder: Path) -> list[Callback]:
+class LastCheckpoint(Checkpoint):
     """Lightning's own `save_last` writes only when the best does, which would lose epochs on resume."""
-    shared: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
-    best = RunCheckpoint(folder, "best", monitor=config.monitor.metric, mode=config.monitor.mode, **shared)
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        trainer.save_checkpoint(self.path, weights_only=False)
+
+
+def checkpoint_callbacks(config: DictConfig, folder: Path) -> list[Callback]:
+    monitor = config.monitor
+    best = RunCheckpoint(folder, "best", monitor.metric, mode=monitor.mode, enable_version_counter=False)
     recipe = within(flat(OmegaConf.to_container(config)), *RECIPE_KEYS)
-    return [Continuation(recipe), best, RunCheckpoint(folder, "last", **shared)]
+    return [Continuation(recipe), best, LastCheckpoint(folder / "last.ckpt")]
+
+
+def save_unless_chosen(trainer: Trainer, best: Path) -> None:
+    """If no validation has chosen a checkpoint, as for the SVMs, the weights at the end count as the best."""
+    chooser = trainer.checkpoint_callback
+    assert isinstance(chooser, RunCheckpoint)
+    if trainer.strategy.broadcast(chooser.best_model_score is None or not best.exists()):
+        chooser.best_model_path = str(best)
+        trainer.save_checkpoint(best, weights_only=False)
+        for logger in trainer.loggers if trainer.is_global_zero else []:
+            logger.after_save_checkpoint(chooser)
 
 
 class AtomicCheckpoints(TorchCheckpointIO):

@@ -1,6 +1,7 @@
 """The arguments of `train`, as Hydra's own parser reads them."""
 
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -45,6 +46,14 @@ class CommandLine:
         ):  # Hydra would look for it beside this file
             options.config_path = str(Path(options.config_path).absolute())
             flags += ["--config-path", options.config_path]
+        if any(
+            re.match(r"\+*(ckpt_path=(?!null$)|resume=true)", each, re.IGNORECASE)
+            for each in options.overrides
+        ):
+            # The earlier run may have settings that the default model and datamodule lack.
+            options.overrides = [
+                re.sub(r"^(?=(datamodule|model)\.)", "++", each) for each in options.overrides
+            ]
         return cls(flags, options, [quote_path(override, options.multirun) for override in options.overrides])
 
     @property
@@ -52,7 +61,13 @@ class CommandLine:
         return any(getattr(self.options, name) for name in QUESTIONS)
 
     def as_sweep(self) -> Self:
-        overrides = [quote_path(override, multirun=True) for override in self.options.overrides]
+        overrides = []
+        for override in self.options.overrides:
+            if re.fullmatch(
+                r"~\w+\.[\w.]+", override
+            ):  # the sweeper makes it `~key=null`, which deletes only a null
+                overrides.append(f"++{override[1:]}=null")
+            overrides.append(quote_path(override, multirun=True))
         return replace(
             self, flags=self.flags if self.options.multirun else [*self.flags, "-m"], overrides=overrides
         )

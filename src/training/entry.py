@@ -16,9 +16,11 @@ from ..core.errors import ShotlabError, describe, exit_on_error, one_line
 from .command_line import CONFIG_NAME, CommandLine
 from .failures import as_user_errors, lost_ranks_reported
 from .layout import check_job_folder
+from .lock import FolderInUse
 from .overrides import job_folder_name, settings_of
-from .ranks import RanksLost, is_first_rank, watch_for_requeue
-from .sweeps.jobs import join_sweep, record_failure
+from .ranks import RanksLost, is_first_rank
+from .slurm import requeue_when_stopped
+from .sweeps.jobs import join_sweep, record_job
 from .sweeps.run import run_sweep
 
 OmegaConf.register_resolver("job_folder", job_folder_name, replace=True)
@@ -45,28 +47,24 @@ def run(config: DictConfig) -> float:
     if settings.mode != RunMode.MULTIRUN:
         try:
             with as_user_errors():
-                return run_job(config, folder, overrides, in_sweep=False)
+                return run_job(config, folder, overrides)
         except (ShotlabError, OSError) as error:
             raise _Refusal(error) from None
-    if is_first_rank():
-        check_job_folder(folder)
-    requeued = watch_for_requeue()
+    check_job_folder(folder)
+    sweep, stopping = Path(settings.sweep.dir), requeue_when_stopped()
     try:
         with as_user_errors():
-            overrides = join_sweep(config, folder, Path(settings.sweep.dir), overrides)
-            return run_job(config, folder, overrides, in_sweep=True)
+            overrides |= join_sweep(config, sweep)
+            return run_job(config, folder, overrides, sweep)
     except (Exception, RanksLost) as raised:  # the sweep goes on without this job
         fault = (raised.__cause__ or raised) if isinstance(raised, RanksLost) else raised
-        if requeued.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
+        if stopping.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
             sys.exit(1)
-        if isinstance(fault, ShotlabError | OSError):
-            cause = describe(fault)
-            messages.print(f"error: {folder.name}: {cause}")
-        else:
-            cause = one_line(repr(fault))
-            messages.print(traceback.format_exc())
-        if is_first_rank():
-            record_failure(folder, cause, traceback.format_exc())
+        is_users = isinstance(fault, ShotlabError | OSError)
+        cause = describe(fault) if is_users else one_line(repr(fault))  # type: ignore[arg-type]
+        messages.print(f"error: {folder.name}: {cause}" if is_users else traceback.format_exc())
+        if is_first_rank() and not isinstance(fault, FolderInUse):
+            record_job(folder, config, overrides, f"{cause}\n\n{traceback.format_exc()}")
         if isinstance(raised, RanksLost):  # but not with ranks that are out of step
             sys.exit(1)
         return math.nan

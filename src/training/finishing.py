@@ -10,7 +10,8 @@ from lightning import Trainer
 
 from ..core.console import messages, print_table
 from ..core.files import write_csv
-from ..lightning_modules.base import Task, from_all_ranks
+from ..lightning_modules.base import Task
+from ..lightning_modules.collectives import from_all_ranks
 from ..nets.registry import short_name
 from . import run_folder
 from .assemble import Assembled
@@ -38,7 +39,7 @@ def report_results(
     name, demo = short_name(parts.model.card.net["name"]), parts.spec.demo or parts.model.card.demo
     limits = trainer.limit_val_batches, trainer.limit_test_batches
     # To Lightning 1.0 is all, and 1 is one batch.
-    is_limited = any(isinstance(limit, int) or limit < 1 for limit in limits)
+    is_limited = any(isinstance(limit, int) or limit < 1 for limit in limits if limit)
     debug = is_limited or bool(getattr(trainer, "overfit_batches", 0))
     notes = [*parts.spec.notes, *filter(None, [parts.spec.caption])]
     about = {"task": parts.model.task, "net": name, "debug": debug, "notes": notes}

@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import Any
 
 from lightning import LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.utilities.exceptions import SIGTERMException
+from lightning.pytorch.loggers import Logger, WandbLogger
 from lightning.pytorch.utilities.model_helpers import is_overridden
 from omegaconf import DictConfig
 
@@ -21,16 +20,15 @@ from ..lightning_modules.base import Task
 from . import run_folder
 from .assemble import Assembled, only_predicts
 from .callbacks import build_callbacks, check_monitored
-from .checkpointing import AtomicCheckpoints
+from .checkpointing import AtomicCheckpoints, save_unless_chosen
 from .evaluators.outcome import Outcome, outcome_of
 from .finishing import report_results, write_predictions
 from .hardware import plugins_for, strategy_for
 from .layout import CHECKPOINTS, LOGS
-from .loggers import open_loggers
+from .loggers import log_outcome
 from .ranks import cluster_environment
 from .run_folder import Start
 from .targets import build
-from .tracking import Tracker
 
 # Lightning's advice that does not apply: data is cached, films are one item, metrics drop repeats.
 NEEDLESS_WARNINGS = (
@@ -49,32 +47,47 @@ NEEDLESS_WARNINGS = (
     "You have overridden `transfer_batch_to_device`",
     ".*Total length of .* across ranks is zero",
     ".*could not find the monitored key",
+    "Be aware that when using `ckpt_path`, callbacks",
 )
 
 
-def fit_and_test(config: DictConfig, folder: Path, start: Start, parts: Assembled, ranks: int) -> None:
+def fit_and_test(
+    config: DictConfig, folder: Path, start: Start, parts: Assembled, loggers: list[Logger]
+) -> None:
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     for message in NEEDLESS_WARNINGS:
         warnings.filterwarnings("ignore", message)
-    with open_loggers(config, folder) as loggers, Tracker(config, folder) as tracker, _stops_reported(folder):
-        trainer: Trainer = build(config.trainer, _partial_=True)(
-            default_root_dir=folder / LOGS,
-            logger=[*loggers, *tracker.loggers],
-            callbacks=build_callbacks(config, folder / CHECKPOINTS),
-            plugins=[AtomicCheckpoints(), cluster_environment(), *plugins_for(config.trainer)],
-            **strategy_for(config.trainer, parts.model, ranks),
-        )
+    with _stops_reported():
+        trainer = _trainer(config, folder, parts.model, loggers)
         weights = _fit(trainer, config, folder, start, parts) if config.train else str(config.ckpt_path)
+        trainer.limit_val_batches = trainer.limit_val_batches or 1.0  # the baselines are tuned on validation
         given = {"datamodule": parts.datamodule, "ckpt_path": weights, "weights_only": True}
         scores = {} if only_predicts(config) else _score(trainer, parts.model, given, config.monitor.metric)
         if config.datamodule.get("predict_root"):
             write_predictions(trainer, parts.model, given, folder)
-        if trainer.is_global_zero:
-            evaluator = build(config.evaluator, _partial_=True) if config.evaluator else None
-            outcome = outcome_of(parts.model, parts.datamodule, evaluator) if scores else Outcome()
-            report_results(trainer, folder, parts, scores, outcome)
-            tracker.log_outcome(scores, outcome)
+    if trainer.is_global_zero:
+        evaluator = build(config.evaluator, _partial_=True) if config.evaluator else None
+        is_tested = scores and trainer.limit_test_batches
+        outcome = outcome_of(parts.model, parts.datamodule, evaluator) if is_tested else Outcome()
+        report_results(trainer, folder, parts, scores, outcome)
+        for logger in loggers:
+            if isinstance(logger, WandbLogger):
+                log_outcome(logger, folder, outcome)
+
+
+def _trainer(config: DictConfig, folder: Path, model: Task, loggers: list[Logger]) -> Trainer:
+    make = build(config.trainer, _partial_=True)
+    callbacks = build_callbacks(config, folder / CHECKPOINTS)
+    plugins = [AtomicCheckpoints(), cluster_environment(), *plugins_for(config.trainer)]
+    ours = {"default_root_dir": folder / LOGS, "logger": loggers, "callbacks": callbacks, "plugins": plugins}
+    try:
+        trainer: Trainer = make(**ours, **strategy_for(config.trainer, model))
+    except (TypeError, ValueError) as error:
+        raise MisconfigurationException(error) from None
+    for stopping in trainer.early_stopping_callbacks:
+        stopping.strict &= bool(trainer.limit_val_batches)  # with no validation, it has nothing to follow
+    return trainer
 
 
 def _fit(trainer: Trainer, config: DictConfig, folder: Path, start: Start, parts: Assembled) -> str:
@@ -88,19 +101,14 @@ def _fit(trainer: Trainer, config: DictConfig, folder: Path, start: Start, parts
         trainer.fit(
             parts.model, datamodule=parts.datamodule, ckpt_path=earlier and str(earlier), weights_only=True
         )
-        trainer.strategy.barrier()
-        # Lightning saves nothing of a run that takes no optimiser step, such as the SVMs', or of `fast_dev_run`.
-        if not trainer.strategy.broadcast(last.exists()):
-            trainer.save_checkpoint(best, weights_only=False)
-            trainer.save_checkpoint(last, weights_only=False)
-        return str(trainer.strategy.broadcast(best if best.exists() else last))
-    return str(best if best.exists() else last)
+        save_unless_chosen(trainer, best)
+    return str(trainer.strategy.broadcast(best if best.exists() else last))
 
 
 def _score(trainer: Trainer, model: Task, given: dict[str, Any], monitored: str) -> dict[str, float]:
     scores: dict[str, float] = {}
     validates = is_overridden("validation_step", model, LightningModule)
-    for evaluate in (trainer.validate, trainer.test) if validates else (trainer.test,):
+    for evaluate in [trainer.validate] * validates + [trainer.test] * bool(trainer.limit_test_batches):
         if not (results := evaluate(model, verbose=False, **given)):
             raise ShotlabError(
                 "There is nothing to validate on, or nothing to test. Check the loaders and limits."
@@ -111,14 +119,11 @@ def _score(trainer: Trainer, model: Task, given: dict[str, Any], monitored: str)
 
 
 @contextmanager
-def _stops_reported(folder: Path) -> Iterator[None]:
-    """Lightning answers Ctrl-C with a silent status 1 and ignores it from then on, and SIGTERM with 0."""
+def _stops_reported() -> Iterator[None]:
+    """Lightning answers Ctrl-C with a silent status 1 and ignores it from then on."""
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     try:
         yield
-    except SIGTERMException:
-        messages.print(f"{folder}: stopped by SIGTERM. Add resume=true to go on from its last epoch.")
-        sys.exit(128 + signal.SIGTERM)
     except MisconfigurationException as error:
         raise ShotlabError(f"Lightning refuses these settings: {one_line(error)}") from None
     except SystemExit as stop:

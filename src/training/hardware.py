@@ -73,7 +73,7 @@ class SyncBatchNorms(TorchSyncBatchNorm):
         return model
 
 
-class SharedData(DDPStrategy):
+class NoGradientDDP(DDPStrategy):
     """For a model with no gradients, which torch's wrapper refuses. Its ranks share only the data."""
 
     def configure_ddp(self) -> None:
@@ -84,12 +84,13 @@ def plugins_for(trainer: DictConfig) -> list[Any]:
     return [SyncBatchNorms(on_gpu(trainer))] if trainer.get("sync_batchnorm") else []
 
 
-def strategy_for(trainer: DictConfig, model: Task, ranks: int) -> dict[str, Any]:
+def strategy_for(trainer: DictConfig, model: Task) -> dict[str, Any]:
     """What replaces plain `ddp`, as an argument for the trainer."""
-    if ranks == 1 or trainer.get("strategy", "auto") not in ("auto", "ddp"):
+    strategy, ranks = trainer.get("strategy", "auto"), ranks_per_node(trainer) * trainer.num_nodes
+    if strategy != "ddp" and (strategy != "auto" or ranks == 1):
         return {}
     if not any(weight.requires_grad for weight in model.parameters()):
-        return {"strategy": SharedData()}
+        return {"strategy": NoGradientDDP()}
     # A net may have weights that no input reaches, as DINOv2's mask token. This setting also keeps DDP from
     # reordering its sums after the first step, which would round a resumed run's gradients differently.
     return {"strategy": DDPStrategy(find_unused_parameters=True)}

@@ -4,9 +4,10 @@ import math
 import os
 import socket
 import sys
-import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from multiprocessing import get_context
+from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 
 import torch
@@ -15,40 +16,42 @@ from torch.multiprocessing.spawn import ProcessExitedException, spawn
 
 from ..core.cache.claims import sharing_work
 from ..core.console import messages, silenced
-from ..core.errors import ShotlabError, describe
-from ..core.files import write_text
+from ..core.errors import ShotlabError
 from . import run_folder
-from .assemble import Assembled, assemble, check_config, drop_unwanted_batch_size, fitted_to
-from .changed_defaults import keep_earlier_defaults
-from .failures import as_user_errors, lost_ranks_reported
+from .assemble import assemble, check_config, drop_unwanted_batch_size, read_data
+from .earlier_runs import Basis, basis_of
+from .failures import as_user_errors, exit_on_sigterm, lost_ranks_reported
 from .fit import fit_and_test
 from .hardware import ranks_per_node, take_device
 from .layout import check_run_folder
-from .loggers import logger_configs
+from .lock import locked
+from .loggers import logger_configs, open_loggers
 from .provenance import provenance_of
 from .ranks import FailedElsewhere, cluster_environment, is_first_rank, join_ranks, started_as_rank
 from .run_folder import Start
 from .settings import Settings, flat
+from .sweeps.jobs import record_job
 
 
 @dataclass(frozen=True)
 class Job:
-    """`overrides` are those of the command line. `unresolved` are the settings before interpolation."""
+    """`given` are the overrides of the command line. `unresolved` are the settings before interpolation."""
 
-    config: DictConfig
+    basis: Basis
     folder: Path
-    overrides: dict[str, str]
+    sweep: Path | None
+    given: dict[str, str]
     unresolved: Settings
-    in_sweep: bool
 
 
-def run_job(config: DictConfig, folder: Path, overrides: dict[str, str], in_sweep: bool) -> float:
-    """Train and test as `config` says, writing to `folder`. Returns the monitored validation score."""
-    keep_earlier_defaults(config, folder, overrides)
-    job = Job(config, folder, overrides, flat(OmegaConf.to_container(config)), in_sweep)
+def run_job(composed: DictConfig, folder: Path, given: dict[str, str], sweep: Path | None = None) -> float:
+    """Train and test as the config says, writing to `folder`. Returns the monitored validation score."""
+    basis = basis_of(composed, folder, given, in_sweep=bool(sweep))
+    config = basis.config
+    job = Job(basis, folder, sweep, given, flat(OmegaConf.to_container(config)))
     OmegaConf.resolve(config)
     check_config(config)
-    drop_unwanted_batch_size(config, overrides)
+    drop_unwanted_batch_size(config, given)
     logger_configs(config)
     per_node = ranks_per_node(config.trainer)
     if config.trainer.num_nodes > 1 and not started_as_rank():
@@ -63,58 +66,60 @@ def run_job(config: DictConfig, folder: Path, overrides: dict[str, str], in_swee
 
 
 def _run_rank(job: Job) -> None:
-    trainer = job.config.trainer
-    gpu = take_device(trainer, cluster_environment().local_rank())
-    ranks = join_ranks(ranks_per_node(trainer), trainer.num_nodes, gpu)
+    config = job.basis.config
+    gpu = take_device(config.trainer, cluster_environment().local_rank())
+    ranks = join_ranks(
+        ranks_per_node(config.trainer), config.trainer.num_nodes, gpu, config.collective_timeout_min
+    )
     is_first = ranks.rank == 0
-    with ranks.together():
-        if is_first:
-            check_run_folder(job.folder)
-    # Bad data fails here, before any file moves. Each rank makes a part of what the cache lacks.
-    with ranks.together(), sharing_work(), silenced(not is_first):
-        parts = assemble(job.config)
-    with ranks.together():
-        start = _begin(job, parts) if is_first else None
-    folder, name = ranks.exchange([str(job.folder), start and start.name])[0]
-    if folder != str(job.folder):  # it is named after the time, which differs from rank to rank
+    folder = Path(ranks.exchange(str(job.folder))[0])
+    if folder != job.folder:  # it is named after the time, which differs from rank to rank
         with suppress(OSError):
             job.folder.rmdir()
-    if name:
+    with ExitStack() as held, exit_on_sigterm(folder):
         with ranks.together():
-            if Start[name] in (Start.CONTINUE, Start.FINISHED):
-                parts = fitted_to(run_folder.last_checkpoint(Path(folder)), parts, job.config)
-            fit_and_test(job.config, Path(folder), Start[name], parts, ranks.count)
-
-
-def _begin(job: Job, parts: Assembled) -> Start | None:
-    """None if the folder holds this job's results already."""
-    config, folder = job.config, job.folder
-    settings = flat(OmegaConf.to_container(config))
-    provenance = provenance_of(job.overrides, job.unresolved, settings, parts.datamodule, parts.spec)
-    start = run_folder.how_to_start(folder, config, provenance, job.in_sweep)
-    if start is Start.FINISHED and not config.datamodule.get("predict_root"):
-        messages.print(f"{folder} is finished, and is not run again.")
-        run_folder.note_still_valid(folder)
-        return None
-    run_folder.begin(folder, config, provenance, start)
-    return start
+            if is_first:
+                held.enter_context(locked(folder))
+                check_run_folder(folder)
+                if job.sweep:
+                    record_job(folder, config, job.given)
+        # Bad data fails here, before any file moves. Each rank makes a part of what the cache lacks.
+        with ranks.together(), sharing_work(), silenced(not is_first):
+            data = read_data(config)
+        with ranks.together():
+            provenance = provenance_of(job.basis, job.unresolved, *data) if is_first else None
+            chosen = provenance and run_folder.how_to_start(folder, config, provenance, bool(job.sweep)).name
+        start = Start[ranks.exchange(chosen)[0]]
+        if start is Start.FINISHED and not config.datamodule.get("predict_root"):
+            if is_first:
+                messages.print(f"{folder} is finished, and is not run again.")
+                run_folder.note_still_valid(folder)
+            return
+        with ranks.together(), sharing_work(), silenced(not is_first):
+            parts = assemble(config, *data, run_folder.checkpoints_to_resume(folder, config, start))
+        with ranks.together():
+            if provenance:
+                if job.basis.source:
+                    messages.print(f"Settings that you have not given are those of {job.basis.source}.")
+                run_folder.begin(folder, config, provenance, start)
+        with ranks.together(), open_loggers(config, folder, job.sweep) as loggers:
+            fit_and_test(config, folder, start, parts, loggers)
 
 
 def _spawn(job: Job, ranks: int) -> None:
     """Start the ranks ourselves. Lightning would rerun the command line, and with it a whole sweep."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as scratch:
-        fault = Path(scratch, "fault.txt")
-        try:
-            spawn(_run_spawned, (job, ranks, port, fault), nprocs=ranks)
-        except ProcessExitedException as error:
-            stopped = f"{job.folder}: a rank stopped ({error}). Run again with resume=true."
-            raise ShotlabError(fault.read_text() if fault.exists() else stopped) from None
+    faults = get_context("spawn").SimpleQueue()
+    try:
+        spawn(_run_spawned, (job, ranks, port, faults), nprocs=ranks)
+    except ProcessExitedException as error:
+        stopped = ShotlabError(f"{job.folder}: a rank stopped ({error}). Run again with resume=true.")
+        raise (stopped if faults.empty() else faults.get()) from None
 
 
-def _run_spawned(rank: int, job: Job, ranks: int, port: int, fault: Path) -> None:
-    """Its environment is the one that torchrun would give it. The first user's error goes into `fault`."""
+def _run_spawned(rank: int, job: Job, ranks: int, port: int, faults: SimpleQueue[Exception]) -> None:
+    """Its environment is the one that torchrun would give it. A user's error goes into `faults`."""
     place = {
         "RANK": rank,
         "LOCAL_RANK": rank,
@@ -131,6 +136,5 @@ def _run_spawned(rank: int, job: Job, ranks: int, port: int, fault: Path) -> Non
     except FailedElsewhere:
         pass  # that rank reports it
     except (ShotlabError, OSError) as error:
-        if not fault.exists():
-            write_text(fault, describe(error))
+        faults.put(error)
         sys.exit(1)

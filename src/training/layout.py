@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from ..core.errors import ShotlabError
 from ..core.files import read_json, read_lines
 
@@ -32,6 +34,17 @@ def read_provenance(folder: Path) -> dict[str, Any] | None:
     if provenance.get("format", 1) not in range(1, FORMAT + 1):
         raise ShotlabError(f"{folder}: its format is newer than this shotlab. Upgrade shotlab.")
     return provenance
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    """The resolved config that a run saved."""
+    try:
+        config: dict[str, Any] = yaml.safe_load("\n".join(read_lines(folder / CONFIG)))
+        if config["monitor"]["metric"] and config["model"]["net"] and config["datamodule"]["_target_"]:
+            return config
+    except KeyError, TypeError, yaml.YAMLError:
+        pass
+    raise ShotlabError(f"{folder / CONFIG}: is not the config that its run wrote. Restore it.")
 
 
 def check_run_folder(folder: Path) -> None:

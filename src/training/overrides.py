@@ -13,9 +13,10 @@ from ..core.files import digest
 
 PATH_OVERRIDE = re.compile(r"(\+{0,2}[\w.]*(?:root|path|dir|file|source|from))=([^'\"].*)", re.DOTALL)
 NEW_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
-REPEATS = ("seed", "datamodule.fold", "datamodule.split_seed")  # jobs that differ only in these are averaged
+REPEATS = ("seed", "datamodule.fold", "datamodule.split_seed")  # they leave a job's config and data the same
 # These say where a job runs and who watches it. The same job keeps its folder when they change.
-NO_PART_OF_A_JOB = ("hydra", "logger", "resume", "datamodule.num_workers", "search.trials", "search.parallel")
+NO_PART_OF_A_JOB: tuple[str, ...] = ("hydra", "logger", "resume", "rank_on", "collective_timeout_min")
+NO_PART_OF_A_JOB += ("datamodule.num_workers", "search.trials", "search.parallel")
 
 
 def quoted(text: str) -> str:
@@ -47,7 +48,8 @@ def quote_path(argument: str, multirun: bool) -> str:
 def settings_of(arguments: Sequence[str]) -> dict[str, str]:
     """The overrides that decide what a job learns, by key."""
     pairs = (argument.lstrip("+").partition("=") for argument in arguments)
-    return dict(sorted((key, value) for key, _, value in pairs if not key.startswith(NO_PART_OF_A_JOB)))
+    settings = dict(sorted((key, value) for key, _, value in pairs if not key.startswith(NO_PART_OF_A_JOB)))
+    return {key: value for key, value in settings.items() if value != "null" or f"~{key}" not in settings}
 
 
 def job_folder_name(arguments: Sequence[str]) -> str:

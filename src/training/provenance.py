@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from lightning import LightningDataModule
+from omegaconf import OmegaConf
 
 from ..core.cache.archives import cached
 from ..core.files import digest, file_digest, stamp_of, write_json
@@ -18,9 +20,10 @@ from ..core.imports import import_named
 from ..datamodules.spec import DataSpec
 from ..nets.registry import find_net
 from .code import code_digests, commit_of, project_commit
+from .earlier_runs import Basis
 from .layout import FORMAT, JOB, PROVENANCE, SWEEP_CONFIG
 from .overrides import REPEATS
-from .settings import SURROUNDINGS, Settings, flat, within, without
+from .settings import LINK, RUNTIME_ONLY_KEYS, Settings, flat, within, without
 
 LIBRARIES = ("shotlab", "torch", "lightning", "torchmetrics", "hydra-core", "numpy")
 MARKS_OF_OUTPUT = {PROVENANCE, JOB, SWEEP_CONFIG}
@@ -34,10 +37,14 @@ class Provenance:
         overrides: those of the command line that decide what the run learns.
         digests: each key starts with what it is of: `config`, `data`, `weights` or `code`. Two runs that have
             the same key and different values saw different states of one thing.
+        links: the settings that repeat another, which the saved config no longer shows.
+        defaults_of: the release whose defaults the config has.
     """
 
     overrides: dict[str, str]
     digests: dict[str, str]
+    links: Settings
+    defaults_of: str
 
     def write(self, folder: Path) -> None:
         checkout = Path(__file__).parents[2]
@@ -50,8 +57,7 @@ class Provenance:
                 "project_commit": project_commit(modules),
                 "versions": {"python": platform.python_version()}
                 | {name: version(name) for name in LIBRARIES},
-                "overrides": self.overrides,
-                "digests": self.digests,
+                **vars(self),
                 "checked": now(),
             },
         )
@@ -62,18 +68,15 @@ def now() -> str:
 
 
 def provenance_of(
-    overrides: dict[str, str],
-    unresolved: Settings,
-    settings: Settings,
-    datamodule: LightningDataModule,
-    spec: DataSpec,
+    basis: Basis, unresolved: Settings, datamodule: LightningDataModule, spec: DataSpec
 ) -> Provenance:
     """`unresolved` are the settings before interpolation, in which a seed or a fold stands only once."""
-    lasting = without(settings, *SURROUNDINGS)
+    overrides, settings = basis.overrides, flat(OmegaConf.to_container(basis.config))
+    lasting = without(settings, *RUNTIME_ONLY_KEYS)
     data = without(within(lasting, "datamodule"), *REPEATS, "datamodule.batch_size")
     digests = {
         f"config {digest(without(overrides, *REPEATS))}": digest(
-            without(unresolved, *SURROUNDINGS, *REPEATS)
+            without(unresolved, *RUNTIME_ONLY_KEYS, *REPEATS)
         ),
         f"data {digest(data)}": spec.digest or _digest_of_files([*data.values(), *vars(datamodule).values()]),
     }
@@ -84,9 +87,9 @@ def provenance_of(
     targets = [import_named(value) for key, value in lasting.items() if key.endswith("._target_")]
     if "model.net._target_" not in settings:
         targets.append(find_net(settings["model.net.name"]))
-    return Provenance(
-        overrides, digests | {f"code {name}": each for name, each in code_digests(targets).items()}
-    )
+    digests |= {f"code {name}": each for name, each in code_digests(targets).items()}
+    links = {key: value for key, value in unresolved.items() if re.fullmatch(LINK, str(value))}
+    return Provenance(overrides, digests, links, basis.release)
 
 
 def _digest_of_files(values: list[Any]) -> str:

@@ -4,14 +4,12 @@ import atexit
 import itertools
 import json
 import os
-import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cache
-from threading import Event
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import ShotlabError, one_line
@@ -69,6 +67,7 @@ class Ranks:
     rank: int = 0
     count: int = 1
     store: Store | None = None
+    in_step: bool = True  # whether all ranks have left the last block that they entered together
     meetings: Iterator[int] = field(default_factory=itertools.count)
 
     def exchange(self, value: Any, patience_s: float = PATIENCE_S) -> list[Any]:
@@ -86,6 +85,7 @@ class Ranks:
                 self._wait(left, patience_s)
         except RuntimeError, TimeoutError:
             raise RanksLost from None
+        self.in_step = True
         return values
 
     def _wait(self, keys: list[str], patience_s: float) -> None:
@@ -100,6 +100,7 @@ class Ranks:
     @contextmanager
     def together(self) -> Iterator[None]:
         """All ranks leave this block at once. If it fails on one it fails on all, so a sweep can go on."""
+        self.in_step = False
         try:
             yield
         except Exception as error:
@@ -113,7 +114,7 @@ class Ranks:
                 raise FailedElsewhere(f"Rank {rank} failed: {fault}")
 
 
-def join_ranks(per_node: int, nodes: int, gpu: int | None) -> Ranks:
+def join_ranks(per_node: int, nodes: int, gpu: int | None, timeout_min: float) -> Ranks:
     """Meet the other ranks of a job whose trainer has these settings."""
     environment = cluster_environment()
     if not environment.creates_processes_externally:
@@ -128,30 +129,24 @@ def join_ranks(per_node: int, nodes: int, gpu: int | None) -> Ranks:
     if started == 1:
         return Ranks()
     os.environ.update(MASTER_ADDR=environment.main_address, MASTER_PORT=str(environment.main_port))
-    return _connect(environment.global_rank(), started, "gloo" if gpu is None else "nccl")
+    return _connect(environment.global_rank(), started, "gloo" if gpu is None else "nccl", timeout_min)
 
 
 @cache
-def _connect(rank: int, count: int, backend: str) -> Ranks:
+def _connect(rank: int, count: int, backend: str, timeout_min: float) -> Ranks:
     """Once in a process. The jobs of a sweep share the group, and Lightning takes it as it finds it."""
     from torch import distributed
 
     store, _, _ = next(distributed.rendezvous("env://", rank, count))
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")  # torchrun's store outlives its workers
     group = distributed.PrefixStore(f"group {attempt}", store)
-    distributed.init_process_group(backend, store=group, rank=rank, world_size=count)
-    atexit.register(distributed.destroy_process_group)
-    return Ranks(rank, count, distributed.PrefixStore(f"shotlab {attempt}", store))
+    timeout = timedelta(minutes=timeout_min)
+    distributed.init_process_group(backend, store=group, rank=rank, world_size=count, timeout=timeout)
+    ranks = Ranks(rank, count, distributed.PrefixStore(f"shotlab {attempt}", store))
 
+    @atexit.register
+    def leave() -> None:
+        if ranks.in_step:  # otherwise another rank may be inside a collective, and this would hang
+            distributed.destroy_process_group()
 
-def watch_for_requeue() -> Event:
-    """An event that is set when SLURM tells this job to stop, just before submitit requeues it."""
-    signalled = Event()
-    if "SUBMITIT_EXECUTOR" in os.environ and callable(requeue := signal.getsignal(signal.SIGUSR2)):
-
-        def note(number: int, frame: FrameType | None) -> None:
-            signalled.set()
-            requeue(number, frame)
-
-        signal.signal(signal.SIGUSR2, note)
-    return signalled
+    return ranks

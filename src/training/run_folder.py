@@ -2,7 +2,7 @@
 
 import itertools
 import math
-import shutil
+from collections.abc import Sequence
 from enum import Enum, auto
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from ..core.console import messages
 from ..core.errors import ShotlabError
 from ..core.files import atomic, read_json, write_csv, write_json, write_text
 from ..nets.checkpoint import read_checkpoint
-from .changed_defaults import ADDED_FOR_CLIPS
 from .evaluators.outcome import Outcome
 from .layout import (
     CHECKPOINTS,
@@ -28,7 +27,8 @@ from .layout import (
     read_provenance,
 )
 from .provenance import Provenance, now
-from .settings import LENGTH, SURROUNDINGS, Settings, first_difference, flat, from_format_1, within, without
+from .saved_configs import saved_config
+from .settings import LENGTH, RUNTIME_ONLY_KEYS, Settings, first_difference, flat, within, without
 from .starting_weights import epochs_done
 
 CHANGES = {
@@ -49,6 +49,13 @@ def last_checkpoint(folder: Path) -> Path:
     return folder / CHECKPOINTS / "last.ckpt"
 
 
+def checkpoints_to_resume(folder: Path, config: DictConfig, start: Start) -> list[Path]:
+    """The last one and then the best, of a training that goes on in its folder."""
+    last = last_checkpoint(folder)
+    is_resumed = config.train and start is not Start.FRESH and last.exists()
+    return [path for path in (last, last.with_name("best.ckpt")) if is_resumed and path.exists()]
+
+
 def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sweep: bool) -> Start:
     """With `resume`, an earlier run goes on only if it had the same settings, data and code."""
     if config.init_from and _is_inside(config.init_from, folder):
@@ -58,15 +65,11 @@ def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sw
     recorded = read_provenance(folder)
     if not config.resume or recorded is None or not (folder / CONFIG).exists():
         return Start.FRESH
-    earlier, current = (
-        flat(OmegaConf.to_container(each)) for each in (OmegaConf.load(folder / CONFIG), config)
-    )
+    earlier, current = (flat(OmegaConf.to_container(each)) for each in (saved_config(folder), config))
     if "format" not in recorded:
-        earlier = from_format_1(earlier, current)
         messages.print(
             f"warning: {folder} has no record of its data and code. They are taken to be the same."
         )
-    earlier = {key: then for key, then in ADDED_FOR_CLIPS.items() if key in current} | earlier
     if key := _changed_setting(folder, earlier, current):
         if not in_sweep:
             raise ShotlabError(
@@ -88,7 +91,7 @@ def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sw
 
 def _changed_setting(folder: Path, earlier: Settings, current: Settings) -> str | None:
     named_again = "ckpt_path" in current and not _is_inside(current["ckpt_path"], folder)
-    free = *SURROUNDINGS, *LENGTH, *(() if named_again else OF_A_START)
+    free = *RUNTIME_ONLY_KEYS, *LENGTH, *(() if named_again else OF_A_START)
     if key := first_difference(without(earlier, *free), without(current, *free)):
         return key
     epochs, last = current.get("trainer.max_epochs", -1), last_checkpoint(folder)
@@ -111,24 +114,23 @@ def note_still_valid(folder: Path) -> None:
 def begin(folder: Path, config: DictConfig, provenance: Provenance, start: Start) -> None:
     """Record a run's settings. What an earlier run left here is set aside, unless this continues it."""
     if start is not Start.FRESH:
-        _set_aside(folder, [METRICS, RESULTS, PREDICTIONS])
+        if (folder / METRICS).exists():
+            _set_aside(folder, [METRICS, RESULTS, PREDICTIONS], copied=[CHECKPOINTS, CONFIG, PROVENANCE])
     elif config.ckpt_path and _is_inside(config.ckpt_path, folder):
-        _set_aside(
-            folder, [name for name in RUN_NAMES if name not in (CHECKPOINTS, LOGS)], copied=CHECKPOINTS
-        )
+        _set_aside(folder, [name for name in RUN_NAMES if name not in (CHECKPOINTS, LOGS)], [CHECKPOINTS])
     else:
-        _set_aside(folder, list(RUN_NAMES))
+        _set_aside(folder, RUN_NAMES)
     provenance.write(folder)  # first, since it marks the other files as ours
     write_text(folder / CONFIG, OmegaConf.to_yaml(config))
 
 
-def _set_aside(folder: Path, names: list[str], copied: str | None = None) -> None:
-    if not (present := [name for name in names if (folder / name).exists()]):
+def _set_aside(folder: Path, moved: Sequence[str], copied: Sequence[str] = ()) -> None:
+    if not (present := [name for name in moved if (folder / name).exists()]):
         return
     aside = next(path for n in itertools.count(1) if not (path := folder / f"earlier-{n}").exists())
     aside.mkdir()
-    if copied:
-        shutil.copytree(folder / copied, aside / copied)
+    for path in (folder / name for name in copied if (folder / name).exists()):
+        path.copy_into(aside)
     for name in present:
         (folder / name).rename(aside / name)
     messages.print(f"The earlier run in this folder is now in {aside}.")

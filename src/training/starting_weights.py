@@ -9,9 +9,9 @@ from ..features.extractor import same_features
 from ..lightning_modules.base import Task
 from ..nets.checkpoint import Card, Checkpoint
 from ..nets.registry import FROM_DATA, short_name
+from .saved_configs import RECIPE
 from .settings import Settings, first_difference, within, without
 
-RECIPE = "recipe"  # a checkpoint's entry with these settings of its run
 RECIPE_KEYS = ("model.optimizer", "model.backbone_lr", "model.scheduler", "model.scheduler_interval")
 FRESH_OPTIMISER = "init_from=FILE starts from its weights alone."
 
@@ -44,14 +44,14 @@ def check_evaluation(
     ):
         notes.append(f"the net reads {', '.join(shapes)}, and is given only {', '.join(given)}.")
         wanted = replace(wanted, net=wanted.net | {"shapes": shapes})
-    return notes + _check_fits(checkpoint, task, wanted, spec)
+    return notes + check_fits(checkpoint, task, wanted, spec)
 
 
 def check_continuation(
     checkpoint: Checkpoint, task: Task, wanted: Card, spec: DataSpec, settings: Settings
 ) -> list[str]:
     """Refuse to continue where the settings would be recorded, but would not take effect."""
-    notes, path = _check_fits(checkpoint, task, wanted, spec), checkpoint.path
+    notes, path = check_fits(checkpoint, task, wanted, spec), checkpoint.path
     if not checkpoint.content.get("optimizer_states"):
         raise ShotlabError(f"{path}: holds no training state to continue. {FRESH_OPTIMISER}")
     if 0 <= settings.get("trainer.max_epochs", -1) <= (done := epochs_done(checkpoint)):
@@ -85,7 +85,8 @@ def _recipe_of_format_1(content: dict[str, Any], recipe: Settings) -> Settings:
     return earlier
 
 
-def _check_fits(checkpoint: Checkpoint, task: Task, wanted: Card, spec: DataSpec) -> list[str]:
+def check_fits(checkpoint: Checkpoint, task: Task, wanted: Card, spec: DataSpec) -> list[str]:
+    """Refuse another net, other features, and weights that have seen the test. Returns notes for the scores."""
     theirs, path = checkpoint.card, checkpoint.path
 
     def comparable(card: Card) -> Settings:
@@ -97,7 +98,7 @@ def _check_fits(checkpoint: Checkpoint, task: Task, wanted: Card, spec: DataSpec
     if key := first_difference(saved, ours):
         raise ShotlabError(
             f"{path}: its net has {key} {saved.get(key)}, but this config and data give {ours.get(key)}. "
-            "Pass the experiment and overrides that it was trained with."
+            "Leave that override out, or give data like its own."
         )
     _check_unseen(checkpoint, wanted, spec)
     if same_features(theirs.extractor, spec.extractor):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from hydra import compose, initialize_config_module
-from hydra.utils import instantiate
 from PIL import Image
 
 from references.plain_svms import published_protocol
@@ -16,12 +15,13 @@ from shotlab import detect_concepts, extract_concepts
 from shotlab.formats.demo_sets import write_demo_concepts
 from shotlab.formats.multisensor import ORIGINAL_NAMES, write_concept_set
 from shotlab.synthetic.clips import demo_shot
+from shotlab.training.targets import build
 
 
 def loaded(root, *overrides):
     with initialize_config_module("shotlab.conf"):
         config = compose("train", ["experiment=concepts", f"datamodule.root='{root}'", *overrides])
-    datamodule = instantiate(config.datamodule, _convert_="all")
+    datamodule = build(config.datamodule)
     datamodule.load()
     return datamodule
 
@@ -257,7 +257,7 @@ def test_no_composition_validates_on_a_test_video(experiment, model):
     with initialize_config_module("shotlab.conf"):
         chosen = [] if experiment == "null" else [f"experiment={experiment}"]
         config = compose("train", [*chosen, f"model={model}", "datamodule=multisensor"])
-    (data := instantiate(config.datamodule, _convert_="all")).load()
+    (data := build(config.datamodule)).load()
     val, test = (
         {int(video) for batch in loader for video in batch["video"]}
         for loader in (data.val_dataloader(), data.test_dataloader())

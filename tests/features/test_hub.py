@@ -1,9 +1,13 @@
 """Downloads, from a stand-in for the hub that fills a real cache folder."""
 
 import json
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from shotlab import ShotlabError
 from shotlab.core.files import write_bytes
@@ -71,3 +75,51 @@ def test_a_record_finds_its_weights_after_a_change_upstream(hub, tmp_path, monke
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(hub.cache))
     assert BackboneSpec("some/model").record()["weights"] != record["weights"]
     assert BackboneSpec.from_record(record, Path("library")).record()["weights"] == record["weights"]
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "needed"), [("GemmaTokenizer", "tokenizer.json"), ("SiglipTokenizer", "spiece.model")]
+)
+def test_a_cache_that_transformers_filled_needs_no_network(hub, tokenizer, needed):
+    for file in set(FILES[:-2]) | {needed}:
+        folder = Path(hub.download("some/model", file, "main")).parent
+    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": tokenizer}))
+    hub.may_fetch = 0
+    assert hub_folder("some/model") == folder
+
+
+class Refusing(BaseHTTPRequestHandler):
+    """Answers as the hub does for the cause that a model is named after."""
+
+    def do_HEAD(self):
+        code = self.path.split("/")[2]
+        self.send_response(401 if code == "GatedRepo" else 404)
+        self.send_header("X-Error-Code", code)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("name", "offline", "expected"),
+    [
+        ("GatedRepo", False, "It is gated"),
+        ("RepoNotFound", False, "no such model"),
+        ("RevisionNotFound@v9", False, "no revision v9"),
+        ("EntryNotFound", False, "no config.json"),
+        ("RepoNotFound", True, "HF_HUB_OFFLINE is set"),
+    ],
+)
+def test_each_cause_of_a_failed_download_gets_its_own_advice(tmp_path, monkeypatch, name, offline, expected):
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", partial(hf_hub_download, endpoint=address))
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", offline)
+        try:
+            with pytest.raises(ShotlabError, match=expected):
+                hub_folder(f"some/{name}")
+        finally:
+            server.shutdown()

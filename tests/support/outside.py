@@ -1,5 +1,6 @@
 """Nets, losses and a datamodule as a user would write them, from docs/contracts.md alone."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -128,3 +129,45 @@ class NpzFilms(LightningDataModule):
 
     def test_dataloader(self):
         return self.loader("test")
+
+
+class NotFiniteLoss(nn.Module):
+    """Its gradient is zero, so only the loss itself shows the fault."""
+
+    def forward(self, logits, labels):
+        return 0 * logits.mean() + float("nan")
+
+
+class WaitFor(Callback):
+    """Holds a run after its first epoch until the file `go` exists."""
+
+    def __init__(self, go):
+        self.go = Path(go)
+
+    def on_train_epoch_start(self, trainer, pl_module):
+        while trainer.current_epoch and not self.go.exists():
+            time.sleep(0.05)
+
+
+class SlowSVMs(Callback):
+    """The second rank's fits take this much longer than the first one's."""
+
+    def __init__(self, seconds):
+        self.seconds = seconds
+
+    def on_train_start(self, trainer, pl_module):
+        from shotlab.lightning_modules import concepts
+
+        fit = concepts.fit_svms
+        concepts.fit_svms = lambda *given: (time.sleep(self.seconds * trainer.global_rank), fit(*given))[1]
+
+
+class StallOnSecondRank(Callback):
+    """The first rank is then left in a collective. Destroying its group would hang, as NCCL's can."""
+
+    def on_train_epoch_start(self, trainer, pl_module):
+        from shotlab.training import ranks
+
+        ranks.PATIENCE_AFTER_FAILURE_S = 1
+        torch.distributed.destroy_process_group = lambda: time.sleep(600)
+        time.sleep(600 * trainer.global_rank)

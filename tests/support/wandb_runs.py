@@ -24,11 +24,11 @@ def offline_runs(folder):
     """What each offline W&B run under `folder` holds."""
     runs = []
     for path in sorted(folder.glob("**/offline-run-*/*.wandb")):
-        run = {"history": {}}
+        run = {"history": {}, "config": {}}
         for record in records(path):
             if record.HasField("run"):
-                config = {item.key: json.loads(item.value_json) for item in record.run.config.update}
-                run |= {"id": record.run.run_id, "group": record.run.run_group, "config": config}
+                run |= {"id": record.run.run_id, "group": record.run.run_group}
+            run["config"] |= {item.key: json.loads(item.value_json) for item in record.config.update}
             for item in record.history.item:
                 run["history"].setdefault(item.key or item.nested_key[0], []).append(
                     json.loads(item.value_json)

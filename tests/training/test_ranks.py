@@ -1,11 +1,16 @@
 """The GPU trainers' own configs, on CPU ranks."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from omegaconf import OmegaConf
 
+from shotlab.lightning_modules.scenes import WholeFilm
 from tests.support.nodes import kill, run_on_nodes, torchrun, wait_for
-from tests.support.runs import SCENES, metrics_of, options, scores_of, small, weights_of
+from tests.support.runs import SCENES, TRAIN, metrics_of, options, scores_of, small, weights_of
 
 ON_CPU = "trainer.accelerator=cpu"
 FINE_TUNED = "model.fine_tune=true", "+trainer.limit_train_batches=2", "+trainer.limit_val_batches=2"
@@ -100,6 +105,53 @@ def test_decord_beside_cuda(train, tmp_path, workers):
     settings = "experiment=siamese", "datamodule.augment=true", "trainer=gpu", "trainer.max_epochs=2"
     metrics = train(tmp_path, *settings, f"datamodule.num_workers={workers}")
     assert metrics["test/mAP"] > metrics["beside"]["chance"]["mAP"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["example", "concepts"])
+def test_one_rank_of_ddp_on_nccl(tmp_path, name):
+    """DDP moves all of a batch to the GPU, where the example's films cannot be read with NumPy."""
+    job = JOBS.get(name) or ("-cd", "conf", "experiment=transformer", f"datamodule.root={tmp_path}/films")
+    example = TRAIN[1].parent / "examples/scene_transformer"
+    if name == "example":
+        job += ("datamodule=video_folder",)
+        subprocess.run([sys.executable, "make_films.py", tmp_path / "films"], cwd=example, check=True)
+    on_nccl = "trainer=ddp", "trainer.devices=1", f"hydra.run.dir={tmp_path}/run"
+    environment = os.environ | {"NCCL_DEBUG": "INFO", "NCCL_DEBUG_FILE": str(tmp_path / "nccl.log")}
+    subprocess.run([*TRAIN, *job, *on_nccl], cwd=example, env=environment, check=True)
+    metrics = metrics_of(tmp_path / "run")
+    assert metrics["test/mAP"] > metrics["beside"]["chance"]["mAP"] + 0.2
+    assert "NCCL" in (tmp_path / "nccl.log").read_text()
+
+
+def test_a_film_that_is_on_a_device_is_brought_back():
+    class OnDevice(torch.Tensor):
+        def __array__(self, *_, **__):
+            raise TypeError("can't convert cuda:0 device type tensor to numpy")
+
+        def to(self, *_, **__):
+            return self.as_subclass(torch.Tensor)
+
+    rows, labels = torch.ones(3, 2).as_subclass(OnDevice), torch.tensor([0, 1]).as_subclass(OnDevice)
+    film = WholeFilm.of({"film": 0, "shots": {"place": rows}, "labels": labels})
+    assert (film.shots["place"].shape, film.labels.tolist()) == ((3, 2), [0, 1])
+
+
+def with_callback(name, **arguments):
+    settings = {"_target_": f"tests.support.outside.{name}"} | arguments
+    return [f"+callbacks.own.{key}={value}" for key, value in settings.items()]
+
+
+def test_ranks_wait_for_each_others_svms_outside_the_collective_timeout(train, tmp_path):
+    slow = *with_callback("SlowSVMs", seconds=9), "collective_timeout_min=0.1"
+    assert train(tmp_path, *JOBS["concepts"], "trainer=ddp_cpu", *slow)["test/mAP"] > 0.5
+
+
+def test_a_rank_gives_up_after_the_collective_timeout_and_does_not_hang_in_leaving(tmp_path):
+    stalled = *with_callback("StallOnSecondRank"), "collective_timeout_min=0.1"
+    with torchrun(1, 2, *SCENES, "trainer=ddp_cpu", *stalled, f"hydra.run.dir={tmp_path}") as (node,):
+        assert node.wait(120) == 1
+    assert (tmp_path / "config.yaml").exists()
 
 
 def test_several_nodes_need_a_launcher(refusal):

@@ -142,7 +142,9 @@ def test_a_bad_setting_gets_one_line(refusal, override, expected):
 
 def test_a_checkpoint_of_another_net_is_refused(run, refusal):
     checkpoint = f"ckpt_path={run[0]}/checkpoints/best.ckpt"
-    assert "its net has name scenes" in refusal("train=false", checkpoint)
+    assert "its net has name scenes" in refusal(
+        "train=false", checkpoint, "model.net._target_=shotlab.nets.lgss.LGSS"
+    )
     assert "its net has hidden 32" in refusal(*SCENES, "train=false", checkpoint, "model.net.hidden=8")
 
 

@@ -1,6 +1,5 @@
 """Against a real two-node SLURM on loopback, which the fixture starts."""
 
-import json
 import os
 import shutil
 import socket
@@ -18,8 +17,9 @@ from shotlab import find_copies, index_videos
 from tests.support import nodes
 from tests.support.libraries import clip, save
 from tests.support.nodes import free_port
-from tests.support.runs import SCENES, TRAIN, leaderboard, metrics_of, scores_of
+from tests.support.runs import SCENES, TRAIN, leaderboard, metrics_of, scores_of, table, weights_of
 from tests.support.wandb_runs import offline_runs
+from tests.support.wandb_server import KEY, run_wandb
 
 CONFIG = """
 ClusterName=test
@@ -43,7 +43,11 @@ ReturnToService=2
 # SLURM takes any name for that of a first node called localhost.
 NodeName=other NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4
 NodeName=localhost NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4
-PartitionName=test Nodes=localhost,other Default=YES State=UP
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+PartitionName=test Nodes=localhost,other Default=YES State=UP GraceTime=60
+PartitionName=hasty Nodes=localhost,other State=UP
+PartitionName=urgent Nodes=localhost,other State=UP PriorityTier=2
 """
 SHOTLAB = Path(sys.executable).with_name("shotlab")
 SWEEP = (
@@ -87,7 +91,7 @@ def slurm():
             wait_for((folder / "munge.socket").exists, 10)
             assert daemon.poll() is None
         wait_for(lambda: output("sinfo", "--noheader", "--format=%t") == "idle", 30)
-        stack.callback(output, "scancel", "--partition=test")
+        stack.callback(output, "scancel", "--me")
         yield
 
 
@@ -101,30 +105,79 @@ def test_a_sweep_of_two_jobs_on_two_nodes_of_two_ranks(train, tmp_path):
     assert scores_of(metrics_of(best.parents[1])) == pytest.approx(scores_of(on_one), abs=1e-6)
 
 
-def test_a_signalled_job_is_requeued_and_continues(train, tmp_path):
-    settings = "trainer=ddp", "trainer.max_epochs=150", "callbacks=none"
-    with subprocess.Popen(
-        [*TRAIN, *SWEEP, *settings, "logger=wandb", f"hydra.sweep.dir={tmp_path}/sweep"]
-    ) as sweep:
+def time_runs_out(job):
+    output("scancel", "--signal=USR2", job)  # what SLURM sends ahead of the time limit
+
+
+def an_urgent_job_comes(job):
+    output("sbatch", "--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null", "--wrap=true")
+
+
+@pytest.mark.parametrize(
+    ("interrupt", "trainer", "partition"),
+    [
+        (time_runs_out, "ddp", "test"),
+        (an_urgent_job_comes, "cpu", "test"),  # SIGTERM comes a minute ahead, and kills the loader's worker
+        pytest.param(an_urgent_job_comes, "ddp", "test", marks=pytest.mark.thorough),
+        pytest.param(an_urgent_job_comes, "ddp", "hasty", marks=pytest.mark.thorough),
+    ],
+)
+def test_an_interrupted_job_is_requeued_and_ends_with_an_unbroken_runs_weights(
+    train, tmp_path, interrupt, trainer, partition
+):
+    settings = f"trainer={trainer}", "trainer.max_epochs=100", "callbacks=none", "datamodule.num_workers=1"
+    place = f"hydra.launcher.partition={partition}", f"hydra.sweep.dir={tmp_path}/sweep"
+    with subprocess.Popen([*TRAIN, *SWEEP, *settings, "logger=wandb", *place]) as sweep:
         try:
             (last,) = wait_for(lambda: list(tmp_path.glob("sweep/*/checkpoints/last.ckpt")))
-            job = output("squeue", "--noheader", "--format=%i")
-            output("scancel", "--signal=USR2", job)  # what SLURM sends ahead of the time limit
-            wait_for(lambda: output("squeue", "--noheader", "--format=%t") == "PD")
+            interrupt(job := output("squeue", "--noheader", "--format=%i"))
+            wait_for(lambda: output("squeue", "--noheader", "--format=%t", f"--jobs={job}") == "PD", 50)
             reached = torch.load(last)["epoch"]
             output("scontrol", "update", f"JobId={job}", "StartTime=now")  # in place of SLURM's pause
             assert sweep.wait(300) == 0
         finally:
             sweep.kill()
     run = last.parents[1]
-    epochs = {
-        line.split(",")[0] for line in (run / "logs/version_1/metrics.csv").read_text().splitlines()[1:]
-    }
-    assert min(int(epoch) for epoch in epochs if epoch) == reached + 1 < 150
-    assert torch.load(last)["epoch"] == 149
-    assert "test/mAP" in json.loads((run / "metrics.json").read_text())
+    assert min(int(row["epoch"]) for row in table(run / "logs/version_1/metrics.csv")) == reached + 1 < 100
+    unbroken = train(tmp_path / "unbroken", *SCENES, *settings, "trainer.accelerator=cpu")
+    torch.testing.assert_close(weights_of(run), weights_of(tmp_path / "unbroken"), rtol=0, atol=0)
+    assert scores_of(metrics_of(run)) == scores_of(unbroken)
     assert len({path.name for path in run.glob("logs/wandb/offline-run-*/*.wandb")}) == 1  # one W&B run
-    assert len(offline_runs(run)) == 2  # in two parts
+    assert len(parts := offline_runs(run)) == 2  # in two parts
+    assert sum(len(part["history"].get("train/loss", [])) for part in parts) >= 99
+
+
+def test_a_cancelled_job_stays_cancelled_and_leaves_the_others_to_finish(tmp_path):
+    hold = "+callbacks.hold._target_=tests.support.outside.WaitFor", f"+callbacks.hold.go={tmp_path}/go"
+    settings = *hold, "seed=1,2", "trainer.max_epochs=2", f"hydra.sweep.dir={tmp_path}/sweep"
+    with subprocess.Popen(
+        [*TRAIN, *SWEEP, *settings], cwd=TRAIN[1].parent, stderr=subprocess.PIPE, text=True
+    ) as sweep:
+        try:
+            wait_for(lambda: len(list(tmp_path.glob("sweep/*/checkpoints/last.ckpt"))) == 2)
+            first, second = sorted(output("squeue", "--noheader", "--format=%i").split())
+            output("scancel", first)
+            wait_for(lambda: output("squeue", "--noheader", "--format=%i") == second)
+            with pytest.raises(
+                subprocess.TimeoutExpired
+            ):  # submitit gives a dead job's result 15 s to appear
+                sweep.wait(35)
+            (tmp_path / "go").touch()
+            assert "1 of 2 jobs did not finish" in sweep.communicate(timeout=120)[1]
+        finally:
+            sweep.kill()
+    assert [(row["finished"], row["jobs"]) for row in leaderboard(tmp_path / "sweep")] == [("1", "2")]
+
+
+def test_wandb_agents_as_a_job_array(wandb_host, tmp_path, monkeypatch):
+    run_wandb("login", KEY)
+    run_wandb("sweep", TRAIN[1].parent / "examples/wandb_sweep.yaml")
+    monkeypatch.setenv("PATH", f"{SHOTLAB.parent}{os.pathsep}{os.environ['PATH']}")
+    agent = "wandb agent --count 1 team/shotlab/sweep"
+    subprocess.run(["sbatch", "--wait", "--array=1-2", "--wrap", agent], check=True, timeout=300)
+    assert wandb_host.exit_codes == {"trial0": 0, "trial1": 0}
+    losses = {metrics_of(folder)["val/loss"] for folder in tmp_path.glob("runs/*/*")}
+    assert {summary["val/loss"] for summary in wandb_host.summaries.values()} == losses
 
 
 def test_indexing_as_a_job_array(tmp_path):

@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from shotlab.training import entry  # noqa: F401  (it registers the resolvers)
-from shotlab.training.dashboard import build_dashboard
 from tests.support.runs import TRAIN, leaderboard
 from tests.support.wandb_runs import offline_runs
 
@@ -91,20 +89,3 @@ def test_a_killed_run_resumes_to_the_same_weights(train, tmp_path):
         torch.load(tmp_path / f"{name}/checkpoints/last.ckpt")["state_dict"] for name in ("killed", "alone")
     )
     torch.testing.assert_close(killed, alone, rtol=0, atol=0)
-
-
-def test_the_dashboard_shows_what_runs_log(train, tmp_path, shotlab, monkeypatch):
-    train(tmp_path, *SCENES, "logger=wandb")
-    sections = {section.name: section.panels for section in build_dashboard("team", "project").sections}
-    shown = {
-        name
-        for panel in sections["Training"] + sections["Scenes"]
-        for field in ("y", "metrics", "media_keys")
-        for name in getattr(panel, field, [])
-    }
-    assert len(shown) == 10
-    assert shown <= set(offline_runs(tmp_path)[0]["history"])
-    monkeypatch.delenv("WANDB_API_KEY", raising=False)
-    monkeypatch.delenv("WANDB_IDENTITY_TOKEN_FILE", raising=False)
-    monkeypatch.setenv("NETRC", str(tmp_path / "none"))
-    assert "no W&B key" in shotlab("dashboard", "--entity", "team", refused=True)

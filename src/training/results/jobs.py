@@ -1,22 +1,16 @@
-"""Runs as their folders record them, and the rows that repeats of one run form."""
+"""Runs as their folders record them."""
 
 import math
-import statistics
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from ...core.errors import ShotlabError
 from ...core.files import read_json, read_lines
-from ..layout import CONFIG, FAILURE, JOB, METRICS, read_provenance
-from ..overrides import REPEATS
+from ..layout import CONFIG, FAILURE, JOB, METRICS, read_config, read_provenance
+from ..lock import is_running
 
-MAIN_SCORES = ("val/kendall_tau", "val/micro_AP", "val/mAP", "val/F1", "val/accuracy")
-MAIN_SCORES_BY_TASK = {"topics": ("val/accuracy", "val/mAP")}
+FOLD_DEFAULTS = {"datamodule.fold": "0", "datamodule.split_seed": "0", "datamodule.split_file": "null"}
 
 
 @dataclass(frozen=True)
@@ -39,18 +33,30 @@ class Job:
     def about(self, key: str) -> Any:
         return (self.scores or {}).get("about", {}).get(key)
 
+    @property
+    def split(self) -> tuple[str, ...]:
+        """The settings that choose its fold."""
+        return tuple(self.settings.get(key, default) for key, default in FOLD_DEFAULTS.items())
+
+    @property
+    def fold(self) -> tuple[str, ...]:
+        return *self.split, self.about("test_set") or ""
+
+    @property
+    def state(self) -> str:
+        return (
+            "finished"
+            if self.scores
+            else self.failure or ("running" if is_running(self.folder) else "stopped")
+        )
+
 
 def read_job(folder: Path) -> Job:
     provenance, failed = read_provenance(folder) or {}, (folder / FAILURE).exists()
     if (folder / JOB).exists():
         record = read_json(folder / JOB)
     else:
-        try:
-            monitor = yaml.safe_load("\n".join(read_lines(folder / CONFIG)))["monitor"]
-        except KeyError, TypeError, yaml.YAMLError:
-            raise ShotlabError(
-                f"{folder / CONFIG}: is not the config that its run wrote. Restore it."
-            ) from None
+        monitor = read_config(folder)["monitor"]
         record = {"settings": provenance.get("overrides", {"run": folder.resolve().name}), **monitor}
     scores = (
         read_json(folder / METRICS) if provenance and (folder / METRICS).exists() and not failed else None
@@ -74,84 +80,6 @@ def find_jobs(path: Path) -> list[Job]:
         if not folder.is_symlink() or (folder / CONFIG).exists()
         for job in find_jobs(folder)
     ]
-
-
-def ranking_metric(jobs: Sequence[Job]) -> tuple[str, str]:
-    """The monitored score and its mode, if all jobs share it and it is no loss: losses of different
-    settings cannot be compared. Otherwise the first of the tasks' main scores that every job has.
-    """
-    if len({job.metric for job in jobs}) > 1 or jobs[0].metric == "val/loss":
-        task = next((job.about("task") for job in jobs if job.about("task")), None)
-        for metric in MAIN_SCORES_BY_TASK.get(task or "", MAIN_SCORES):
-            if all(job.scores.get(metric) is not None for job in jobs if job.scores):
-                return metric, "max"
-    return jobs[0].metric, jobs[0].mode
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Jobs that differ only in seed or fold.
-
-    Attributes:
-        settings: what tells it from the other entries.
-        outdated: what has changed since its jobs ran: `config`, `data`, `weights` or `code`.
-    """
-
-    settings: dict[str, str]
-    outdated: tuple[str, ...]
-    jobs: list[Job]
-
-    @property
-    def name(self) -> str:
-        return self.marked(" ".join(f"{key}={value}" for key, value in self.settings.items()) or "all jobs")
-
-    def marked(self, name: str) -> str:
-        return f"{name} (older {' and '.join(self.outdated)})" if self.outdated else name
-
-    def values(self, metric: str) -> list[float]:
-        return [value for job in self.jobs if math.isfinite(value := job.value(metric))]
-
-    def summary(self, metric: str) -> tuple[float | None, float | None]:
-        """The mean, and the sample standard deviation."""
-        values = self.values(metric)
-        spread = statistics.stdev(values) if len(values) > 1 else None
-        return statistics.fmean(values) if values else None, spread
-
-
-def entries_of(jobs: Sequence[Job]) -> list[Entry]:
-    """Jobs that saw other data or code than the latest never share an entry with those."""
-    keys = dict.fromkeys(key for job in jobs for key in job.settings if key not in REPEATS)
-    varied = [key for key in keys if len({job.settings.get(key) for job in jobs}) > 1]
-    latest = {
-        key: value for job in sorted(jobs, key=lambda job: job.checked) for key, value in job.digests.items()
-    }
-    groups = defaultdict(list)
-    for job in jobs:
-        settings = tuple((key, job.settings[key]) for key in varied if key in job.settings)
-        older = tuple(
-            (key, value) for key, value in job.digests.items() if job.scores and value != latest[key]
-        )
-        groups[settings, older].append(job)
-    return [
-        Entry(dict(settings), tuple(sorted({key.split()[0] for key, _ in older})), group)
-        for (settings, older), group in groups.items()
-    ]
-
-
-def ranked(entries: Sequence[Entry]) -> tuple[list[Entry], str]:
-    """Best first, and the validation score that says so.
-
-    An entry with unfinished jobs comes after the whole ones, since its mean is over other folds. Outdated
-    ones come last.
-    """
-    metric, mode = ranking_metric([job for entry in entries for job in entry.jobs])
-
-    def order(entry: Entry) -> tuple[bool, bool, float]:
-        values, sign = entry.values(metric), -1 if mode == "max" else 1
-        mean = sign * statistics.fmean(values) if values else math.inf
-        return bool(entry.outdated), len(values) < len(entry.jobs), mean
-
-    return sorted(entries, key=order), metric
 
 
 def tested_metrics(jobs: Sequence[Job]) -> list[str]:

@@ -29,13 +29,21 @@ class RunsReport:
     unfinished: list[Path]
 
 
-def report_runs(runs: Locations, out: Locations = (), metrics: Sequence[str] = ()) -> RunsReport:
+def report_runs(
+    runs: Locations,
+    out: Locations = (),
+    metrics: Sequence[str] = (),
+    rank_on: str | None = None,
+    reference: str | None = None,
+) -> RunsReport:
     """Compare runs with each other, with their baselines and with chance.
 
     Args:
         runs: folders of runs, of sweeps, or of any number of those.
         out: files to write: `.md`, `.tex`, `.csv` or `.html`.
         metrics: the test scores to show. Rows are compared in the first. By default all, the main one first.
+        rank_on: the validation score that orders the rows. By default the one that ranks a sweep.
+        reference: the name of the row with which the others are compared. By default the first.
     """
     files = as_paths(out)
     for file in files:
@@ -49,22 +57,29 @@ def report_runs(runs: Locations, out: Locations = (), metrics: Sequence[str] = (
         jobs |= {job.folder.resolve(): job for job in found}
     if not tested_metrics(list(jobs.values())):
         raise ShotlabError("None of these runs has test scores yet. Let one finish.")
-    if unfinished := [job.folder for job in jobs.values() if job.scores is None]:
-        messages.print(f"warning: {len(unfinished)} run(s) have not finished, such as {unfinished[0]}.")
-    tables = results_tables(list(jobs.values()), [metrics] if isinstance(metrics, str) else metrics)
+    shown = [metrics] if isinstance(metrics, str) else metrics
+    tables = results_tables(list(jobs.values()), shown, rank_on, reference)
+    if unfinished := [job for job in jobs.values() if job.scores is None]:
+        messages.print(
+            f"warning: {len(unfinished)} run(s) have not finished, such as {unfinished[0].folder}."
+        )
     for file in files:
-        WRITERS[file.suffix.lower()](file, tables)
-    return RunsReport(tables, unfinished)
+        write = WRITERS[file.suffix.lower()]
+        write(file, tables, **({"unfinished": unfinished} if write is _write_html else {}))
+    return RunsReport(tables, [job.folder for job in unfinished])
 
 
 def caption(table: ResultsTable) -> str:
-    sentences = [f"Test scores, as means over each row's runs. Rows are ranked on {table.ranked_on}."]
+    sentences = [
+        f"Test scores, as means over each row's seeds and then its folds. Rows are ranked on {table.ranked_on}."
+    ]
     if table.units:
         first, _, rest = (table.unit or "").partition(" ")
         units = f"{first}s {rest}".strip()
         sentences.append(f"Brackets give {CONFIDENCE:.0%} bootstrap intervals over {table.units} {units}.")
         sentences.append(
-            f"p is of a paired permutation test of {table.metrics[0]} against the first row, with Holm's correction."
+            f"p is of a paired permutation test of {table.metrics[0]} against {table.reference}, "
+            "with Holm's correction."
         )
     if any(row.baseline for row in table.rows):
         sentences.append("The baselines are those of the first row's runs.")
@@ -79,9 +94,10 @@ def cells(
     table: ResultsTable, text: Callable[[str], str] = str, cell: Callable[[Score], str] = plain_cell
 ) -> list[list[str]]:
     """The header, then a line for each row. `text` escapes what is not a score."""
-    lines = [["method", "runs", *map(text, table.metrics), "p"]]
+    lines = [["method", "runs", *map(text, table.metrics), "p", text(table.ranked_on)]]
     for row in table.rows:
         scores = [cell(row.scores[metric]) if metric in row.scores else "" for metric in table.metrics]
+        validation = "" if row.validation is None else cell(Score(row.validation))
         p = (
             ""
             if row.p_value is None
@@ -89,7 +105,7 @@ def cells(
             if row.p_value < SMALLEST_P
             else f"{row.p_value:.3f}"
         )
-        lines.append([text(row.name), str(row.runs), *scores, text(p)])
+        lines.append([text(row.name), str(row.runs), *scores, text(p), validation])
     return lines
 
 
@@ -122,7 +138,7 @@ def _write_latex(path: Path, tables: list[ResultsTable]) -> None:
         lines += [r"\begin{table}", r"\centering", rf"\caption{{{text(caption(table))}}}", r"\medskip"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [
-            rf"\begin{{tabular}}{{l{'r' * (len(table.metrics) + 2)}}}",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.metrics) + 3)}}}",
             r"\toprule",
             header,
             r"\midrule",
@@ -143,13 +159,23 @@ def _write_table(path: Path, tables: list[ResultsTable]) -> None:
                 for end, value in (("", score.value), (" low", score.low), (" high", score.high))
             }
             labels = {"table": number, "method": row.name, "baseline": int(row.baseline), "runs": row.runs}
-            rows.append(labels | scores | {"p": row.p_value, "notes": " ".join(table.notes)})
+            ranking = {
+                "ranked on": table.ranked_on,
+                "validation": row.validation,
+                "reference": table.reference,
+            }
+            rows.append(labels | scores | {"p": row.p_value, "notes": " ".join(table.notes)} | ranking)
     write_csv(path, rows)
 
 
-def _write_html(path: Path, tables: list[ResultsTable]) -> None:
+def _write_html(path: Path, tables: list[ResultsTable], unfinished: list[Job]) -> None:
     shown = [(table, cells(table), caption(table)) for table in tables]
-    write_page(path, "training/results/templates/report.html", tables=shown)
+    write_page(path, "training/results/templates/report.html", tables=shown, unfinished=unfinished)
 
 
-WRITERS = {".md": _write_markdown, ".tex": _write_latex, ".csv": _write_table, ".html": _write_html}
+WRITERS: dict[str, Callable[..., None]] = {
+    ".md": _write_markdown,
+    ".tex": _write_latex,
+    ".csv": _write_table,
+    ".html": _write_html,
+}

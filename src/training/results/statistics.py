@@ -1,5 +1,6 @@
 """Intervals and paired tests over films or videos, from each one's share in a score."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from scipy import stats
 
 CONFIDENCE = 0.95
 RESAMPLES = 10_000
+MOST_SUMS = 2**20  # that the exact test goes through
+TIE = (
+    1e-5  # shares that differ by less are equal: they come from scores in float32, times the number of units
+)
 
 
 @dataclass(frozen=True)
@@ -22,13 +27,13 @@ class Shares:
     weights: NDArray[np.float64]
 
     @classmethod
-    def of_runs(cls, runs: Sequence[Mapping[str, float]]) -> Self:
-        """For the mean over runs, each of which gives a share by unit. A unit that several tested counts once."""
+    def of_runs(cls, runs: Sequence[Mapping[str, float]], parts: Sequence[float] | None = None) -> Self:
+        """For a mean over runs, each with its shares by unit and its part. A unit that several tested counts once."""
         weights, totals = defaultdict[str, float](float), defaultdict[str, float](float)
-        for run in runs:
+        for run, part in zip(runs, parts or [1 / len(runs)] * len(runs), strict=True):
             for unit, value in run.items():
-                weights[unit] += 1 / (len(runs) * len(run))
-                totals[unit] += value / (len(runs) * len(run))
+                weights[unit] += part / len(run)
+                totals[unit] += part / len(run) * value
         units = sorted(weights)
         values = np.array([totals[unit] / weights[unit] for unit in units])
         return cls(units, values, np.array([weights[unit] for unit in units]))
@@ -47,11 +52,21 @@ def interval(shares: Shares) -> tuple[float, float]:
 def paired_p(one: Shares, other: Shares) -> float:
     """Two-sided: how often swapping the two methods, unit by unit, gives so large a difference."""
     assert one.units == other.units
-    differences = (one.weights + other.weights) * (one.values - other.values)
-    result = stats.permutation_test(
-        (differences,), np.sum, permutation_type="samples", n_resamples=RESAMPLES, random_state=0
-    )
-    return float(result.pvalue)
+    weights = one.weights + other.weights
+    differences, tie = weights * (one.values - other.values), TIE * weights.mean()
+    sizes = np.sort(np.abs(differences[np.abs(differences) > tie]))
+    # Among equal differences it matters only how many are swapped, which is binomial.
+    equals = np.split(sizes, np.flatnonzero(np.diff(sizes) > tie) + 1) if len(sizes) else []
+    observed = abs(differences[np.abs(differences) > tie].sum()) - tie
+    if math.prod(len(each) + 1 for each in equals) > MOST_SUMS:
+        signs = np.random.default_rng(0).choice([-1, 1], (RESAMPLES, len(sizes)))
+        return (1 + int((np.abs(signs @ sizes) >= observed).sum())) / (1 + RESAMPLES)
+    sums, chances = np.zeros(1), np.ones(1)
+    for each in equals:
+        swapped = np.arange(len(each) + 1)
+        sums = np.add.outer(sums, (len(each) - 2 * swapped) * each.mean()).ravel()
+        chances = np.outer(chances, stats.binom.pmf(swapped, len(each), 0.5)).ravel()
+    return float(chances[np.abs(sums) >= observed].sum() / chances.sum())
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -11,7 +11,8 @@ from statistics import fmean
 from ...core.errors import ShotlabError
 from ...formats.labels import column_name, read_table
 from ..layout import OWN_METHOD, SHARES
-from .jobs import Entry, Job, entries_of, ranked, tested_metrics
+from .jobs import Job, tested_metrics
+from .ranking import Entry, fold_weights, rankings
 from .statistics import Shares, holm, interval, paired_p
 
 FRACTIONS = ("AP", "mAP", "micro_AP", "mAP_other_videos", "mIoU", "F1", "precision")
@@ -41,13 +42,17 @@ class Score:
 
 @dataclass(frozen=True)
 class Row:
-    """`p_value` is of the difference to the best row, in the table's first metric."""
+    """`runs` counts those that finished, and `validation` is their mean in the score that ranks.
+
+    `p_value` is of the difference to the reference row, in the table's first metric.
+    """
 
     name: str
     baseline: bool
     runs: int
     scores: dict[str, Score]
     p_value: float | None = None
+    validation: float | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class ResultsTable:
 
     Attributes:
         unit: what the intervals resample, such as `film`. `units` is their number.
+        reference: the name of the row with which the others are compared.
     """
 
     metrics: list[str]
@@ -64,22 +70,34 @@ class ResultsTable:
     units: int
     rows: list[Row]
     notes: list[str]
+    reference: str
 
 
-def results_tables(jobs: Sequence[Job], metrics: Sequence[str]) -> list[ResultsTable]:
-    """A table for each test set."""
-    finished = [job for job in jobs if tested_metrics([job])]
-    known = [name.removeprefix("test/") for name in tested_metrics(finished)]
+def results_tables(
+    jobs: Sequence[Job], metrics: Sequence[str], rank_on: str | None, reference: str | None
+) -> list[ResultsTable]:
+    """A table for each test set, in the order of their best rows."""
+    known = [name.removeprefix("test/") for name in tested_metrics(jobs)]
     wanted = [name.removeprefix("test/") for name in metrics]
     if unknown := [name for name in wanted if name not in known]:
         raise ShotlabError(f"These runs have no score {unknown[0]!r}. Choose from {', '.join(known)}.")
-    entries, by_test_set = entries_of(finished), defaultdict(list)
-    names = _names(entries)
-    for entry in entries:
-        # A run of format 1 does not say what it tested, so only its scores' names tell its task.
-        tested = frozenset(job.about("test_set") or " ".join(tested_metrics([job])) for job in entry.jobs)
-        by_test_set[tested].append(entry)
-    tables = [_table(group, names, wanted) for group in by_test_set.values()]
+    ranked = rankings([job for job in jobs if job.scores is None or tested_metrics([job])], rank_on)
+    names = _names([entry for ranking in ranked for entry in ranking.entries if entry.finished])
+    unfinished = [job for job in jobs if job.scores is None]
+    tables = []
+    for ranking in ranked:
+        by_test_set = defaultdict(list)
+        for entry in ranking.entries:
+            by_test_set[frozenset(job.about("test_set") for job in entry.finished)].append(entry)
+        by_test_set.pop(frozenset(), None)
+        tables += [
+            _table(entries, ranking.metric, names, wanted, reference, unfinished)
+            for entries in by_test_set.values()
+        ]
+    if reference and reference not in (
+        rows := dict.fromkeys(row.name for each in tables for row in each.rows)
+    ):
+        raise ShotlabError(f"There is no row {reference!r}. Choose from {'; '.join(rows)}.")
     return [table for table in tables if table.metrics]
 
 
@@ -99,7 +117,7 @@ def _names(entries: Sequence[Entry]) -> dict[int, str]:
         in_order = sorted(shown, key=lambda key: key not in NAMING_KEYS)
         words = [word(key, entry.settings[key]) for key in in_order]
         is_named = entry.settings.keys() & NAMING_KEYS
-        net = [] if is_named else [_subject(entry.jobs[0])]
+        net = [] if is_named else [_subject(entry.finished[0])]
         names[id(entry)] = entry.marked(" ".join(net + words))
     return names
 
@@ -122,11 +140,17 @@ def _shortened(texts: set[str], dropped: str) -> dict[str, str]:
     return {text: each if counts[each] == 1 else text for text, each in short.items()}
 
 
-def _table(entries: Sequence[Entry], names: dict[int, str], wanted: Sequence[str]) -> ResultsTable:
-    entries, ranked_on = ranked(entries)
-    jobs, best = [job for entry in entries for job in entry.jobs], entries[0]
+def _table(
+    entries: Sequence[Entry],
+    ranked_on: str,
+    names: dict[int, str],
+    wanted: Sequence[str],
+    reference: str | None,
+    unfinished: Sequence[Job],
+) -> ResultsTable:
+    jobs, best = [job for entry in entries for job in entry.finished], entries[0]
     available = [name.removeprefix("test/") for name in tested_metrics(jobs)]
-    defined = [name for name in available if any(entry.values(f"test/{name}") for entry in entries)]
+    defined = [name for name in available if any(entry.scored(f"test/{name}") for entry in entries)]
     main = ranked_on.removeprefix("val/")
     metrics = (
         [name for name in wanted if name in defined]
@@ -143,18 +167,21 @@ def _table(entries: Sequence[Entry], names: dict[int, str], wanted: Sequence[str
         scored = {metric: _score(entry, method, metric, shares) for metric in metrics}
         scores = {metric: score for metric, (score, _) in scored.items() if score}
         if scores or method == OWN_METHOD:
-            rows.append(Row(name, method != OWN_METHOD, len(entry.jobs), scores))
+            validation = entry.summary(ranked_on)[0] if method == OWN_METHOD else None
+            rows.append(Row(name, method != OWN_METHOD, len(entry.finished), scores, validation=validation))
             compared.append(scored[metrics[0]][1] if metrics else None)
-    first = compared[0]
+    place = next((number for number, row in enumerate(rows) if row.name == reference), 0)
+    basis = compared[place]
     p_values = {
-        n: paired_p(first, each)
-        for n, each in enumerate(compared)
-        if n and first and each and each.units == first.units
+        number: paired_p(basis, each)
+        for number, each in enumerate(compared)
+        if number != place and basis and each and each.units == basis.units
     }
     for number, corrected in zip(p_values, holm(list(p_values.values())), strict=True):
         rows[number] = replace(rows[number], p_value=corrected)
-    units = len(first.units) if first else 0
-    return ResultsTable(metrics, ranked_on, best.jobs[0].about("unit"), units, rows, _notes(jobs, units))
+    units = len(compared[0].units) if compared[0] else 0
+    notes = _notes(jobs, units, unfinished)
+    return ResultsTable(metrics, ranked_on, jobs[0].about("unit"), units, rows, notes, rows[place].name)
 
 
 def _read_shares(job: Job) -> RunShares:
@@ -178,26 +205,32 @@ def _score(
     entry: Entry, method: str, metric: str, shares: dict[Path, RunShares]
 ) -> tuple[Score | None, Shares | None]:
     """Over the entry's runs in which the score is defined."""
-    values, runs = [], []
-    for job in entry.jobs:
+    jobs, values = [], []
+    for job in entry.finished:
         assert job.scores is not None
         own = method == OWN_METHOD
         value = job.scores.get(f"test/{metric}") if own else job.scores["beside"].get(method, {}).get(metric)
         if value is not None:
+            jobs.append(job)
             values.append(value)
-            runs.append(shares[job.folder].get((method, metric), {}))
-    if not values:
+    if not jobs:
         return None, None
-    joined = Shares.of_runs(runs)
+    runs, parts = [shares[job.folder].get((method, metric), {}) for job in jobs], fold_weights(jobs)
+    mean, joined = fmean(values, parts), Shares.of_runs(runs, parts)
     if not all(runs) or len(joined.units) < 2 or not all(map(math.isfinite, joined.values)):
-        return Score(fmean(values)), None
+        return Score(mean), None
     least, most = BOUNDS.get(metric, (-math.inf, math.inf))
     low, high = interval(joined)
-    return Score(fmean(values), max(low, least), min(high, most)), joined
+    return Score(mean, max(low, least), min(high, most)), joined
 
 
-def _notes(jobs: Sequence[Job], units: int) -> list[str]:
+def _notes(jobs: Sequence[Job], units: int, unfinished: Sequence[Job]) -> list[str]:
     notes = []
+    if unfinished:
+        notes.append(
+            f"{len(unfinished)} run(s) did not finish, such as {unfinished[0].folder.name}. "
+            "A row that lacks a run ranks after the whole ones."
+        )
     if any((job.scores or {}).get("demo") for job in jobs):
         notes.append("DEMO data: these scores show only that the code runs.")
     if any(job.about("debug") for job in jobs):

@@ -1,4 +1,4 @@
-"""A job's record in its sweep's folder, which the search and the leaderboard read."""
+"""A job's part in its sweep: its trial's settings, and the record that the search and the leaderboard read."""
 
 from pathlib import Path
 
@@ -6,32 +6,23 @@ from omegaconf import DictConfig, OmegaConf
 
 from ...core.files import read_json, write_json, write_text
 from ..layout import FAILURE, JOB, TRIALS
-from ..ranks import is_first_rank
 
 
-def join_sweep(config: DictConfig, folder: Path, sweep: Path, overrides: dict[str, str]) -> dict[str, str]:
-    """Make a job part of its sweep: it resumes, has its trial's settings, and is on the leaderboard.
-
-    Returns its overrides, with those settings among them.
-    """
+def join_sweep(config: DictConfig, sweep: Path) -> dict[str, str]:
+    """Make a job resume, and give it the settings of its trial. Returns those as overrides."""
     config.resume = True
-    if (trial := OmegaConf.select(config, "search.trial")) is not None:
-        chosen = read_json(sweep / TRIALS / f"{trial}.json")
-        for key, value in chosen.items():
-            OmegaConf.update(config, key, value)
-        overrides = overrides | {
-            key: f"{value:.3g}" if isinstance(value, float) else str(value) for key, value in chosen.items()
-        }
-    if OmegaConf.select(config, "logger.wandb.group", default="") is None:
-        config.logger.wandb.group = sweep.resolve().name
-    if is_first_rank():
-        write_json(
-            folder / JOB,
-            {"settings": overrides, "metric": config.monitor.metric, "mode": config.monitor.mode},
-        )
+    trial = OmegaConf.select(config, "search.trial")
+    chosen = {} if trial is None else read_json(sweep / TRIALS / f"{trial}.json")
+    for key, value in chosen.items():
+        OmegaConf.update(config, key, value)
+    return {key: f"{value:.3g}" if isinstance(value, float) else str(value) for key, value in chosen.items()}
+
+
+def record_job(folder: Path, config: DictConfig, overrides: dict[str, str], failure: str = "") -> None:
+    write_json(
+        folder / JOB, {"settings": overrides, "metric": config.monitor.metric, "mode": config.monitor.mode}
+    )
+    if failure:
+        write_text(folder / FAILURE, failure)
+    else:
         (folder / FAILURE).unlink(missing_ok=True)
-    return overrides
-
-
-def record_failure(folder: Path, cause: str, trace: str) -> None:
-    write_text(folder / FAILURE, f"{cause}\n\n{trace}")

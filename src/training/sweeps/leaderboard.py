@@ -7,20 +7,22 @@ from ...core.console import messages, print_table
 from ...core.files import write_csv
 from ...core.pages import data_url, write_page
 from ..layout import LEADERBOARD
-from ..results.jobs import Entry, Job, entries_of, ranked, tested_metrics
+from ..results.jobs import Job, tested_metrics
+from ..results.ranking import Entry, rankings
 
 PLOTTED = 30
 
 
-def write_leaderboard(jobs: list[Job], sweep: Path) -> None:
+def write_leaderboard(jobs: list[Job], sweep: Path, rank_on: str | None) -> None:
     """Print it, and save it as leaderboard.csv and leaderboard.html."""
-    if not any(job.scores for job in jobs):
+    if not (ranked := rankings(jobs, rank_on)):
         return
-    entries, ranked_on = ranked(entries_of(jobs))
-    metrics = [ranked_on, *tested_metrics(jobs)]
+    entries = [entry for ranking in ranked for entry in ranking.entries]
+    ranked_on = dict.fromkeys(ranking.metric for ranking in ranked)
+    metrics = [*ranked_on, *tested_metrics(jobs)]
     shown, saved = [], []
     for place, entry in enumerate(entries, 1):
-        done = sum(job.scores is not None for job in entry.jobs)
+        done = len(entry.finished)
         summaries = {m: entry.summary(m) for m in metrics}
         shown.append(
             {"rank": place, "settings": entry.name, "jobs": f"{done}/{len(entry.jobs)}"}
@@ -35,7 +37,9 @@ def write_leaderboard(jobs: list[Job], sweep: Path) -> None:
         counts = {"finished": done, "jobs": len(entry.jobs)}
         saved.append({"rank": place, **entry.settings, **counts, **numbers, **outdated})
     demo = any(job.scores["demo"] for job in jobs if job.scores)
-    title = f"Ranked on {metrics[0]}, with mean ± standard deviation" + (". DEMO data" if demo else "")
+    title = f"Ranked on {' and '.join(ranked_on)}, with mean ± standard deviation" + (
+        ". DEMO data" if demo else ""
+    )
     print_table(shown, title)
     write_csv(sweep / f"{LEADERBOARD}.csv", saved)
     page = sweep / f"{LEADERBOARD}.html"
@@ -64,7 +68,8 @@ def _plot(entries: list[Entry], metric: str) -> bytes:
     axes = figure.subplots()
     for place, entry in enumerate(entries, 1):
         mean, spread = entry.summary(metric)
-        axes.plot(entry.values(metric), [place] * len(entry.values(metric)), ".", color="#8a94a3")
+        values = [job.value(metric) for job in entry.scored(metric)]
+        axes.plot(values, [place] * len(values), ".", color="#8a94a3")
         if mean is not None:
             axes.errorbar(mean, place, xerr=spread, fmt="D", color="#2458a6", capsize=3)
     axes.set(title=metric, ylabel="rank", yticks=range(1, len(entries) + 1), ylim=(len(entries) + 0.6, 0.4))

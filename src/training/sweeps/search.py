@@ -3,11 +3,9 @@
 Hydra's own Optuna sweeper pins Optuna below version 3.
 """
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
@@ -15,7 +13,8 @@ from omegaconf import DictConfig, OmegaConf
 from ...core.errors import ShotlabError
 from ...core.files import read_json, write_json
 from ..layout import TRIALS
-from ..results.jobs import ranking_metric, read_jobs
+from ..results.jobs import read_jobs
+from ..results.ranking import Entry, Ranking, rankings
 
 
 def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) -> None:
@@ -31,14 +30,24 @@ def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) 
     space = dict(_distributions(OmegaConf.to_container(config.search.space)))  # type: ignore[arg-type]
     for first in range(0, config.search.trials, config.search.parallel):
         sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=first, constant_liar=True)
-        jobs = read_jobs(folder)
-        metric, mode = ranking_metric(jobs) if jobs else (config.monitor.metric, config.monitor.mode)
-        study = optuna.create_study(sampler=sampler, direction="maximize" if mode == "max" else "minimize")
+        ranking = next(iter(rankings(read_jobs(folder), config.rank_on)), Ranking([], "", "max"))
+        study = optuna.create_study(
+            sampler=sampler, direction="maximize" if ranking.mode == "max" else "minimize"
+        )
         for number in range(first):
-            values = [job.value(metric) for job in jobs if job.settings.get("search.trial") == str(number)]
-            if values and not math.isnan(mean(values)):
-                chosen = read_json(folder / TRIALS / f"{number}.json")
-                study.add_trial(optuna.create_trial(params=chosen, distributions=space, value=mean(values)))
+            jobs = [
+                job
+                for each in ranking.entries
+                for job in each.jobs
+                if job.settings.get("search.trial") == str(number)
+            ]
+            trial = Entry({}, (), jobs)
+            if jobs and trial.is_whole(ranking.metric):  # the search goes on without a trial that failed
+                chosen, (value, _) = (
+                    read_json(folder / TRIALS / f"{number}.json"),
+                    trial.summary(ranking.metric),
+                )
+                study.add_trial(optuna.create_trial(params=chosen, distributions=space, value=value))
         numbers = range(first, min(first + config.search.parallel, config.search.trials))
         for number in numbers:
             if not (path := folder / TRIALS / f"{number}.json").exists():

@@ -60,7 +60,7 @@ def test_every_format_keeps_names_as_text(sweep, shotlab, tmp_path, page):
     assert [float(row["F1 low"]) for row in saved] == [row["scores"]["F1"]["low"] for row in rows]
     assert r"note==a\_b\textbar{}\textless{}i\textgreater{}\&\%\#\$" in (tmp_path / "r.TEX").read_text()
     markdown = [line for line in (tmp_path / "r.md").read_text().splitlines() if line.startswith("|")]
-    assert {line.replace(r"\|", "").count("|") for line in markdown} == {6}
+    assert {line.replace(r"\|", "").count("|") for line in markdown} == {7}
     page.goto((tmp_path / "r.html").as_uri())
     assert page.locator("td:first-child").all_inner_texts() == [row["name"] for row in rows]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest, ttest_rel
 from sklearn.metrics import average_precision_score
 
 from shotlab.training.evaluators.outcome import shares_of
@@ -58,3 +59,29 @@ def test_the_paired_test_equals_trying_every_swap(seed):
 def test_holms_correction():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert holm([]) == []
+
+
+@pytest.mark.parametrize(("better", "worse"), [(3, 0), (1, 1), (7, 2), (20, 9), (40, 21)])
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+def test_accuracies_get_the_exact_sign_test(better, worse, precision):
+    """The shares carry the rounding of the 61 scores from which they come."""
+    one, other = np.ones((2, 61))
+    other[:better], one[better : better + worse] = 0, 0
+
+    def of_clips(right):
+        without = [np.delete(right, clip).mean(dtype=precision) for clip in range(61)]
+        return shares(shares_of(float(right.mean(dtype=precision)), np.array(without, float)))
+
+    assert paired_p(of_clips(one), of_clips(other)) == pytest.approx(binomtest(better, better + worse).pvalue)
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=2, max_size=14))
+def test_ties_count_as_they_do_among_whole_numbers(sixths):
+    one, other = np.array(sixths).T
+    sums = np.abs(np.array(list(product((1, -1), repeat=len(one)))) @ (one - other))
+    assert paired_p(shares(one / 6), shares(other / 6)) == pytest.approx(np.mean(sums >= sums[0]))
+
+
+def test_many_different_shares_are_swapped_at_random():
+    one, other = np.random.default_rng(0).normal(size=(2, 100)) + np.array([[0.1], [0]])
+    assert paired_p(shares(one), shares(other)) == pytest.approx(ttest_rel(one, other).pvalue, abs=0.02)
