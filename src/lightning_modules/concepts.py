@@ -153,7 +153,7 @@ class HeadTask(ConceptTask):
         return nn.BCEWithLogitsLoss()
 
     def on_train_start(self) -> None:
-        if not sum(self.trainer.num_val_batches):
+        if self.trainer.val_dataloaders is not None and not sum(self.trainer.num_val_batches):
             raise ShotlabError(
                 "This model needs videos that only validate, and the data sets none aside. "
                 "Set datamodule.shared_folds=true."

@@ -24,7 +24,8 @@ from .targets import build
 def check_monitored(metric: str, logged: Iterable[str]) -> None:
     """Name the scores that exist when the monitored one does not."""
     if metric not in (names := [name for name in logged if name.startswith("val/")]):
-        raise ShotlabError(f"monitor.metric is {metric}. Choose from {', '.join(names)}.")
+        choice = f"Choose from {', '.join(names)}." if names else "This model has it only after its test."
+        raise ShotlabError(f"monitor.metric is {metric}. {choice}")
 
 
 class CheckMonitor(Callback):

@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ..core.errors import ShotlabError
 from ..nets.checkpoint import Checkpoint, read_checkpoint
-from ..nets.registry import short_name
+from ..nets.registry import describe_net, short_name
 from .command_line import CONFIG_NAME
 from .layout import CHECKPOINTS, CONFIG, read_provenance
 from .saved_configs import adopt_checkpoint, net_config, saved_config
@@ -62,7 +62,7 @@ def basis_of(composed: DictConfig, folder: Path, given: dict[str, str], in_sweep
     else:
         return today
     if checkpoint:
-        _take_net(basis.config, checkpoint)
+        basis.config.model.net = _net_of(checkpoint, composed)
     for key in given.keys() - set(GROUPS):
         _copy(key.lstrip("~"), composed, basis.config)
     _check_targets(basis, composed)
@@ -92,8 +92,6 @@ def _of_run(run: Path, recorded: dict[str, Any], today: Basis, release: str) -> 
     for part in kept:
         if part in saved or part in config:
             config[part] = saved.get(part)
-    if composed.ckpt_path and config.monitor.metric == "val/accuracy" and "SVM" in config.model._target_:
-        config.monitor.metric = "val/F1"  # the SVMs of format 1 logged the former
     _restore_links(config, saved, flat(OmegaConf.to_container(composed)) | recorded.get("links", {}))
 
     # A run that is resumed in its folder stays on its hardware, unless another trainer is given.
@@ -139,11 +137,13 @@ def _of_checkpoint(composed: DictConfig, checkpoint: Checkpoint, given: dict[str
     return config
 
 
-def _take_net(config: DictConfig, checkpoint: Checkpoint) -> None:
-    net, named = net_config(checkpoint.card.net), config.model.net.get("_target_", "")
-    if short_name(named) == short_name(net["_target_"]):  # its class may have moved to another module
-        net["_target_"] = named
-    config.model.net = net
+def _net_of(checkpoint: Checkpoint, composed: DictConfig) -> dict[str, Any]:
+    named: Any = OmegaConf.to_container(composed.model.net, resolve=True)
+    net = net_config(checkpoint.card.net)
+    # Describing a net registers its classes, one of which may be the checkpoint's in another module.
+    if short_name(describe_net(named)["name"]) == short_name(checkpoint.card.net["name"]):
+        net["_target_"] = named.get("_target_", net["_target_"])
+    return net
 
 
 def _check_targets(basis: Basis, composed: DictConfig) -> None:

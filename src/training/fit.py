@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ from .ranks import cluster_environment
 from .run_folder import Start
 from .targets import build
 
+PRECISIONS = ("32-true", "16-mixed", "bf16-mixed")
 # Lightning's advice that does not apply: data is cached, films are one item, metrics drop repeats.
 NEEDLESS_WARNINGS = (
     ".*does not have many workers",
@@ -81,12 +83,13 @@ def _trainer(config: DictConfig, folder: Path, model: Task, loggers: list[Logger
     callbacks = build_callbacks(config, folder / CHECKPOINTS)
     plugins = [AtomicCheckpoints(), cluster_environment(), *plugins_for(config.trainer)]
     ours = {"default_root_dir": folder / LOGS, "logger": loggers, "callbacks": callbacks, "plugins": plugins}
-    try:
-        trainer: Trainer = make(**ours, **strategy_for(config.trainer, model))
-    except (TypeError, ValueError) as error:
-        raise MisconfigurationException(error) from None
-    for stopping in trainer.early_stopping_callbacks:
-        stopping.strict &= bool(trainer.limit_val_batches)  # with no validation, it has nothing to follow
+    trainer: Trainer = make(**ours, **strategy_for(config.trainer, model))
+    if trainer.precision not in PRECISIONS:
+        raise ShotlabError(
+            f"Weights stay in float32. Set trainer.precision to mixed, {', '.join(PRECISIONS)}."
+        )
+    for stopping in trainer.early_stopping_callbacks:  # training may end before its first validation
+        stopping.strict &= stopping.monitor != config.monitor.metric
     return trainer
 
 
@@ -124,7 +127,10 @@ def _stops_reported() -> Iterator[None]:
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     try:
         yield
-    except MisconfigurationException as error:
+    except (MisconfigurationException, ImportError, TypeError, ValueError) as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals["__name__"].startswith("lightning."):
+            raise
         raise ShotlabError(f"Lightning refuses these settings: {one_line(error)}") from None
     except SystemExit as stop:
         if not isinstance(stop.__context__, KeyboardInterrupt):

@@ -40,7 +40,7 @@ def read_config(folder: Path) -> dict[str, Any]:
     """The resolved config that a run saved."""
     try:
         config: dict[str, Any] = yaml.safe_load("\n".join(read_lines(folder / CONFIG)))
-        if config["monitor"]["metric"] and config["model"]["net"] and config["datamodule"]["_target_"]:
+        if config["monitor"]["metric"] and all(config[part]["_target_"] for part in ("datamodule", "model")):
             return config
     except KeyError, TypeError, yaml.YAMLError:
         pass

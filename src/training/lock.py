@@ -1,6 +1,7 @@
 """One live run in a folder, on any file system. The lock is a lease, so a killed run's ends by itself."""
 
 import _thread
+import itertools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,13 +32,17 @@ def locked(folder: Path) -> Iterator[None]:
         folder / LOCK, lease_duration=LEASE_S, heartbeat_interval=HEARTBEAT_S, on_compromise=stop
     )
     first_beat = _last_beat(folder)
-    while not lease.is_locked:
+    for attempt in itertools.count():
         with suppress(Timeout):
             lease.acquire(timeout=2 * HEARTBEAT_S)
-        if not lease.is_locked and _last_beat(folder) != first_beat:
+        if lease.is_locked:
+            break
+        if _last_beat(folder) != first_beat:
             raise FolderInUse(
                 f"{folder}: another run is using it. Wait for that one, or give another folder."
             )
+        if attempt == 1:
+            messages.print(f"{folder}: its run seems to have died. Waiting up to {LEASE_S:.0f} s to be sure.")
     try:
         yield
     finally:

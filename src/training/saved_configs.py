@@ -12,13 +12,13 @@ from .settings import Settings, within, without
 
 RECIPE = "recipe"  # a checkpoint's entry with the settings of its optimiser and its schedule
 OF_THE_EXTRACTOR = ("frames", "grid", "thumbnail", "small_proxy")
-# What a class did before it had these settings, and the checkpoint format with which they came.
+# By class: a checkpoint format, and what a run before that format did unless it says otherwise.
 LATER_SETTINGS: dict[str, tuple[int, Settings]] = {
     "RankedKeyframes": (2, {"cut_bars": False, "features": "context"}),
     "VCDBSegments": (
         3,
         {"split_by": "video", "groups_file": None, "folds": 4, "balance": False, "augment": False}
-        | {"grid": None, "thumbnail": None, "small_proxy": True},
+        | {"frames": 30, "grid": None, "thumbnail": None, "small_proxy": True},
     ),
     "TopicTask": (3, {"backbone_lr": None, "label_smoothing": 0, "balance": False}),
 }
@@ -29,6 +29,8 @@ def saved_config(run: Path) -> DictConfig:
     if "name" in config["model"]["net"]:  # format 1, whose datamodules were told of the net
         config["model"]["net"] = net_config(config["model"]["net"])
         config["datamodule"] = without(config["datamodule"], "net", "sequence")
+    if config["model"]["_target_"].endswith(".SVMTask") and config["monitor"]["metric"] == "val/accuracy":
+        config["monitor"]["metric"] = "val/F1"  # the SVMs of format 1 logged the former
     for part in ("datamodule", "model"):
         config[part] = _later_settings(config[part]["_target_"]) | config[part]
     return OmegaConf.create(config)

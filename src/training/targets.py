@@ -10,7 +10,7 @@ from lightning import Callback, LightningDataModule, Trainer
 from torch import nn, optim
 
 from ..core.errors import ShotlabError
-from ..core.imports import import_named
+from ..core.imports import import_named, import_path
 from ..nets.registry import find_net
 
 TRUSTED_NAME = re.compile(r"(shotlab|lightning|torch\.nn|torch\.optim|torchmetrics)(\.[A-Za-z]\w*)+")
@@ -43,6 +43,6 @@ def is_trusted(target: str) -> bool:
     """Whether someone else's run may name this: a part of a training from our libraries, or an installed net."""
     with suppress(ShotlabError):
         if not TRUSTED_NAME.fullmatch(target):
-            return bool(find_net(target))
+            return import_path(find_net(target)) == target
         return isinstance(kind := import_named(target), type) and issubclass(kind, TRUSTED_KINDS)
     return False

@@ -13,6 +13,7 @@ WORKING = [
     "limit_val_batches=0",
     "limit_train_batches=0",
     "max_epochs=0",
+    "max_steps=1",
     "max_epochs=-1 max_steps=3",
     "max_time='00:00:00:00'",
     "min_epochs=2 accumulate_grad_batches=2 gradient_clip_val=0.5",
@@ -40,10 +41,20 @@ def test_a_setting_that_works_leaves_a_checkpoint_with_the_runs_scores(train, tm
 
 
 @pytest.mark.parametrize(
-    "text", ["enable_checkpointing=false", "barebones=true", "max_epoch=3", "precision=8"]
+    "text",
+    ["enable_checkpointing=false", "barebones=true", "max_epoch=3", "precision=8", "val_check_interval=999"],
 )
 def test_a_setting_that_cannot_work_gets_one_line(refusal, text):
     assert "Lightning refuses" in refusal(*SCENES, *flags(text))
+
+
+def test_weights_stay_in_float32(refusal):
+    assert "float32" in refusal(*SCENES, "trainer.precision=64-true")
+
+
+@pytest.mark.parametrize("text", ["check_val_every_n_epoch=2", "limit_val_batches=0", "max_steps=1"])
+def test_a_head_that_needs_validation_videos_may_validate_less(train, tmp_path, text):
+    assert train(tmp_path, "experiment=concepts_head", "trainer.max_epochs=2", *flags(text))["val/loss"] > 0
 
 
 def test_patience_and_plateaus_count_validations(train, tmp_path):

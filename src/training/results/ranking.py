@@ -134,7 +134,7 @@ def _ranking_metric(jobs: Sequence[Job], wanted: str | None) -> tuple[str, str]:
     modes = {job.metric: job.mode for job in jobs}
     if wanted and any(wanted in (job.scores or {}) for job in jobs):
         return wanted, modes.get(wanted, "min" if LOWER_IS_BETTER.search(wanted) else "max")
-    if len(modes) > 1 or "val/loss" in modes:
+    if len(modes) > 1 or "val/loss" in modes or not any(job.metric in (job.scores or {}) for job in jobs):
         for metric in MAIN_SCORES_BY_TASK.get(jobs[0].about("task"), MAIN_SCORES):
             if all(math.isfinite(job.value(metric)) for job in jobs):
                 return metric, "max"
