@@ -15,12 +15,12 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.library_scale import NO_STILLS, SPECTRUM
 from shotlab import find_copies, find_templates, index_videos, review_server
-from shotlab.copies.comparisons import Checked
-from shotlab.copies.fingerprints import fingerprint
-from shotlab.copies.frame_features import FrameFeatures, to_codes
-from shotlab.copies.opening import write_library
-from shotlab.copies.store import Description
 from shotlab.core.files import stamp_of, write_bytes
+from shotlab.library.comparisons import Checked
+from shotlab.library.fingerprints import fingerprint
+from shotlab.library.frame_features import FrameFeatures, to_codes
+from shotlab.library.opening import write_library
+from shotlab.library.store import Description
 from shotlab.synthetic.clips import DEMO_RATE, demo_clip
 from shotlab.video.facts import Facts
 from shotlab.video.info import VideoInfo

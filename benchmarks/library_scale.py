@@ -13,20 +13,20 @@ import numpy as np
 
 from benchmarks.measure import measure
 from shotlab import find_copies
-from shotlab.copies import examiner as examiner_module
-from shotlab.copies.checking.reels import Reel
-from shotlab.copies.checking.sides import FRAMES_A_SAMPLE
-from shotlab.copies.examiner import Examiner
-from shotlab.copies.fingerprints import fingerprint
-from shotlab.copies.frame_features import FrameFeatures, to_codes
-from shotlab.copies.matching import compare
-from shotlab.copies.opening import open_library, write_library
-from shotlab.copies.queries import nearest_videos
-from shotlab.copies.shortlist import Shortlist
-from shotlab.copies.store import Description
+from shotlab.copies.lookup import nearest_videos
+from shotlab.copies.propose.matching import compare
+from shotlab.copies.verify import verifier as examiner_module
+from shotlab.copies.verify.grey_frames import GreyFrames
+from shotlab.copies.verify.sides import FRAMES_A_SAMPLE
+from shotlab.copies.verify.verifier import PairVerifier
 from shotlab.core.files import Stamp
 from shotlab.core.vectors import unit
 from shotlab.features.key_stills import KeyStills
+from shotlab.library.fingerprints import fingerprint
+from shotlab.library.frame_features import FrameFeatures, to_codes
+from shotlab.library.opening import open_library, write_library
+from shotlab.library.shortlist import Shortlist
+from shotlab.library.store import Description
 from shotlab.video.facts import Facts
 from shotlab.video.info import VideoInfo
 
@@ -68,7 +68,7 @@ def camera_path(number):
     return places.reshape(-1, 2).astype(int)
 
 
-class GeneratedReel(Reel):
+class GeneratedReel(GreyFrames):
     """In place of a decoded video. A planted range shows its source's pictures, dimmed."""
 
     def __init__(self, digest):
@@ -122,11 +122,11 @@ def build(folder, size):
 
 def all_pairs(folder, size):
     examiner_module.PAIRS_WORTH_A_PROCESS = size**2  # other processes would not have the generated reels
-    Reel.in_cache, start = GeneratedReel, time.perf_counter()
+    GreyFrames.in_cache, start = GeneratedReel, time.perf_counter()
     checked = {tuple(sorted((int(m.a.name), int(m.b.name)))) for m in find_copies(folder).matches}
     seconds = time.perf_counter() - start
     with open_library(folder) as store:
-        examiner = Examiner(store, {})
+        examiner = PairVerifier(store, {})
     proposed = {(a - 1, b - 1) for (a, b), each in examiner.proposed.items() if each and each.score >= 0.5}
     planted = {(number - 1, number) for number in range(1, size, COPY_EVERY)}
     for name, pairs in (("features alone", proposed), ("checked", checked)):

@@ -7,14 +7,14 @@ import numpy as np
 
 from benchmarks.measure import real_data
 from shotlab.features.clips import spread
-from shotlab.video.proxies import RATE, proxy_of, read_proxy
+from shotlab.video.proxies import PROXY_FPS, proxy_of, read_proxy
 from shotlab.video.source import Video
 
 if __name__ == "__main__":
     film = real_data() / "films/big_buck_bunny_full.mp4"
     starts_s, seconds = np.random.default_rng(0).uniform(0, 590, 30), {}
     fps = decord.VideoReader(str(film)).get_avg_fps()
-    for name, path, rate in (("source", film, fps), ("proxy", proxy_of(Video.at(film)), RATE)):
+    for name, path, rate in (("source", film, fps), ("proxy", proxy_of(Video.at(film)), PROXY_FPS)):
         start = time.perf_counter()
         for start_s in starts_s:
             read_proxy(path, spread(start_s, start_s + 3, 30, rate))

@@ -23,13 +23,14 @@ def get_ready(overrides):
     from hydra import compose, initialize_config_module
     from omegaconf import OmegaConf
 
-    from shotlab.training import entry, job  # noqa: F401  (all that a run imports)
+    from shotlab.training import entry  # noqa: F401  (all that a run imports)
+    from shotlab.training.launch import job
 
     imported = time.time()
     with initialize_config_module("shotlab.conf"):
         config = compose("train", list(overrides))
     OmegaConf.resolve(config)
-    job.assemble(config)
+    job.assemble(config, *job.read_data(config), [])
     return imported, time.time()
 
 

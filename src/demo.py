@@ -7,23 +7,23 @@ import numpy as np
 
 from .concepts.detect import detect_concepts
 from .concepts.extract import extract_concepts
-from .copies.find import find_templates
-from .copies.index import index_videos
-from .copies.pairs import find_copies
+from .copies.find import find_copies
 from .core.console import messages
 from .core.files import Location, check_empty, write_bytes, write_csv
 from .core.pages import write_page
 from .features.weights import DEFAULT_DETECTOR, DINO_MODEL, BackboneSpec, model_folder
+from .library.index import index_videos
 from .reports import matches
 from .reports.segments import save_segments
-from .reports.summary import summarize
 from .scenes.detect import detect_scenes
+from .search.find import find_templates
 from .shots.detect import detect_shots
+from .summary.summarize import summarize
 from .synthetic.clips import DEMO_RATE, demo_clip, demo_shot
 from .video.pictures import resize, to_jpeg
 from .video.writer import write_video
 
-SIZE, FPS = (320, 180), 24
+SIZE, DEMO_FPS = (320, 180), 24
 CONCEPT = "chequered floor"
 
 
@@ -42,7 +42,7 @@ def write_demo_videos(out: Location) -> DemoVideos:
     dialogues = [
         demo_shot(10 * place + turn % 2, 36, place, SIZE) for place in (1, 2, 3) for turn in range(4)
     ]
-    film = write_video(folder / "videos/film.mp4", np.concatenate(dialogues), FPS)
+    film = write_video(folder / "videos/film.mp4", np.concatenate(dialogues), DEMO_FPS)
     clip, other = demo_clip(1, 8), demo_clip(2, 8)
     edited = np.stack([resize(frame, 160, 90, (0.1, 0.1, 0.9, 0.9))[:, ::-1] for frame in clip])
     versions = {
@@ -92,11 +92,11 @@ def _train_concept(folder: Path) -> tuple[list[Path], Path]:
     from .training.entry import train
 
     def video(path: Path, seed: int, marked: int | None) -> Path:
-        shots = [demo_shot(100 + 10 * seed + number, FPS) for number in range(3)]
+        shots = [demo_shot(100 + 10 * seed + number, DEMO_FPS) for number in range(3)]
         if marked is not None:
             squares = (np.indices(shots[0].shape[1:3]) // (8 + seed % 5)).sum(0) % 2
             shots[marked] = shots[marked] // 4 + (180 * squares[..., None]).astype(np.uint8)
-        return write_video(path, np.concatenate(shots), FPS)
+        return write_video(path, np.concatenate(shots), DEMO_FPS)
 
     marks = {seed: seed % 3 if seed < 6 else None for seed in range(12)}
     for seed, marked in marks.items():

@@ -37,12 +37,12 @@ def test_the_contracts_figures_are_the_codes():
     from shotlab.formats.films import UNLABELLED
     from shotlab.formats.rank_labels import RANKS
     from shotlab.nets.transition_net import TransitionNet
-    from shotlab.scenes.cues import CUE_WIDTH
+    from shotlab.scenes.cues import BOUNDARY_CUE_WIDTH
 
     page = (REPOSITORY / "docs/contracts.md").read_text()
     cuts = TransitionNet({"cues": [3]})(torch.ones(1, 60, 3))
     stated = {
-        r'"cues": \(batch, boundaries, (\d+)\)': CUE_WIDTH,
+        r'"cues": \(batch, boundaries, (\d+)\)': BOUNDARY_CUE_WIDTH,
         r"where (-\d) is ignored": UNLABELLED,
         r"frames \+ (\d+), width": 60 - cuts.shape[1],
         r"logits \(keyframes, (\d+)\)": RANKS,

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 
@@ -22,14 +21,14 @@ from shotlab import (
     list_videos,
     report_runs,
 )
-from shotlab.copies import schema
-from shotlab.copies.opening import open_library
-from shotlab.copies.template_search import reviewed_hits
-from shotlab.copies.templates import saved_templates
+from shotlab.library import schema
+from shotlab.library.opening import open_library
+from shotlab.library.templates import saved_templates
 from shotlab.nets import checkpoint
 from shotlab.nets.registry import NETS
-from shotlab.training import layout
-from shotlab.training.saved_configs import saved_config
+from shotlab.search.template_search import reviewed_hits
+from shotlab.training.runs import layout
+from shotlab.training.runs.saved_configs import saved_config
 from tests.support.libraries import clip, save
 
 STORED = Path(__file__).parent / "stored"
@@ -48,7 +47,7 @@ def stored(request):
 
 
 def test_todays_formats_are_stored():
-    formats = {checkpoint.FORMAT, schema.FORMAT, layout.FORMAT}
+    formats = {checkpoint.CHECKPOINT_FORMAT, schema.LIBRARY_FORMAT, layout.RUN_FORMAT}
     assert max(formats) == len(list(STORED.iterdir()))
 
 
@@ -61,7 +60,7 @@ def test_a_checkpoint_gives_the_outputs_that_it_gave(file):
     """Each holds a small net with random weights, and under `example` an input and its output."""
     content = torch.load(file, weights_only=True)
     net, card = checkpoint.load_net(file, content["shotlab"]["task"])
-    assert content["shotlab"].items() <= asdict(card).items()
+    assert content["shotlab"].items() <= card.record().items()
     check_example(net, file)
 
 
@@ -190,7 +189,7 @@ def test_a_run_folder_of_format_1_resumes_in_place(train, tmp_path, capsys, monk
     assert train(run, *job, "trainer.max_epochs=1") == then
     assert "is finished" in capsys.readouterr().err
     then_cues = torch.load(run / "checkpoints/last.ckpt")["shotlab"]["net"]["shapes"]["cues"][0]
-    monkeypatch.setattr("shotlab.lightning_modules.scenes.CUE_WIDTH", then_cues)
+    monkeypatch.setattr("shotlab.lightning_modules.scenes.BOUNDARY_CUE_WIDTH", then_cues)
     unbroken = train(tmp_path / "unbroken", *job, "trainer.max_epochs=3")
     monkeypatch.undo()
     resumed = train(run, *job, "trainer.max_epochs=3")

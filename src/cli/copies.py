@@ -18,10 +18,10 @@ def copies(
     as_json: AsJson = False,
 ) -> None:
     """List the videos that share footage, with the shared ranges."""
-    from ..copies.comparisons import DEFAULT_MIN_SCORE
-    from ..copies.frame_features import BLANK
-    from ..copies.pairs import find_copies
+    from ..copies.find import find_copies
     from ..core.console import messages, print_table
+    from ..library.comparisons import DEFAULT_MIN_SCORE
+    from ..library.frame_features import BLANK
     from ..reports.holdings import group_rows
     from ..reports.matches import check_report
 

@@ -27,8 +27,8 @@ def find(
     """Search a library by pictures, by a video or by words."""
     if [templates, video, text].count(None) != 2:
         raise ShotlabError("Say what to find with exactly one of --templates, --video and --text.")
-    from ..copies.find import find_templates, find_text, find_video
     from ..reports.matches import check_report
+    from ..search.find import find_templates, find_text, find_video
 
     for path in out or []:
         check_report(path)

@@ -23,8 +23,8 @@ def index(
     as_json: AsJson = False,
 ) -> None:
     """Add videos to a library, or bring it up to date. Bad files are listed and passed over."""
-    from ..copies.index import index_videos
     from ..core.console import messages, print_table
+    from ..library.index import index_videos
 
     register_nets(nets)
     report = index_videos(paths, library, backbone, checkpoint, scenes, parse_shard(shard))

@@ -11,9 +11,9 @@ from typer import Exit
 from .options import Splitting
 
 if TYPE_CHECKING:
-    from ..copies.hits import Hits
-    from ..copies.pairs import Copies
+    from ..copies.find import Copies
     from ..core.files import Table
+    from ..search.hits import Hits
     from ..shots.detect import ShotList
     from ..video.batch import Problem, Results
 

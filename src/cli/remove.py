@@ -17,8 +17,8 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Take files, or all that lie in folders, out of a library. No video is deleted."""
-    from ..copies.holdings import remove_videos
     from ..core.console import messages, print_table
+    from ..library.holdings import remove_videos
 
     removed = remove_videos(paths, library, offline)
     if as_json:

@@ -20,8 +20,8 @@ def review(
     ] = None,
 ) -> None:
     """Accept or reject matches and template hits, on a local page."""
-    from ..copies.decisions import export_decisions
     from ..core.console import messages
+    from ..library.decisions import export_decisions
     from ..review.server import review_server
 
     if export:

@@ -19,7 +19,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score a library's matches against a VCDB annotation."""
-    from ..copies.score import score_library
+    from ..copies.evaluation import score_library
     from ..core.console import print_table
 
     result = score_library(library, vcdb, min_score)

@@ -8,8 +8,8 @@ from .output import print_json
 
 def status(library: Library, as_json: AsJson = False) -> None:
     """Sum up what a library holds."""
-    from ..copies.holdings import library_status
     from ..core.console import print_table
+    from ..library.holdings import library_status
 
     summary = asdict(library_status(library))
     if as_json:

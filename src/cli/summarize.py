@@ -21,7 +21,7 @@ def summarize(
 ) -> None:
     """Make ranked keyframes and a zoomable tapestry of each video."""
     from ..core.console import messages, print_table
-    from ..reports import summary
+    from ..summary import summarize as summary
 
     register_nets(nets)
     result = summary.summarize(one_or_several(paths), out, count, checkpoint, backbone)

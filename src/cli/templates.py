@@ -16,8 +16,8 @@ def templates(
     as_json: AsJson = False,
 ) -> None:
     """List the templates that a library has been searched for."""
-    from ..copies.templates import list_templates, remove_template
     from ..core.console import messages, print_table
+    from ..library.templates import list_templates, remove_template
 
     if remove is not None:
         removed = remove_template(library, remove)

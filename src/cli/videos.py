@@ -8,8 +8,8 @@ from .output import print_json
 
 def videos(library: Library, as_json: AsJson = False) -> None:
     """List a library's files, with their facts. The JSON has their fingerprints too."""
-    from ..copies.holdings import list_videos
     from ..core.console import print_table
+    from ..library.holdings import list_videos
     from ..reports.holdings import file_row
 
     files = list_videos(library)

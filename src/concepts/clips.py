@@ -50,7 +50,7 @@ class ClipReader:
         spans_s = equal_parts(0, footage.duration_s, self.clip_s)
         outputs = [mean_over_views(self.net, each, self.shapes) for each in self._inputs(footage, spans_s)]
         logits, embeddings = map(torch.cat, zip(*outputs, strict=True))
-        scores, labels = class_scores(logits, self.card.usual_lead, self.card.least_lead)
+        scores, labels = class_scores(logits, self.card.calibration)
         return DescribedClips(spans_s, scores.numpy(), labels.numpy(), embeddings.numpy())
 
     def _inputs(self, footage: Footage, spans_s: list[SpanS]) -> Iterator[Inputs]:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
+from ..core.spans import Span
 from ..core.vectors import Floats
 from ..features.siglip import embed_phrases, siglip_spec
 from ..features.weights import DEFAULT_TEXT_MODEL
 from ..shots.detect import list_shots
 from ..video.batch import Problem, each_video
-from ..video.damage import Stretch
 from ..video.folders import videos_in
 from ..video.source import Video
 from .keyframes import KeyframeExtractor, SiglipKeyframes
@@ -29,11 +29,9 @@ NEARLY_BEST = 0.25  # of a margin: where a concept is present and no keyframe is
 
 
 @dataclass(frozen=True)
-class TimeRange:
+class ScoredSpan(Span):
     """`score` is the highest of a keyframe or a clip in it."""
 
-    start_s: float
-    end_s: float
     score: float
 
 
@@ -48,14 +46,14 @@ class Concept:
     score: float
     present: bool
     times_s: list[float]
-    ranges: list[TimeRange]
+    ranges: list[ScoredSpan]
 
 
 @dataclass(frozen=True)
 class TaggedVideo:
     video: Path
     concepts: list[Concept]
-    damage: list[Stretch] = field(default_factory=list)
+    damage: list[Span] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ def _concept(
     showing = showing & present
     runs = np.flatnonzero(np.diff(showing, prepend=False, append=False)).reshape(-1, 2)
     ranges = [
-        TimeRange(
+        ScoredSpan(
             float(parts["start_s"][first]),
             float(parts["end_s"][end - 1]),
             round(float(scores[first:end].max()), 4),

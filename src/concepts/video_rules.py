@@ -11,7 +11,9 @@ from ..metrics.ranking import Flags, Scores, average_precision, best_threshold, 
 from ..nets.concept_nets import HARD, soft_maximum
 
 SHARPNESS = (4.0, 2.0, HARD)
-TOLERANCE = 0.05  # of AP. A few dozen videos are noisy, so a rule must gain this much to replace the first.
+LEAST_AP_GAIN = (
+    0.05  # of AP. A few dozen videos are noisy, so a rule must gain this much to replace the first.
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ def choose_rule(videos: list[Scores], positive: Flags) -> tuple[Rule, float]:
         np.array([float(soft_maximum(torch.from_numpy(v), sharp)) for v in videos]) for sharp in SHARPNESS
     ]
     best = int(
-        np.argmax([average_precision(each, positive) - TOLERANCE * (n > 0) for n, each in enumerate(pooled)])
+        np.argmax(
+            [average_precision(each, positive) - LEAST_AP_GAIN * (n > 0) for n, each in enumerate(pooled)]
+        )
     )
     platt = LogisticRegression(alpha=0.1).fit(pooled[best][:, None], positive)
     slope, offset = float(platt.coef_[0, 0]), float(platt.intercept_[0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from .relations import CROWD, Relations
+from .links import CROWD, Relations
 
 WHOLE_COVER = 0.95  # copies that each cover this much of one video, and it of them, duplicate each other
 

@@ -5,19 +5,19 @@ from functools import partial
 from pathlib import Path
 
 from ..core.files import Location, Locations, as_paths
+from ..library.comparisons import DEFAULT_MIN_SCORE, Segment
+from ..library.damage import refuse_damage, warn_of_unread
+from ..library.decisions import Decisions, Subject
+from ..library.encoder import Encoder
+from ..library.files import FileFacts, StoredFile
+from ..library.opening import open_library
+from ..library.shortlist import LOOK_ALIKES, Shortlist
+from ..library.store import Description, Store
 from ..video.batch import Failure, Problem, attempt, each_video
 from ..video.folders import videos_in
 from ..video.source import Video
-from .comparisons import DEFAULT_MIN_SCORE, Segment
-from .damage import refuse_damage, warn_of_unread
-from .decisions import Decisions, Subject
-from .encoder import Encoder
-from .files import FileFacts, StoredFile
-from .opening import open_library
-from .pairs import Match
-from .queries import findings_for, nearest_videos
-from .shortlist import LOOK_ALIKES, Shortlist
-from .store import Description, Store
+from .find import Match
+from .lookup import findings_for, nearest_videos
 
 
 @dataclass(frozen=True)

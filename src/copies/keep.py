@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .comparisons import LEAST_GAP_S, Framing
-from .files import FileFacts
+from ..library.comparisons import LEAST_GAP_S, Framing
+from ..library.files import FileFacts
 
 # What a bit is worth in each codec, beside H.264. Codecs that code each frame alone count as it does, since
 # they hold masters.

@@ -35,7 +35,7 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: object) -> str:
-    """`template` is a path within shotlab, such as `reports/templates/summary.html`."""
+    """`template` is a path within shotlab, such as `summary/templates/summary.html`."""
     return _environment().get_template(template).render(values)
 
 

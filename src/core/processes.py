@@ -13,7 +13,7 @@ from .errors import ShotlabError
 from .threads import raise_if_abandoned
 
 IDLE_S = 30  # then a worker ends, so none outlives a parent that was killed
-LOOK_EVERY_S = 0.1
+WAKE_EVERY_S = 0.1
 # One thread each, and no progress bars.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TTY_COMPATIBLE": "0"}
 
@@ -39,7 +39,7 @@ class Workers:
         """Wait for a worker to run it. Several threads may call at once."""
         try:
             running = self._pool.submit(function, *arguments)
-            while not wait([running], LOOK_EVERY_S).done:
+            while not wait([running], WAKE_EVERY_S).done:
                 raise_if_abandoned()
             result: Result = running.result()
         except BrokenExecutor:

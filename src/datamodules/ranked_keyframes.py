@@ -24,7 +24,7 @@ from .loaders import Columns
 from .sources import all_members
 from .spec import DataSpec
 
-VAL_SHARE = 0.2  # of the videos that are not tested
+VAL_VIDEO_SHARE = 0.2  # of the videos that are not tested
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class RankedKeyframes(DataModule):
         return [Member(name, keyframes) for name, keyframes in videos.items()]
 
     def _split(self, videos: list[Member[Any]], root: Path) -> Splits[Member[Any]]:
-        return split_by_fold(videos, self.fold, self.folds, VAL_SHARE, f"videos in {root}")
+        return split_by_fold(videos, self.fold, self.folds, VAL_VIDEO_SHARE, f"videos in {root}")
 
     def read(self) -> DataSpec:
         def identify(video: DescribedVideo) -> list[str]:

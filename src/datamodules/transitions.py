@@ -14,7 +14,7 @@ from ..core.console import track
 from ..core.errors import ShotlabError
 from ..core.splits import Member, Splits, split_by_fold
 from ..nets.transition_numpy import NET_REACH
-from ..shots.cues import CUE_WIDTH
+from ..shots.cues import FRAME_CUE_WIDTH
 from ..shots.cues import VERSION as CUES_VERSION
 from ..shots.detector import all_cues
 from ..synthetic.clips import demo_shot
@@ -31,12 +31,12 @@ from .spec import DataSpec
 
 SHOTS_PER_REEL = 16
 DEMO_REELS = 10
-FOLDS, VAL_SHARE = 5, 0.2  # one fold of the videos is tested, and that share of the rest validates
-WINDOW = 192  # frames scored in a training window
+FOLDS, VAL_REEL_SHARE = 5, 0.2  # one fold of the videos is tested, and that share of the rest validates
+WINDOW_FRAMES = 192  # frames scored in a training window
 
 
 class Reels:
-    """Each reel is (frames + 2 * NET_REACH, CUE_WIDTH + 2): cues, then "is blank" and the label."""
+    """Each reel is (frames + 2 * NET_REACH, FRAME_CUE_WIDTH + 2): cues, then "is blank" and the label."""
 
     def __init__(self, reels: list[Packed]) -> None:
         self.reels = reels
@@ -50,13 +50,13 @@ class Reels:
 
 class ReelWindows:
     def __init__(self, reels: list[Packed]) -> None:
-        self.reels = [reel for reel in reels for _ in range(reel.shape[0] // WINDOW)]
+        self.reels = [reel for reel in reels for _ in range(reel.shape[0] // WINDOW_FRAMES)]
 
     def __len__(self) -> int:
         return len(self.reels)
 
     def __getitem__(self, draw: tuple[int, int]) -> dict[str, Any]:
-        reel, length = self.reels[draw[0]].open(), WINDOW + 2 * NET_REACH
+        reel, length = self.reels[draw[0]].open(), WINDOW_FRAMES + 2 * NET_REACH
         start = draw[1] % (len(reel) - length + 1)
         return unpack(reel[start : start + length])
 
@@ -118,7 +118,8 @@ class Transitions(DataModule):
 
         sources = self.sources
         parts = sources.divide(
-            self._list, lambda videos, root: split_by_fold(videos, 0, FOLDS, VAL_SHARE, f"videos in {root}")
+            self._list,
+            lambda videos, root: split_by_fold(videos, 0, FOLDS, VAL_REEL_SHARE, f"videos in {root}"),
         )
         digests = sources.read_videos((video.item for video in all_members(parts)), check, "Reading videos")
         parts = sources.settle(keep(parts, digests.__contains__), identify, identify)
@@ -133,7 +134,7 @@ class Transitions(DataModule):
             self.splits = Splits(
                 **{name: self._reels(seeds[name], [v.item for v in parts[name]]) for name in seeds}
             )
-        return DataSpec({"cues": [CUE_WIDTH]}, demo=self.demo, **sources.declared())
+        return DataSpec({"cues": [FRAME_CUE_WIDTH]}, demo=self.demo, **sources.declared())
 
     def _reels(self, seeds: range, videos: list[Path]) -> list[Packed]:
         clips = cache(lambda: [_thumbnails(video) for video in videos])

@@ -16,7 +16,7 @@ from ..features.clips import ClipExtractor, SpanS, equal_parts
 from ..features.weights import BackboneSpec, is_video_model
 from ..formats.demo_sets import write_demo_orders
 from ..formats.groups import GROUPS_FILE, find_groups_file, groups_by_pattern, read_groups
-from ..formats.topic_sets import Span, TopicVideo, is_vcdb, read_topic_set
+from ..formats.topic_sets import LabelledSpan, TopicVideo, is_vcdb, read_topic_set
 from ..video.folders import find_videos
 from ..video.footage import PictureFootage, VideoFootage
 from ..video.source import Video
@@ -256,7 +256,7 @@ def _content(video: ClippedVideo) -> object:
 
 
 def cut(
-    spans: tuple[Span, ...], duration_s: float, shortest_s: float, longest_s: float
+    spans: tuple[LabelledSpan, ...], duration_s: float, shortest_s: float, longest_s: float
 ) -> tuple[list[SpanS], int]:
     """The union of one video's ranges in equal parts, and the number of parts that are too short to keep."""
     merged: list[list[float]] = []

@@ -20,11 +20,11 @@ from ..features.layer_maxima import LayerMaxima, Maxima
 from ..features.views import WHOLE, view_size
 from ..features.weights import BackboneSpec
 from ..formats.demo_sets import write_demo_copies
-from ..formats.vcdb import CopiedPair, CopySet, Range, check_within, read_reviews, read_vcdb
+from ..formats.vcdb import CopiedPair, CopySet, VideoSpan, check_within, read_reviews, read_vcdb
 from ..synthetic.edits import edit_clip
 from ..video.folders import find_videos
 from ..video.proxies import proxy_of
-from ..video.sampling import RATE
+from ..video.sampling import SAMPLES_PER_S
 from ..video.source import Video
 from .base import DataModule, Roots
 from .sources import all_members, keep
@@ -81,7 +81,7 @@ class Pairs:
     `other_moments` they are short, and a third shows another moment of the first one's video.
     """
 
-    ranges: list[tuple[Range, Range | None]]
+    ranges: list[tuple[VideoSpan, VideoSpan | None]]
     footage: dict[Path, Footage]
     proxies: dict[Path, Path]
     frames: int
@@ -108,7 +108,7 @@ class Pairs:
                 )
                 clips.append(edit_clip(frames, random))
             else:
-                samples = spread(start_s, end_s, self.frames, RATE, random.random())
+                samples = spread(start_s, end_s, self.frames, SAMPLES_PER_S, random.random())
                 clips.append(self.footage[side.video].maxima.open().take(samples, axis=0, mode="clip"))
         return {"frames" if self.proxies else "maxima": np.stack(clips), "topic": self.footage[a.video].topic}
 
@@ -255,9 +255,11 @@ class VCDBTriplets(DataModule):
 
     def _training_pairs(self) -> Pairs:
         videos = set(self.videos.train)
-        ranges: list[tuple[Range, Range | None]] = [(p.a, p.b) for p in self.pairs if p.a.video in videos]
+        ranges: list[tuple[VideoSpan, VideoSpan | None]] = [
+            (p.a, p.b) for p in self.pairs if p.a.video in videos
+        ]
         unpaired = self._unpaired(self.videos.train)
-        ranges += [(Range(video, 0, self.footage[video].duration_s), None) for video in unpaired]
+        ranges += [(VideoSpan(0, self.footage[video].duration_s, video), None) for video in unpaired]
         proxies = {}
         if self.augment or unpaired:
             proxies = self.sources.read_videos(self.videos.train, proxy_of, "Proxies")

@@ -66,7 +66,7 @@ def read_clip(
 ) -> Frames:
     """(count, height, width, 3) from a small proxy, without borders."""
     start_cuda_before_decord()
-    frames = proxies.read_proxy(proxy, spread(start_s, end_s, count, proxies.RATE, phase))
+    frames = proxies.read_proxy(proxy, spread(start_s, end_s, count, proxies.PROXY_FPS, phase))
     return _resized(content_box(frames).cut(frames), size)
 
 

@@ -10,14 +10,17 @@ from ..core.vectors import Values
 from ..video.frames import Picture
 
 VERSION = 1
-LEAST_PIXELS, LEAST_SIDE = 260, 7  # of a cut-out as it is shown; anything correlates with a smaller one
+LEAST_PIXELS, LEAST_CUT_OUT_SIDE = (
+    260,
+    7,
+)  # of a cut-out as it is shown; anything correlates with a smaller one
 STEP_PIXELS = 2.6  # by which the longer side grows from the smallest size to the next
 FINER_STEPS = (0.06, 0.03, 0.015, 0.005)  # each is tried both ways, from the best size so far
 ROUGH_PIXELS = 500  # a larger size is first sought in a picture that has been halved
 LOOKED_AT_AGAIN = 3  # of the sizes, each at its best place
 ROUGH_CORRELATION = 0.4
-MARGIN = 4
-FINE_BLUR, COARSE_BLUR = 0.6, 2.0  # in pixels; the difference of the two is a picture's detail
+CUT_OUT_MARGIN = 4
+CUT_OUT_BLUR, COARSE_BLUR = 0.6, 2.0  # in pixels; the difference of the two is a picture's detail
 FAINT_PATTERN = 1.0  # in levels
 CHANCE = 4.5  # over the root of a cut-out's pixels: what a small one gains from being tried in many places
 
@@ -33,7 +36,9 @@ class CutOut:
     def __init__(self, picture: Picture) -> None:
         self.grey = _grey(picture)
         self.shape = picture.shape[0] / picture.shape[1]
-        self.narrowest = max(np.sqrt(LEAST_PIXELS / self.shape), LEAST_SIDE, LEAST_SIDE / self.shape)
+        self.narrowest = max(
+            np.sqrt(LEAST_PIXELS / self.shape), LEAST_CUT_OUT_SIDE, LEAST_CUT_OUT_SIDE / self.shape
+        )
         self.size_step = 1 + STEP_PIXELS / (self.narrowest * max(self.shape, 1))
         self._detail_at = cache(self._scaled_detail)
 
@@ -41,7 +46,7 @@ class CutOut:
         """The best correlation, minus a penalty for a small size. It is 0 where nothing comes near."""
         levels = [_grey(picture)]
         widest = min(picture.shape[1], picture.shape[0] / self.shape)
-        while min(levels[-1].shape) >= 4 * LEAST_SIDE:
+        while min(levels[-1].shape) >= 4 * LEAST_CUT_OUT_SIDE:
             levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         details = [_detail(level) for level in levels]
         sizes = int(np.log(widest / self.narrowest) / np.log(self.size_step)) + 1
@@ -66,11 +71,15 @@ class CutOut:
         return _Place(correlation, width, middle)
 
     def _is_large(self, width: float) -> bool:
-        return width**2 * self.shape > ROUGH_PIXELS and min(width, width * self.shape) >= 2 * LEAST_SIDE
+        return (
+            width**2 * self.shape > ROUGH_PIXELS and min(width, width * self.shape) >= 2 * LEAST_CUT_OUT_SIDE
+        )
 
     def _evidence_at(self, detail: Values, place: _Place) -> float:
         """Slopes across and slopes down must both agree, since one long edge would correlate with any other."""
-        reach = [side * self.size_step / 2 + MARGIN for side in (place.width, place.width * self.shape)]
+        reach = [
+            side * self.size_step / 2 + CUT_OUT_MARGIN for side in (place.width, place.width * self.shape)
+        ]
         columns, rows = (
             slice(max(int(middle - half), 0), int(middle + half))
             for middle, half in zip(place.middle, reach, strict=True)
@@ -96,7 +105,9 @@ def _grey(picture: Picture) -> Values:
 
 def _detail(grey: Values) -> Values:
     """A faint fixed pattern is added, so that a flat part correlates with nothing."""
-    detail: Values = cv2.GaussianBlur(grey, (0, 0), FINE_BLUR) - cv2.GaussianBlur(grey, (0, 0), COARSE_BLUR)
+    detail: Values = cv2.GaussianBlur(grey, (0, 0), CUT_OUT_BLUR) - cv2.GaussianBlur(
+        grey, (0, 0), COARSE_BLUR
+    )
     detail[::2, ::2] += FAINT_PATTERN
     return detail
 

@@ -13,15 +13,15 @@ from ..core.cache.archives import Arrays
 from ..video.frames import Frame, Picture
 from ..video.pictures import from_jpeg, to_jpeg
 from ..video.reader import Fidelity
-from ..video.sampling import RATE, SampleStream
+from ..video.sampling import SAMPLES_PER_S, SampleStream
 from ..video.source import Video
 from .views import SOURCE_SIDE
 
 VERSION = 2
-SIDE, QUALITY = 296, 70
-GLIMPSE = (24, 14)
+KEY_STILL_SIDE, KEY_STILL_QUALITY = 296, 70
+COMPARED_SIZE = (24, 14)
 # Mean changes of a glimpse, in levels: from one sample to the next, and since the last still.
-CUT, DRIFT = 12, 8
+CUT_DIFFERENCE, DRIFT = 12, 8
 SUDDEN = 2  # a cut changes the picture this many times as much as the step before did
 UNRELATED = 0.3  # a correlation, which shows a cut amid fast motion too
 SHORTEST_S, DRIFT_EVERY_S, LONGEST_S = 2, 4, 60
@@ -56,25 +56,27 @@ class StillChooser:
     def __init__(self) -> None:
         self._samples: list[int] = []
         self._jpegs: list[bytes] = []
-        self._previous = self._kept = np.zeros((*GLIMPSE[::-1], 3), np.uint8)
+        self._previous = self._kept = np.zeros((*COMPARED_SIZE[::-1], 3), np.uint8)
         self._change = 0.0
 
     def sample(self, frame: Frame) -> Picture:
         """Returns the small picture that it judges a sampled frame by, which features are made of too."""
         picture = frame.fitted(SOURCE_SIDE)
         # Averaging is quick only by a whole factor.
-        rough = cv2.resize(picture, (4 * GLIMPSE[0], 4 * GLIMPSE[1]))
-        glimpse = cv2.resize(rough, GLIMPSE, interpolation=cv2.INTER_AREA)
+        rough = cv2.resize(picture, (4 * COMPARED_SIZE[0], 4 * COMPARED_SIZE[1]))
+        glimpse = cv2.resize(rough, COMPARED_SIZE, interpolation=cv2.INTER_AREA)
         change, drift = (
             cv2.norm(glimpse, each, cv2.NORM_L1) / glimpse.size for each in (self._previous, self._kept)
         )
-        sample = max(int(np.ceil(frame.time_s * RATE - 0.5)), 0)
-        waited_s = (sample - self._samples[-1]) / RATE if self._samples else LONGEST_S
+        sample = max(int(np.ceil(frame.time_s * SAMPLES_PER_S - 0.5)), 0)
+        waited_s = (sample - self._samples[-1]) / SAMPLES_PER_S if self._samples else LONGEST_S
         is_other = cv2.matchTemplate(glimpse, self._previous, cv2.TM_CCOEFF_NORMED)[0, 0] < UNRELATED
-        is_cut = change > CUT and (change > SUDDEN * self._change or (is_other and waited_s >= SHORTEST_S))
+        is_cut = change > CUT_DIFFERENCE and (
+            change > SUDDEN * self._change or (is_other and waited_s >= SHORTEST_S)
+        )
         if is_cut or waited_s >= (DRIFT_EVERY_S if drift > DRIFT else LONGEST_S):
             self._samples.append(sample)
-            self._jpegs.append(to_jpeg(frame.fitted(SIDE), QUALITY))
+            self._jpegs.append(to_jpeg(frame.fitted(KEY_STILL_SIDE), KEY_STILL_QUALITY))
             self._kept = glimpse
         self._previous, self._change = glimpse, change
         return picture

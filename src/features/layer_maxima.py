@@ -14,7 +14,7 @@ from ..video.frames import Picture
 from ..video.info import VideoInfo
 from ..video.pictures import pictures_digest
 from ..video.reader import Fidelity
-from ..video.sampling import RATE, SampleStream
+from ..video.sampling import SAMPLES_PER_S, SampleStream
 from ..video.source import Video
 from . import key_stills, probes
 from .extractor import Extractor
@@ -45,7 +45,7 @@ class LayerMaxima(Extractor):
     name = "layer maxima"
 
     def upstream(self) -> object:
-        return scan.VERSION, Fidelity.FINE, RATE, SOURCE_SIDE, probes.VERSION, key_stills.VERSION
+        return scan.VERSION, Fidelity.FINE, SAMPLES_PER_S, SOURCE_SIDE, probes.VERSION, key_stills.VERSION
 
     def of_video(self, video: Video) -> SampledVideo:
         arrays = self.cached(video.digest, lambda: self._describe_video(video))

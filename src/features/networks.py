@@ -22,12 +22,13 @@ from .backbones import (
     load_transformer,
     loading,
 )
+from .batching import Job, Outputs, Pictures, Runner
 from .devices import device_name
-from .regions import REGION_CORNERS, REGION_SIDE
-from .runners import Job, Outputs, Pictures, Runner
 from .weights import BackboneSpec
 
 LAYERS = 3  # the deepest maps, whose maxima describe a frame
+REGION_SIDE = 0.6  # of the picture's
+REGION_CORNERS = [(left, top) for top in (0, 1 - REGION_SIDE) for left in (0, 1 - REGION_SIDE)]
 BATCH_SIZES: dict[Job, tuple[int, int]] = {  # on a CPU, and on a GPU
     "pooling": (24, 128),
     "maps": (24, 128),

@@ -10,7 +10,7 @@ from ..video.frames import Picture
 from .runners import load_runner
 from .weights import model_settings
 
-LIKELY = 0.5
+LEAST_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def class_names(detector: str) -> dict[int, str]:
 
 
 def detect_objects(
-    detector: str, pictures: Iterable[Picture], least_score: float = LIKELY
+    detector: str, pictures: Iterable[Picture], least_score: float = LEAST_CONFIDENCE
 ) -> Iterator[Detections]:
     runner, classes = load_runner("detection", detector), class_names(detector)
     names = list(classes.values())

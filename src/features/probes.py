@@ -18,15 +18,15 @@ from ..video.frames import Picture
 VERSION = 2
 EVERY = 16  # samples; fewer at a video's end get no probe of their own
 UPSIDE_DOWN_EVERY = 2  # windows
-WHOLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
-MIDDLE = (0.5 + 0.55 * (WHOLE - 0.5)).astype(np.float32)
+WHOLE_WINDOW = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
+MIDDLE_WINDOW = (0.5 + 0.55 * (WHOLE_WINDOW - 0.5)).astype(np.float32)
 WITHIN_THE_RIM = 0.96  # of a window's sides: one dark line of a screen's rim changes the features much
-SMALLEST, LARGEST = 0.04, 0.7  # a window's share of the frame
+SMALLEST_INSET, LARGEST_INSET = 0.04, 0.7  # a window's share of the frame
 SMALLEST_SCREEN, LARGEST_IN_A_CORNER = 0.08, 0.3
-NARROWEST, WIDEST = 0.45, 2.5  # its width over its height
+NARROWEST_INSET, WIDEST_INSET = 0.45, 2.5  # its width over its height
 
-FRAMES_COMPARED, LINES_TRIED, SHORTEST_LINE = 3, 7, 21  # the last in pixels
-EDGE_FLOOR, EDGE_CONTRAST = 3, 1.5
+INSET_FRAMES, INSET_LINES, SHORTEST_LINE = 3, 7, 21  # the last in pixels
+INSET_FLOOR, INSET_CONTRAST = 3, 1.5
 LEAST_SUPPORT = 0.6  # of each side of an inset
 
 SCREEN_LEVELS = (35, 70, 110)  # of 255; a screen's rim is darker than one of them
@@ -49,11 +49,11 @@ def probes_of(run: Sequence[Picture], first: int) -> Iterator[Probe]:
     picture, sample = run[len(run) // 2], first + len(run) // 2
     if min(picture.shape[:2]) < 2 * SHORTEST_LINE:
         return
-    around = [run[round(n)] for n in np.linspace(len(run) // 4, len(run) * 3 // 4, FRAMES_COMPARED)]
+    around = [run[round(n)] for n in np.linspace(len(run) // 4, len(run) * 3 // 4, INSET_FRAMES)]
     window = _window(picture, around)
     yield Probe(sample, window, _cut(picture, window))
     if first // EVERY % UPSIDE_DOWN_EVERY == 0:
-        yield Probe(sample, WHOLE, picture[::-1, ::-1])
+        yield Probe(sample, WHOLE_WINDOW, picture[::-1, ::-1])
 
 
 def _window(picture: Picture, around: Sequence[Picture]) -> Values:
@@ -62,14 +62,14 @@ def _window(picture: Picture, around: Sequence[Picture]) -> Values:
         inset is not None and inset.min() > 0 and inset.max() < 1
     ):  # a box on the frame's own sides is less sure
         return inset
-    return next((each for each in (_screen(picture), inset) if each is not None), MIDDLE)
+    return next((each for each in (_screen(picture), inset) if each is not None), MIDDLE_WINDOW)
 
 
 def _cut(picture: Picture, window: Values) -> Picture:
     inner = window.mean(0) + WITHIN_THE_RIM * (window - window.mean(0))
     corners = (inner * picture.shape[1::-1]).astype(np.float32)
     size = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).round().astype(int)
-    upright = cv2.getPerspectiveTransform(corners, (WHOLE * size).astype(np.float32))
+    upright = cv2.getPerspectiveTransform(corners, (WHOLE_WINDOW * size).astype(np.float32))
     cut: Picture = cv2.warpPerspective(picture, upright, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
     return cut
 
@@ -93,18 +93,18 @@ def _inset(frames: Sequence[Picture]) -> Values | None:
         return None
     across, down = np.unravel_index(fits.argmax(), fits.shape)
     corner, size = (left[down], top[across, 0]), (width[down], height[across, 0])
-    window: Values = ((corner + WHOLE * size) / grey.shape[:0:-1]).astype(np.float32)
+    window: Values = ((corner + WHOLE_WINDOW * size) / grey.shape[:0:-1]).astype(np.float32)
     return window
 
 
 def _straight_edges(grey: NDArray[np.int16]) -> tuple[list[int], NDArray[np.int64]]:
     """The rows with the longest edge above them, and for every row the running count of its edge's pixels."""
     steps = np.pad(np.abs(grey[:, 2:] - grey[:, :-2]).sum(0) / len(grey), ((4, 5), (0, 0)), mode="edge")
-    edges = steps[3:-3] > EDGE_CONTRAST * np.maximum(steps[:-6], steps[6:]) + EDGE_FLOOR
+    edges = steps[3:-3] > INSET_CONTRAST * np.maximum(steps[:-6], steps[6:]) + INSET_FLOOR
     edges[[0, -1]] = True
     longest = cv2.blur(edges.astype(np.float32), (SHORTEST_LINE, 1)).max(1) + edges.mean(1)
     rows: list[int] = []
-    for _ in range(LINES_TRIED + 2):
+    for _ in range(INSET_LINES + 2):
         rows.append(int(longest.argmax()))
         longest[max(rows[-1] - 2, 0) : rows[-1] + 3] = -1
     return sorted(set(rows)), np.pad(edges.cumsum(1), ((0, 0), (1, 0)))
@@ -148,4 +148,9 @@ def _screen(picture: Picture) -> Values | None:
 def _is_window(
     share: NDArray[np.floating] | float, aspect: NDArray[np.floating] | float
 ) -> NDArray[np.bool_]:
-    return np.asarray((share >= SMALLEST) & (share <= LARGEST) & (aspect >= NARROWEST) & (aspect <= WIDEST))
+    return np.asarray(
+        (share >= SMALLEST_INSET)
+        & (share <= LARGEST_INSET)
+        & (aspect >= NARROWEST_INSET)
+        & (aspect <= WIDEST_INSET)
+    )

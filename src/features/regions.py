@@ -12,8 +12,6 @@ from .runners import load_runner
 from .weights import DINO_MODEL, model_key, model_settings
 
 VERSION = 1
-REGION_SIDE = 0.6  # of the picture's
-REGION_CORNERS = [(left, top) for top in (0, 1 - REGION_SIDE) for left in (0, 1 - REGION_SIDE)]
 FRAME_PATCHES = 252
 # An example is seen at several sizes, since the thing may have any in a frame.
 EXAMPLE_PATCHES = (25, 81, 196)

@@ -14,7 +14,8 @@ from ..core.cache.archives import Arrays, cached
 from ..core.errors import ModelError
 from ..core.vectors import Values, unit
 from ..video.frames import Picture
-from .runners import WEIGHTS_FILE, Outputs, graph_session, has_graph, load_runner
+from .batching import Outputs
+from .runners import WEIGHTS_FILE, graph_session, has_graph, load_runner
 from .weights import DEFAULT_SIZE, BackboneSpec, model_folder, model_key, model_settings
 
 # SigLIP's own odds are those of a picture's exact caption among thousands. A phrase that merely fits gets

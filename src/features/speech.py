@@ -29,7 +29,7 @@ SPEECH_FROM = 0.3
 QUIETEST = 0.2
 # In windows of 32 ms.
 ONSET = 2  # the net notices a word a little after its start
-BLOCK, PAUSES_WITHIN, LEAST_PAUSES = 256, 512, 8
+WINDOWS_AT_ONCE, PAUSES_WITHIN, LEAST_PAUSES = 256, 512, 8
 BACKGROUND_SOUNDS, SPEECH_SOUNDS, ROUNDS = 16, 16, 30
 TINY = 1e-12
 SEPARATION = 1  # a version, for cache keys
@@ -69,10 +69,12 @@ def separate(spectrum: Spectrum, speaking: NDArray[np.float16]) -> tuple[Spectru
     spoken = sliding_window_view(padded, ONSET + 2).max(1)
     speech, background = np.full_like(spectrum, SILENCE_DB), spectrum.copy()
     pauses = np.flatnonzero(~spoken)
-    for start in range(0, len(spectrum), BLOCK):
-        if not len(windows := start + np.flatnonzero(spoken[start : start + BLOCK])):
+    for start in range(0, len(spectrum), WINDOWS_AT_ONCE):
+        if not len(windows := start + np.flatnonzero(spoken[start : start + WINDOWS_AT_ONCE])):
             continue
-        near = pauses[slice(*pauses.searchsorted([start - PAUSES_WITHIN, start + BLOCK + PAUSES_WITHIN]))]
+        near = pauses[
+            slice(*pauses.searchsorted([start - PAUSES_WITHIN, start + WINDOWS_AT_ONCE + PAUSES_WITHIN]))
+        ]
         share = _speech_share(_amplitudes(spectrum[windows]), _amplitudes(spectrum[near]))
         speech[windows] = _turned_down(spectrum[windows], share)
         background[windows] = _turned_down(spectrum[windows], 1 - share)

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.cache.entries import Entry
 from ..core.cache.packing import Packed, pack_rows
 from ..video.borders import Frames
-from ..video.proxies import ENCODING, RATE, read_proxy
+from ..video.proxies import ENCODING, PROXY_FPS, read_proxy
 from ..video.writer import write_video
 from .devices import start_cuda_before_decord
 
@@ -47,7 +47,7 @@ class CompressedClips:
         options = CLIP_ENCODING | {"g": str(frames)}
 
         def write(path: Path) -> None:
-            write_video(path, chain.from_iterable(decode()), RATE, **options)
+            write_video(path, chain.from_iterable(decode()), PROXY_FPS, **options)
 
         return cls(Entry("proxies", (key, options), ".mp4").leased(write), frames)
 

@@ -19,7 +19,7 @@ LONGEST_RUN = 24
 PORTRAIT_BELOW = 0.85
 BLANK_DETAIL = 3  # of 255
 BRIGHT_ENOUGH = 160  # of 255: a frame whose highlights are darker is brightened to this
-MOST_GAIN = 6.0
+MOST_BRIGHTENING = 6.0
 RIM = 4  # pixels
 NEW_LAYOUT = 20  # of 255: a sudden change of the rim by this much starts a new run
 
@@ -62,7 +62,7 @@ def views_of(picture: Picture, side: int) -> dict[int, Picture]:
     curvature = max(np.abs(np.diff(small, 2, axis=axis)[2:-2, 2:-2]).max() for axis in (0, 1))
     if curvature <= BLANK_DETAIL:
         return {}
-    if (gain := min(BRIGHT_ENOUGH / small.max(), MOST_GAIN)) > 1:
+    if (gain := min(BRIGHT_ENOUGH / small.max(), MOST_BRIGHTENING)) > 1:
         whole = cv2.LUT(whole, (np.arange(256) * gain).clip(max=255).astype(np.uint8))
     if landscape:
         return {WHOLE: whole}

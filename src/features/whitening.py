@@ -27,7 +27,7 @@ from .views import WHOLE, view_size
 from .weights import BackboneSpec, weights_digest
 
 PICTURES, WIDTH = 4000, 256
-BLOCK = 1024  # rows at a time, so that a long video needs no second copy of its maxima
+ROWS_AT_ONCE = 1024  # rows at a time, so that a long video needs no second copy of its maxima
 SHRINKAGE = 0.15  # of the edits' mean variance, added in every direction
 FLATTENING = 0.1  # the power of a direction's variance by which it is divided
 
@@ -45,8 +45,8 @@ class Whitening:
         """(..., maxima) -> unit vectors (..., WIDTH). Zero rows stay zero."""
         present, matrix = np.nonzero(maxima.any(-1)), self._wide_matrix
         vectors = np.zeros((*maxima.shape[:-1], matrix.shape[1]), np.float32)
-        for start in range(0, len(present[0]), BLOCK):
-            rows = tuple(axis[start : start + BLOCK] for axis in present)
+        for start in range(0, len(present[0]), ROWS_AT_ONCE):
+            rows = tuple(axis[start : start + ROWS_AT_ONCE] for axis in present)
             vectors[rows] = unit((maxima[rows].astype(np.float32) - self.mean) @ matrix)
         return vectors
 

@@ -16,7 +16,7 @@ from .labels import read_numbers
 from .shot_lists import shot_edges
 
 FILES = ("shots.txt", "scenes.txt", "features.npz")
-FPS = 25
+BBC_FPS = 25
 
 
 def _episodes(root: Path) -> list[Path]:
@@ -42,7 +42,7 @@ def _read_episode(folder: Path, wanted: Wanted) -> Film:
         for name in wanted.choose(list(arrays), path)
     }
     labels = read_scene_starts(folder / "scenes.txt", shots) if wanted.labels else no_labels(shots)
-    return Film(folder.name, folder, edges, labels, wanted.fps or FPS, features)
+    return Film(folder.name, folder, edges, labels, wanted.fps or BBC_FPS, features)
 
 
 def read_scene_starts(path: Path, shots: int) -> NDArray[np.int64]:

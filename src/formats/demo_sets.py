@@ -82,7 +82,7 @@ def write_demo_motions(root: Path, clips: Mapping[str, int], first_seed: int = 0
     directions = [direction for direction, count in clips.items() for _ in range(count)]
     for seed, direction in enumerate(directions, first_seed):
         write_video(
-            root / direction / f"{seed}.mp4", motions.moving_box(seed, direction, **look), motions.RATE
+            root / direction / f"{seed}.mp4", motions.moving_box(seed, direction, **look), motions.MOTION_FPS
         )
 
 

@@ -19,7 +19,7 @@ from .labels import read_numbers
 from .shot_features import missing_shot_files, pack_features
 from .shot_lists import shot_edges
 
-FPS = 23.976
+MOVIENET_FPS = 23.976
 SPLIT_FILE = "meta/split318.json"
 PACKED_MODALITIES = ("place", "cast", "action", "audio")
 PACKED_LABELS, PACKED_ENDS = "scene_transition_boundary_ground_truth", "shot_end_frame"
@@ -92,7 +92,7 @@ def frame_rates(root: Path, wanted: Wanted) -> Callable[[str], float]:
     rates = _optional(root, "fps.json") or {}
 
     def rate_of(film: str) -> float:
-        fps = rates.get(film, FPS if wanted.fps is None else wanted.fps)
+        fps = rates.get(film, MOVIENET_FPS if wanted.fps is None else wanted.fps)
         if not isinstance(fps, int | float) or not 0 < fps < np.inf:
             raise ShotlabError(f"{root}: the frame rate of {film} is {fps!r}. Give a positive number.")
         return fps

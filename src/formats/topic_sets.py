@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from ..core.errors import ShotlabError
 from ..core.files import folded, read_lines
+from ..core.spans import Span
 from ..core.splits import SPLITS, Member
 from ..video.folders import find_videos
 from ..video.pictures import PICTURE_SUFFIXES
@@ -21,11 +22,9 @@ CLASS_FILES = ("category.txt", "categories.txt", "classes.txt")
 
 
 @dataclass(frozen=True)
-class Span:
+class LabelledSpan(Span):
     """`place` is the line that gave it, if one did."""
 
-    start_s: float = 0
-    end_s: float = inf
     place: Place | None = None
 
 
@@ -35,7 +34,7 @@ class TopicVideo:
 
     path: Path
     topic: str
-    spans: tuple[Span, ...] = (Span(),)
+    spans: tuple[LabelledSpan, ...] = (LabelledSpan(0, inf),)
     frames: int | None = None
 
     def pictures(self) -> list[Path]:
@@ -83,7 +82,7 @@ def _read_vcdb(root: Path) -> TopicSet:
     copies, spans = read_vcdb(root), defaultdict(list)
     for pair in copies.pairs:
         for side in (pair.a, pair.b):
-            spans[side.video].append(Span(side.start_s, side.end_s, pair.place))
+            spans[side.video].append(LabelledSpan(side.start_s, side.end_s, pair.place))
     videos = [
         Member(f"{topic}/{video.name}", TopicVideo(video, topic, tuple(spans[video])))
         for topic, videos in copies.topics.items()

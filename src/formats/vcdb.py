@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..core.errors import ShotlabError
 from ..core.files import folded
+from ..core.spans import Span
 from ..video.folders import SUFFIXES, find_videos
 from .labels import TIME, Place, read_fields, read_table
 
@@ -15,18 +16,16 @@ LABEL_COLUMNS = ("kind", "decision", "a", "b", *TIME_COLUMNS, "score")
 
 
 @dataclass(frozen=True)
-class Range:
+class VideoSpan(Span):
     video: Path
-    start_s: float
-    end_s: float
 
 
 @dataclass(frozen=True)
 class CopiedPair:
     """Both ranges may lie in one video: VCDB has 528 such lines."""
 
-    a: Range
-    b: Range
+    a: VideoSpan
+    b: VideoSpan
     place: Place
 
 
@@ -88,7 +87,7 @@ def _pair(place: Place, videos: list[Path], times: list[str]) -> CopiedPair:
         if end_s < start_s:
             raise place.error(f"the range {start} to {end} of {video.name} is reversed. Correct it.")
         # VCDB's times are whole seconds, so equal ends stand for that second.
-        ranges.append(Range(video.resolve(), start_s, end_s if end_s > start_s else start_s + 1))
+        ranges.append(VideoSpan(start_s, end_s if end_s > start_s else start_s + 1, video.resolve()))
     return CopiedPair(ranges[0], ranges[1], place)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -93,6 +93,10 @@ class Task(LightningModule):
         return Card(
             self.task, described | arguments, spec.extractor, spec.demo, list(spec.classes), list(spec.seen)
         )
+
+    def carries_over(self) -> str | None:
+        """Say why the net also works on another extractor's features, if it does."""
+        return None
 
     def net_arguments(self, spec: DataSpec, kind: Maker) -> dict[str, Any]:
         """Those that follow from the data."""
@@ -211,12 +215,11 @@ class Task(LightningModule):
         return tensor.float() if tensor.is_floating_point() else tensor.long()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["shotlab"] = asdict(self.card)
+        checkpoint["shotlab"] = self.card.record()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Every weight of the net must be there. The loss may be another, and then keeps its own state."""
-        learned = {key: checkpoint["shotlab"].get(key) for key in ("centre", "usual_lead", "least_lead")}
-        self.card = replace(self.card, **learned)  # they belong to these weights
+        self.card = replace(self.card, calibration=Card.from_record(checkpoint["shotlab"]).calibration)
         saved = checkpoint["state_dict"]
         of_loss = {k: saved.get(k, v) for k, v in self.state_dict().items() if not k.startswith(NET_PREFIX)}
         checkpoint["state_dict"] = {k: v for k, v in saved.items() if k.startswith(NET_PREFIX)} | of_loss

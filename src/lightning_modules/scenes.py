@@ -19,7 +19,7 @@ from ..metrics.ranking import best_threshold
 from ..metrics.scenes import SceneMetrics
 from ..nets.boundary_net import BoundaryNet
 from ..nets.registry import Maker
-from ..scenes.cues import CUE_WIDTH
+from ..scenes.cues import BOUNDARY_CUE_WIDTH
 from ..scenes.net_input import as_trained, cached_cues, durations_of, rows_around
 from .base import Batch, Loss, NetSource, Task
 from .losses import boundary_loss
@@ -91,10 +91,15 @@ class SceneTask(Task):
 
     def net_arguments(self, spec: DataSpec, kind: Maker) -> dict[str, Any]:
         if getattr(kind, "reads", None) == "cues":
-            return {"shapes": {"cues": [CUE_WIDTH]}}
+            # Cues are only ever added at the end, and a net reads as many as there were when it was made.
+            trained = self.card.net["shapes"].get("cues") if hasattr(self, "card") else None
+            return {"shapes": {"cues": min(trained or [BOUNDARY_CUE_WIDTH], [BOUNDARY_CUE_WIDTH])}}
         if not spec.shapes:
             raise ShotlabError("The sets share no features of one width. Use model=scenes, which needs none.")
         return {"shapes": spec.shapes}
+
+    def carries_over(self) -> str | None:
+        return "It reads cues, which carry over." if self.net.reads == "cues" else None
 
     def configure_losses(self) -> Loss:
         return partial(boundary_loss, class_weights=self.hparams["class_weights"])

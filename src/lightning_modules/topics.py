@@ -126,7 +126,7 @@ class TopicTask(Task):
         known, _ = self.metric.preds_and_target(rows)
         least_lead = least_lead_of(self.tensor(known), by_looks) if len(known) else None
         centre = rows["embedding"].mean(0).tolist()
-        self.card = replace(self.card, centre=centre, usual_lead=None, least_lead=least_lead)
+        self.card = replace(self.card, calibration={"centre": centre, "least_lead": least_lead})
         return rows
 
     def _mix_streams(self, net: MotionTRN) -> bool:
@@ -148,7 +148,7 @@ class TopicTask(Task):
 
     def predict_step(self, batch: Batch) -> dict[str, Any]:
         logits, embedding = self._outputs(batch)
-        score, topic = class_scores(logits, self.card.usual_lead, self.card.least_lead)[0].max(1)
+        score, topic = class_scores(logits, self.card.calibration)[0].max(1)
         where = {"video": batch.get("name", batch["video"])} | {
             k: batch[k] for k in ("start_s", "end_s") if k in batch
         }

@@ -2,9 +2,9 @@
 
 import zipfile
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,9 @@ from ..core.errors import ShotlabError, one_line
 from ..core.imports import import_path
 from .registry import NETS, build_net
 
-FORMAT = 3  # format 2 has no `least_lead`, and format 1 no `classes`, `seen`, `centre` or `usual_lead` either
+CHECKPOINT_FORMAT = (
+    3  # format 1 has no `classes` or `seen`, and each format has other entries of `calibration`
+)
 NET_PREFIX = "net."
 
 
@@ -28,9 +30,7 @@ class Card:
         demo: whether it was trained on generated demo data.
         classes: the names of what it predicts, where the task has any.
         seen: digests of the films or videos that it was trained or validated on.
-        centre: for a net that gives embeddings, their mean on the validation data.
-        least_lead: for a net that classifies clips, `clip_net.least_lead_of` the validation data.
-        usual_lead: the median lead there, which format 2 has in its place.
+        calibration: what its task measured on the validation data, for applying the net.
     """
 
     task: str
@@ -39,10 +39,18 @@ class Card:
     demo: bool = False
     classes: list[str] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)
-    centre: list[float] | None = None
-    usual_lead: float | None = None
-    least_lead: float | None = None
-    format: int = FORMAT
+    calibration: dict[str, Any] = field(default_factory=dict)
+    format: int = CHECKPOINT_FORMAT
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        own = {each.name: record[each.name] for each in fields(cls) if each.name in record}
+        return cls(**own, calibration={key: value for key, value in record.items() if key not in own})
+
+    def record(self) -> dict[str, Any]:
+        """The card as a checkpoint holds it, with the calibration's entries among its own."""
+        record = asdict(self)
+        return {**record.pop("calibration"), **record}
 
     def class_name(self, number: int) -> str:
         return self.classes[number] if self.classes else f"class {number}"
@@ -116,8 +124,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 raise zipfile.BadZipFile
         content = torch.load(path, map_location="cpu", weights_only=True)
         version = int(content["shotlab"]["format"])
-        if version <= FORMAT:
-            card = Card(**content["shotlab"])
+        if version <= CHECKPOINT_FORMAT:
+            card = Card.from_record(content["shotlab"])
             if not isinstance(card.net["name"], str):
                 raise TypeError
             weights = {

@@ -79,17 +79,18 @@ def least_lead_of(logits: Tensor, by_looks: bool) -> float:
     return sure_lead / math.sqrt(EVEN)  # `class_scores` then gives labels from `sure_lead` on
 
 
-def class_scores(logits: Tensor, usual_lead: float | None, least_lead: float | None) -> tuple[Tensor, Tensor]:
+def class_scores(logits: Tensor, calibration: Mapping[str, Any]) -> tuple[Tensor, Tensor]:
     """Each class's score (clips, classes), and whether the clip is given that label.
 
     A softmax alone gives footage of no known class to the nearest one, and with confidence. So a clip that leads
     by much less than `least_lead` gets lower scores, and no label. Any other gets its likeliest class.
 
     Args:
-        usual_lead: of a checkpoint of format 2. Its labels are the classes that score a half or more.
+        calibration: a card's, with `least_lead`. Format 2 has the median, `usual_lead`, in its place, and its
+            labels are the classes that score a half or more.
     """
-    logits = logits.float()
-    reference = usual_lead or least_lead
+    logits, least_lead = logits.float(), calibration.get("least_lead")
+    reference = calibration.get("usual_lead") or least_lead
     likeness = (
         (leads(logits) / reference).clamp(max=1).square() if reference else logits.new_ones(len(logits))
     )

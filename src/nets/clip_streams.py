@@ -17,7 +17,7 @@ CELL_CHANNELS = 32
 STRETCHES = 4  # of a clip, side by side
 STEM_CHANNELS = (8, 16, 32)  # each layer halves the picture
 LARGE_STEP = 25  # of 255: differences in level saturate from about here
-MOST_SHIFT, MOST_ZOOM = 0.06, 0.08  # as shares of a side
+MOST_JITTER_SHIFT, MOST_JITTER_ZOOM = 0.06, 0.08  # as shares of a side
 
 
 def signed_root(values: Tensor) -> Tensor:
@@ -49,7 +49,9 @@ def jittered(maps: Tensor) -> Tensor:
     """(clips, frames, channels, rows, columns), each clip shifted and stretched a little at random."""
     stacked = maps.flatten(1, 2)
     zoom, shift = 2 * torch.rand(2, len(maps), 2, device=maps.device) - 1
-    transforms = torch.cat([(1 + MOST_ZOOM * zoom).diag_embed(), 2 * MOST_SHIFT * shift[..., None]], dim=2)
+    transforms = torch.cat(
+        [(1 + MOST_JITTER_ZOOM * zoom).diag_embed(), 2 * MOST_JITTER_SHIFT * shift[..., None]], dim=2
+    )
     grid = functional.affine_grid(transforms, list(stacked.shape), align_corners=False)
     return functional.grid_sample(stacked, grid, padding_mode="border", align_corners=False).view_as(maps)
 

@@ -89,11 +89,10 @@ def describe_net(config: Mapping[str, Any]) -> dict[str, Any]:
 
     settings: dict[str, Any] = plain(config)
     settings.pop("_partial_", None)
-    if "_target_" in settings:
-        settings["name"] = settings.pop("_target_")
-    if "name" not in settings:
+    if "_target_" not in settings:
         raise ShotlabError("model.net has no _target_. Give the net's class, as in my_package.MyNet.")
-    return settings
+    name = settings.pop("_target_")
+    return settings | {"name": name}
 
 
 def build_net(settings: Mapping[str, Any]) -> nn.Module:

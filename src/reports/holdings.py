@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from ..copies.comparisons import total_s
-from ..copies.files import FileFacts
 from ..core.files import Table
+from ..library.comparisons import total_s
+from ..library.files import FileFacts
 
 if TYPE_CHECKING:
+    from ..copies.find import Copies
     from ..copies.intake import CheckedVideo, Intake
-    from ..copies.pairs import Copies
 
 SHOWN_OF_A_CHECKSUM = 12
 

@@ -5,13 +5,13 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from ..copies.comparisons import Segment, Span
-from ..copies.files import FileFacts
-from ..copies.hits import Hit, Hits
-from ..copies.pairs import Copies
+from ..copies.find import Copies
 from ..core.errors import ShotlabError
 from ..core.files import Table, check_writable, write_csv, write_json
-from ..video.damage import Stretch
+from ..core.spans import Span
+from ..library.comparisons import Segment
+from ..library.files import FileFacts
+from ..search.hits import Hit, Hits
 
 MATCH_COLUMNS = ["a", "b", "score", "kind", *(field.name for field in fields(Segment)), "group", "decision"]
 MATCH_COLUMNS += ["sound", "files", "only_a", "only_b"]
@@ -48,7 +48,7 @@ def _rows_with_facts(copies: Copies) -> Table:
     return [{**row, **added(row)} for row in rows(copies)]
 
 
-def _as_text(spans: Sequence[Span | Stretch]) -> str | None:
+def _as_text(spans: Sequence[Span]) -> str | None:
     return " ".join(f"{span.start_s:.1f}-{span.end_s:.1f}" for span in spans) or None
 
 

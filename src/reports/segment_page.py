@@ -13,7 +13,7 @@ from .spans import kind_of, shot_ranges
 
 # The stills are as large as a page of about 20 MB allows.
 SQUARED_SIDES = 2.5e8
-SMALLEST_SIDE, LARGEST_SIDE, QUALITY = 192, 800, 70
+SMALLEST_SIDE, LARGEST_SIDE, PAGE_QUALITY = 192, 800, 70
 
 
 def write_segment_page(path: Path, result: ShotList) -> None:
@@ -34,5 +34,5 @@ def _stills(result: ShotList) -> list[bytes]:
     side = min(max(int((SQUARED_SIDES / len(result.shots)) ** 0.5), SMALLEST_SIDE), LARGEST_SIDE)
     middles_s = [(shot.start_s + shot.end_s) / 2 for shot in result.shots]
     with suppress(ShotlabError, OSError):
-        return [still.jpeg() for still in pick(Video.at(result.video), middles_s, side, QUALITY)]
+        return [still.jpeg() for still in pick(Video.at(result.video), middles_s, side, PAGE_QUALITY)]
     return result.thumbnails

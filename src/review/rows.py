@@ -5,15 +5,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..copies.comparisons import Segment, Span
-from ..copies.damage import refuse_damage
-from ..copies.decisions import Decisions, Subject
-from ..copies.hits import Hit
-from ..copies.pairs import Listing, Match
-from ..copies.store import Store
-from ..copies.template_search import reviewed_hits
-from ..copies.templates import saved_templates
+from ..copies.find import Listing, Match
 from ..core.pages import data_url
+from ..core.spans import Span
+from ..library.comparisons import Segment
+from ..library.damage import refuse_damage
+from ..library.decisions import Decisions, Subject
+from ..library.store import Store
+from ..library.templates import saved_templates
+from ..search.hits import Hit
+from ..search.template_search import reviewed_hits
 
 REVIEWED_TABLES = (
     "settings",

@@ -11,12 +11,12 @@ from threading import Lock
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from ..copies.comparisons import DEFAULT_MIN_SCORE
-from ..copies.decisions import Decisions
-from ..copies.opening import open_library
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
 from ..core.pages import render
+from ..library.comparisons import DEFAULT_MIN_SCORE
+from ..library.decisions import Decisions
+from ..library.opening import open_library
 from ..video.proxies import proxy_of
 from ..video.source import Video
 from .media import mime_type_if_in_step, still_at

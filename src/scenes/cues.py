@@ -15,16 +15,16 @@ from .partitions import PARTITION_PRIORS, posteriors
 
 VERSION = 2  # of the cues and of the affinities behind them; part of their cache key
 REACHES = (2, 3, 5, 8, 12)  # shots on each side of a boundary
-CUE_WIDTH = (
+BOUNDARY_CUE_WIDTH = (
     2 * len(PARTITION_PRIORS) + 1 + 14 * len(REACHES) + 12 + 4 + len(PARTITION_PRIORS) + LINK_WIDTH + 3
 )
 
 
 def boundary_cues(shots: Shots, durations_s: Floats) -> Floats:
-    """(shots - 1, CUE_WIDTH): partition posteriors, block statistics, editing rhythm, film ends, links and pace."""
+    """(shots - 1, cues): partition posteriors, block statistics, editing rhythm, film ends, links and pace."""
     count = len(durations_s)
     if count < 2:
-        return np.zeros((0, CUE_WIDTH), dtype=np.float32)
+        return np.zeros((0, BOUNDARY_CUE_WIDTH), dtype=np.float32)
     similarity_cues, further = [], []
     for tile, core in tiles(count, TILE_SHOTS):
         modalities = [features[tile] for features in shots.values()]

@@ -26,7 +26,7 @@ from ..video.source import Video
 from .extractor import STANDARD_MODALITIES, ShotExtractor
 
 SNAP_S = 2.0  # how far a scene's start may lie from a shot boundary
-HELD_SHARE = 1 / 6  # of the films, for validation and again for the test
+HELD_FILM_SHARE = 1 / 6  # of the films, for validation and again for the test
 
 
 @dataclass(frozen=True)
@@ -139,10 +139,10 @@ def _split(films: dict[str, list[Row]], labels: Path) -> dict[str, list[str]]:
         divided = sorted(name for name, rows in films.items() if len(rows) > 1)
         whole = sorted(films.keys() - divided)
         if len(divided) >= len(SPLITS):
-            split = vars(hold_out(divided, HELD_SHARE))
+            split = vars(hold_out(divided, HELD_FILM_SHARE))
             split["train"] += whole
         else:
-            split = vars(hold_out(whole + divided, HELD_SHARE))
+            split = vars(hold_out(whole + divided, HELD_FILM_SHARE))
     if empty := [part for part in SPLITS if not split[part]]:
         raise ShotlabError(
             f"{labels}: leaves no video for {empty[0]}. Label one for each of train, val and test."

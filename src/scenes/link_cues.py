@@ -6,11 +6,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..core.vectors import Floats, unit
 from ..features.affinity import centred_roots
 
-NEAREST = (1, 3)  # links of each shot
-LINK_REACH, NEAR, FAR = 25, 8, 15  # in shots
+NEAREST_COUNTS = (1, 3)  # links of each shot
+LINK_REACH, NEAR_SHOTS, FAR = 25, 8, 15  # in shots
 RECURRENCES = 5
 SMOOTHING = 7  # boundaries
-LINK_WIDTH = 2 * len(NEAREST) + 12
+LINK_WIDTH = 2 * len(NEAREST_COUNTS) + 12
 
 
 def link_cues(affinity: Floats, modalities: list[Floats]) -> Floats:
@@ -38,7 +38,7 @@ def _crossings(affinity: Floats, distances: Floats) -> list[Floats]:
     likest = np.argsort(
         -np.where((distances > 0) & (distances < LINK_REACH), affinity, -np.inf), kind="stable"
     )
-    for links in NEAREST:
+    for links in NEAREST_COUNTS:
         ends = np.arange(count)[:, None], likest[:, :links]
         opened, closed = (
             np.bincount(pick(*ends).ravel(), minlength=count) for pick in (np.minimum, np.maximum)
@@ -54,5 +54,5 @@ def _oddness(features: Floats, distances: Floats) -> Floats:
     directions = unit(vectors)
     cosines = directions @ directions.T
     far = np.sort(np.where(distances > FAR, cosines, 0))[:, -RECURRENCES:].mean(1)
-    near = np.where((distances > 0) & (distances < NEAR), cosines, -1).max(1)
+    near = np.where((distances > 0) & (distances < NEAR_SHOTS), cosines, -1).max(1)
     return standard(np.column_stack([np.linalg.norm(vectors, axis=1), far, near]))

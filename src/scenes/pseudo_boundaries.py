@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from .affinity import Shots, shot_affinity
 
 VERSION = 1
-WINDOW = 17  # shots
-LEAST_VOTES = 3  # of the windows that hold a boundary, of which there are at most WINDOW - 1
+WINDOW_SHOTS = 17  # shots
+LEAST_VOTES = 3  # of the windows that hold a boundary, of which there are at most WINDOW_SHOTS - 1
 
 
 def pseudo_labels(shots: Shots) -> NDArray[np.int64]:
@@ -16,7 +16,7 @@ def pseudo_labels(shots: Shots) -> NDArray[np.int64]:
     That is dynamic time warping of the window onto its two end shots.
     """
     band = shot_affinity(shots)
-    count, length = len(band), min(WINDOW, len(band))
+    count, length = len(band), min(WINDOW_SHOTS, len(band))
     if count < 2:
         return np.zeros(0, np.int64)
     starts, inner = np.arange(count - length + 1)[:, None], np.arange(1, length - 1)

@@ -20,11 +20,11 @@ VIEWS = 5  # kinds of distance at each lag, of which the first is in colour
 PLAIN_CHANGE = 0.15
 REACH = 16  # frames on each side that a frame's cues depend on
 # New cues go at the end: a net reads as many as it was trained on.
-CUE_WIDTH = VIEWS * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4 + LOCAL_WIDTH
+FRAME_CUE_WIDTH = VIEWS * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS) + 4 + LOCAL_WIDTH
 
 
 def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
-    """(frames + 2 * REACH, 18, 32, 3) -> (frames, CUE_WIDTH). Lag 1 compares a frame with the one before."""
+    """(frames + 2 * REACH, 18, 32, 3) -> (frames, FRAME_CUE_WIDTH). Lag 1 compares a frame with the one before."""
     count = len(thumbnails) - 2 * REACH
     colour = thumbnails.astype(np.float32) / 255
     grey = np.asarray(colour.reshape(-1, 3) @ LUMA, np.float32).reshape(colour.shape[:3])

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ..core.cache.archives import Arrays, cached
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
+from ..core.spans import Span
 from ..core.threads import map_in_threads
 from ..video.batch import Results, over_videos
-from ..video.damage import Stretch
 from ..video.folders import single_file
 from ..video.frames import fitted_size
 from ..video.info import VideoInfo
@@ -72,7 +72,7 @@ class ShotList:
     shots: list[Shot]
     thumbnails: list[bytes] = field(repr=False)
     boundaries: list[Boundary] = field(default_factory=list, kw_only=True)
-    damage: list[Stretch] = field(default_factory=list, kw_only=True)
+    damage: list[Span] = field(default_factory=list, kw_only=True)
     timecode: str | None = field(default=None, kw_only=True)
     has_sound: bool = field(default=False, kw_only=True)
 

@@ -15,9 +15,9 @@ from ..core.vectors import Values
 from ..nets.transition_numpy import NET_REACH, Weights, run_net
 from ..video.frames import Picture
 from .boundaries import Score
-from .cues import CUE_WIDTH, REACH, changes_for_good, transition_cues
+from .cues import FRAME_CUE_WIDTH, REACH, changes_for_good, transition_cues
 
-BLOCK = 96  # frames scored at a time
+FRAMES_AT_ONCE = 96  # frames scored at a time
 BLANK_SPREAD = 2.5  # of 255: a thumbnail that varies less shows nothing
 
 Block = tuple[Values, NDArray[np.bool_]]  # each frame's cues, and whether it is blank
@@ -58,7 +58,7 @@ class ShotNet:
             return probabilities
 
         # The net's code may change while its weights do not, so its answer to fixed cues is part of the key.
-        probe = np.random.default_rng(0).random((3 * NET_REACH, CUE_WIDTH), np.float32)
+        probe = np.random.default_rng(0).random((3 * NET_REACH, FRAME_CUE_WIDTH), np.float32)
         return cls((file_digest(checkpoint), content_digest(run(probe).tobytes())), run)
 
 
@@ -70,7 +70,7 @@ class CueStream:
 
     def add(self, thumbnail: Picture) -> Block | None:
         self._held += [thumbnail] * (1 if self._held else 1 + REACH + NET_REACH)
-        return self._block() if len(self._held) >= BLOCK + 2 * REACH else None
+        return self._block() if len(self._held) >= FRAMES_AT_ONCE + 2 * REACH else None
 
     def finish(self) -> Block:
         self._held += self._held[-1:] * (REACH + NET_REACH)

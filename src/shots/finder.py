@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.cache.archives import Archive, Arrays
-from ..video.damage import Stretch
+from ..core.spans import Span
 from ..video.frames import Frame
 from ..video.info import VideoInfo
 from ..video.pictures import colour_histogram
@@ -182,7 +182,7 @@ class FoundShots:
             is_kept[within[-1:]] = len(within) and self._differs_across(stretch)
         return replace(self, transitions=self.transitions[is_kept])
 
-    def _differs_across(self, stretch: Stretch) -> bool:
+    def _differs_across(self, stretch: Span) -> bool:
         stills = stills_in(self.archive)
         before = [still for still in stills if still.time_s < stretch.start_s] or stills[:1]
         after = [still for still in stills if still.time_s >= stretch.end_s] or stills[-1:]

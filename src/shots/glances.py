@@ -8,9 +8,9 @@ import numpy as np
 from ..video.frames import Frame, Picture
 from .blends import halfway
 
-LEAST_STEP_S = 1 / 36  # so every frame at 30 a second, and every other one at 50 or 60
+LEAST_GLANCE_STEP_S = 1 / 36  # so every frame at 30 a second, and every other one at 50 or 60
 REMEMBERED = 1024  # enough for the detector's delay, and a dissolve of half a minute
-MARGIN = 2
+GLANCE_MARGIN = 2
 
 
 class Glances:
@@ -30,7 +30,7 @@ class Glances:
     def takes(self, frame: Frame, thumbnail: Picture) -> bool:
         """Call it for every frame in turn."""
         self._since.append(thumbnail)
-        if frame.time_s - self._latest_s < LEAST_STEP_S:
+        if frame.time_s - self._latest_s < LEAST_GLANCE_STEP_S:
             return False
         jump = frame.index
         if len(self._since) > 2:
@@ -45,6 +45,8 @@ class Glances:
     def halfway(self, first: int, end: int, meets_blank: bool) -> tuple[int, str] | None:
         """With a few on either side, since the net may miss a transition's faint ends."""
         forgotten = len(self.frames) - len(self._recent)
-        start = max(first - MARGIN, forgotten)
-        found = halfway(list(islice(self._recent, start - forgotten, end + MARGIN - forgotten)), meets_blank)
+        start = max(first - GLANCE_MARGIN, forgotten)
+        found = halfway(
+            list(islice(self._recent, start - forgotten, end + GLANCE_MARGIN - forgotten)), meets_blank
+        )
         return (start + found[0], found[1]) if found else None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..core.vectors import Values
 from ..video.frames import THUMBNAIL
 
-BLOCK = (8, 6)  # width, height
+BLOCK_SIZE = (8, 6)  # width, height
 FLOW_LAGS, LIKENESS_LAGS = (1, 4), (1, 16)
 LOCAL_WIDTH = 6 + 2 * len(FLOW_LAGS) + 3 * len(LIKENESS_LAGS)
 NOISE = 1 / 255
@@ -17,9 +17,11 @@ ROWS_ABOVE_SUBTITLES = 13
 
 Frames = NDArray[np.int64]
 
-_columns, _rows = (np.arange(side) // part for side, part in zip(THUMBNAIL, BLOCK, strict=True))
+_columns, _rows = (np.arange(side) // part for side, part in zip(THUMBNAIL, BLOCK_SIZE, strict=True))
 _blocks = (_rows[:, None] * (_columns.max() + 1) + _columns).ravel()
-BLOCK_MEANS = (np.eye(_blocks.max() + 1)[_blocks] / np.prod(BLOCK)).astype(np.float32)  # (pixels, blocks)
+BLOCK_MEANS = (np.eye(_blocks.max() + 1)[_blocks] / np.prod(BLOCK_SIZE)).astype(
+    np.float32
+)  # (pixels, blocks)
 
 
 def level(squared: NDArray[np.floating]) -> NDArray[np.floating]:

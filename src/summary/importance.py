@@ -20,7 +20,7 @@ from ..video.pictures import fit_within, pictures_digest, resize
 from .writing import find_writing
 
 NEIGHBOURS, COCO_CLASSES = 12, 80
-DETECTION_SIDE, PICTURE_SIDE = 352, 1280
+OBJECT_SIDE, PICTURE_SIDE = 352, 1280
 REPEAT = 0.25  # keyframes nearer than this show the same thing
 LEVEL_SHARES = (0.2, 0.4, 0.7, 1.0)  # of the keyframes, in ranks 0 to k
 NEAR_REPEAT, REPEAT_SOFTNESS = 0.28, 0.035
@@ -81,7 +81,7 @@ class ImportanceExtractor(Extractor):
 def _describe(pictures: Sequence[Picture], backbone: BackboneSpec, detector: str) -> Arrays:
     names = class_names(detector).values()
     classes = {name: number for number, name in enumerate(names) if number < COCO_CLASSES}
-    detections = detect_objects(detector, (fit_within(picture, DETECTION_SIDE) for picture in pictures))
+    detections = detect_objects(detector, (fit_within(picture, OBJECT_SIDE) for picture in pictures))
     shares, confidences = np.zeros((2, len(pictures), COCO_CLASSES), np.float32)
     squares, colours, looks, edges, boxes = [], [], [], [], []
     for number, (picture, found) in enumerate(zip(pictures, detections, strict=True)):

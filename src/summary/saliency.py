@@ -19,7 +19,7 @@ from .writing import find_writing
 SALIENT = 50  # of 255
 PATCHES, PIXELS_PER_PATCH = 12 * 21, 16
 IGNORED_SHARE, SATURATED_SHARE = 0.5, 0.98  # quantiles of the attention, which become 0 and 255
-SURE = 0.7
+SURE_DETECTION = 0.7
 MOSTLY = 0.5
 MINOR = 0.4  # a salient part with less than this share of the main one's attention is not protected
 SCENERY_FROM = 0.65  # of the width: attention that spreads so far, with no object found, is on water or land
@@ -74,7 +74,7 @@ def protection(picture: Picture, saliency: NDArray[np.uint8], boxes: NDArray[np.
     for person, confidence, *sides in boxes:
         box = _window(np.add(sides, AROUND_BOXES), mask)
         # Another object's box counts if it is mostly salient, as an animal's is and a table's is not.
-        if mask[box].size and (person or (confidence >= SURE and salient[box].mean() > MOSTLY)):
+        if mask[box].size and (person or (confidence >= SURE_DETECTION and salient[box].mean() > MOSTLY)):
             mask[box] = True
     for line in writing:
         mask[_window(line, mask)] = True

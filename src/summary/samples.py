@@ -16,7 +16,7 @@ from ..video.cards import Flatness
 from ..video.frames import LUMA, THUMBNAIL, Picture
 from ..video.opening import VideoFile
 from ..video.pictures import resize
-from ..video.sampling import RATE
+from ..video.sampling import SAMPLES_PER_S
 from ..video.scan import scan
 from ..video.source import Video
 from ..video.stills import SampleRecorder, stills_in
@@ -67,7 +67,7 @@ class SampleExtractor(Extractor):
 
     def _describe(self, video: Video) -> Arrays:
         with VideoFile(video.path) as file:
-            rate = max(RATE, self.least / (file.expected_s or ASSUMED_DURATION_S))
+            rate = max(SAMPLES_PER_S, self.least / (file.expected_s or ASSUMED_DURATION_S))
         shots = find_shots(video, None, SampleRecorder(rate))
         stills = stills_in(scan(video, SampleRecorder(rate)))
         small, sharp, lettering = [], [], []

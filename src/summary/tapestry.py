@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from ..core.vectors import Values
 from ..video.frames import Picture
-from .tiles import BLEED, HEIGHT_SHARE, WIDEST, Piece, Tile
+from .tiles import BLEED, HEIGHT_SHARE, WIDEST_TILE, Piece, Tile
 
 WIDEST_PAGE, PAGE_SHAPE = 1920, 16 / 9  # a tapestry grows in this shape to this width, and then downwards
 LANDSCAPE_ROW, PORTRAIT_ROW = 320, 480  # heights, in pixels
 FULL_SIZE_UP_TO = 64  # keyframes; with more, the area stays the same
 HALO = 0.15  # of a row's height: a neighbour fades out this far before what is protected
-STEEPNESS = 3  # of a blend
+BLEND_STEEPNESS = 3  # of a blend
 LEAST_WEIGHT = 1e-9
 
 
@@ -50,7 +50,7 @@ class Placed:
 
 
 def row_height(pictures: Sequence[Picture]) -> int:
-    shapes = [min(picture.shape[1] / picture.shape[0], WIDEST) for picture in pictures]
+    shapes = [min(picture.shape[1] / picture.shape[0], WIDEST_TILE) for picture in pictures]
     usual = PORTRAIT_ROW if np.median(shapes) < 1 else LANDSCAPE_ROW
     fitting = HEIGHT_SHARE * WIDEST_PAGE / max(shapes)
     return int(min(usual * sqrt(min(FULL_SIZE_UP_TO / len(pictures), 1)), fitting))
@@ -96,7 +96,7 @@ def _weight(piece: Piece, shown: tuple[slice, ...], others_guard: Values) -> Val
     least = np.zeros(piece.protected.shape, np.float32)
     least[piece.top : piece.top + piece.height, piece.left : piece.left + piece.width] = LEAST_WEIGHT
     closeness = np.outer(down[shown[0]], across[shown[1]]) * (1 - others_guard).clip(0, 1)
-    weight: Values = closeness**STEEPNESS + least[shown]
+    weight: Values = closeness**BLEND_STEEPNESS + least[shown]
     return weight
 
 

@@ -17,7 +17,7 @@ from .carving import Mask, Seams, find_seams
 
 WIDTH_SHARE, HEIGHT_SHARE = 0.6, 0.8  # of a keyframe, that its cell has if nothing protected is in the way
 BLEED = 0.1  # to each side at most, as a share of the row's height
-NARROWEST, WIDEST = 0.1, 6  # a keyframe's width over its height
+NARROWEST_TILE, WIDEST_TILE = 0.1, 6  # a keyframe's width over its height
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Tile:
         rows = np.flatnonzero(protected.any(1))
         band = (np.ptp(rows) + 3) / len(protected) if len(rows) else 0
         whole_height = int(height / np.clip(band, HEIGHT_SHARE, 1))
-        shape = np.clip(picture.shape[1] / picture.shape[0], NARROWEST, WIDEST)
+        shape = np.clip(picture.shape[1] / picture.shape[0], NARROWEST_TILE, WIDEST_TILE)
         size = 2 * round(shape * whole_height / 2), whole_height
         picture, protected = resize(picture, *size, sharp=True), _scaled_mask(protected, *size)
         top = _cell_start(protected.max(1), height)

@@ -14,9 +14,9 @@ from ..video.pictures import resize
 
 NET = Path(__file__).with_name("writing.onnx")
 CELL, PIXELS = 8, 768 * 432
-SURE, LIKELY = 0.5, -1.5  # logits: a line is followed to its faint ends if some of it is sure
+SURE_LOGIT, LIKELY_LOGIT = 0.5, -1.5  # logits: a line is followed to its faint ends if some of it is sure
 LEAST_SURE_CELLS = 4
-MARGIN = np.array([2.0, 0.7])  # in cells, across and down
+MARGIN_CELLS = np.array([2.0, 0.7])  # in cells, across and down
 
 
 @cache
@@ -29,13 +29,13 @@ def find_writing(picture: Picture) -> Values:
     scale = (PIXELS / (picture.shape[0] * picture.shape[1])) ** 0.5
     cells = np.maximum(np.round(scale * np.array(picture.shape[1::-1]) / CELL), 1).astype(int)
     ((logits,),) = _net().run(None, {"pictures": resize(picture, *(CELL * cells))[None]})
-    parts, _ = ndimage.label(logits > LIKELY)
+    parts, _ = ndimage.label(logits > LIKELY_LOGIT)
     boxes = [
         [
-            *(np.array([across.start, down.start]) - MARGIN) / cells,
-            *(np.array([across.stop, down.stop]) + MARGIN) / cells,
+            *(np.array([across.start, down.start]) - MARGIN_CELLS) / cells,
+            *(np.array([across.stop, down.stop]) + MARGIN_CELLS) / cells,
         ]
         for number, (down, across) in enumerate(ndimage.find_objects(parts), 1)
-        if np.count_nonzero(logits[parts == number] > SURE) >= LEAST_SURE_CELLS
+        if np.count_nonzero(logits[parts == number] > SURE_LOGIT) >= LEAST_SURE_CELLS
     ]
     return np.array(boxes, np.float32).reshape(-1, 4).clip(0, 1)

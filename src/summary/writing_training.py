@@ -17,9 +17,9 @@ from ..video.frames import Picture
 from ..video.pictures import resize
 from .writing import CELL, NET
 
-GROUNDS, GROUND_SIDE, SIDE = 1000, 320, 160
-STEPS, BATCH, LEARNING_RATE = 3500, 16, 5e-3
-WIDTH, DILATIONS = 40, (1, 2, (1, 4), 3, (1, 6))
+GROUNDS, GROUND_SIDE, TRAINED_SIDE = 1000, 320, 160
+TRAINING_STEPS, BATCH, LEARNING_RATE = 3500, 16, 5e-3
+CHANNELS, LAYER_DILATIONS = 40, (1, 2, (1, 4), 3, (1, 6))
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int | tuple[int, int] = 1) -> nn.Module:
@@ -33,10 +33,10 @@ class WritingNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.strokes = nn.Sequential(
-            _layer(3, 12, 2), _layer(12, 24, 2), _layer(24, 24), _layer(24, WIDTH, 2)
+            _layer(3, 12, 2), _layer(12, 24, 2), _layer(24, 24), _layer(24, CHANNELS, 2)
         )
-        self.context = nn.ModuleList(_layer(WIDTH, WIDTH, dilation=each) for each in DILATIONS)
-        self.last = nn.Conv2d(WIDTH, 1, 1)
+        self.context = nn.ModuleList(_layer(CHANNELS, CHANNELS, dilation=each) for each in LAYER_DILATIONS)
+        self.last = nn.Conv2d(CHANNELS, 1, 1)
 
     def forward(self, pictures: Tensor) -> Tensor:
         state = self.strokes(pictures.float().permute(0, 3, 1, 2) / 128 - 1)
@@ -50,7 +50,10 @@ def _example(random: np.random.Generator, grounds: list[Picture]) -> tuple[Pictu
     share = random.uniform(0.3, 1)
     left, top = random.uniform(0, 1 - share, 2)
     ground = resize(
-        grounds[random.integers(len(grounds))], SIDE, SIDE, (left, top, left + share, top + share)
+        grounds[random.integers(len(grounds))],
+        TRAINED_SIDE,
+        TRAINED_SIDE,
+        (left, top, left + share, top + share),
     )
     tones = 255 * (np.arange(256) / 255) ** np.exp(random.normal(0, 0.5))
     return captioned(random, tones.astype(np.uint8)[ground[..., random.permutation(3)]])
@@ -61,8 +64,8 @@ def train() -> WritingNet:
     random, net = np.random.default_rng(0), WritingNet()
     grounds = [cluttered_ground(random, GROUND_SIDE) for _ in track(range(GROUNDS), "Drawing")]
     optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, STEPS)
-    for _ in track(range(STEPS), "Training"):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, TRAINING_STEPS)
+    for _ in track(range(TRAINING_STEPS), "Training"):
         examples = [_example(random, grounds) for _ in range(BATCH)]
         pictures, lines = (torch.from_numpy(np.stack(each)) for each in zip(*examples, strict=True))
         shares = functional.avg_pool2d(lines / 255, CELL)
@@ -77,7 +80,7 @@ if __name__ == "__main__":
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             train(),
-            (torch.zeros((1, SIDE, SIDE, 3), dtype=torch.uint8),),
+            (torch.zeros((1, TRAINED_SIDE, TRAINED_SIDE, 3), dtype=torch.uint8),),
             NET,
             input_names=["pictures"],
             dynamic_axes={"pictures": {1: "height", 2: "width"}},

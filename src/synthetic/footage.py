@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from .collage import collage
 
-SIDE = 128  # of a texture
+TEXTURE_SIDE = 128  # of a texture
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
@@ -29,19 +29,24 @@ def normal(random: Generator, *shape: int) -> Tensor:
 def _clouds(random: Generator, channels: int, slope: float) -> Tensor:
     """Noise of unit spread whose amplitude falls with frequency, as that of photographs does."""
     stretch = log_uniform(random, 0.4, 2.5)
-    frequency = torch.hypot(torch.fft.fftfreq(SIDE)[:, None] * stretch, torch.fft.rfftfreq(SIDE) / stretch)
-    spectrum = torch.fft.rfft2(normal(random, channels, SIDE, SIDE)) / (frequency + 1 / SIDE) ** slope
+    frequency = torch.hypot(
+        torch.fft.fftfreq(TEXTURE_SIDE)[:, None] * stretch, torch.fft.rfftfreq(TEXTURE_SIDE) / stretch
+    )
+    spectrum = (
+        torch.fft.rfft2(normal(random, channels, TEXTURE_SIDE, TEXTURE_SIDE))
+        / (frequency + 1 / TEXTURE_SIDE) ** slope
+    )
     field: Tensor = torch.fft.irfft2(spectrum)
     return (field - field.mean((1, 2), keepdim=True)) / field.std()
 
 
 def texture(random: Generator, palette: Tensor) -> Tensor:
-    """(3, SIDE, SIDE): patches and boxes in the palette's colours, with shading and grain."""
+    """(3, TEXTURE_SIDE, TEXTURE_SIDE): patches and boxes in the palette's colours, with shading and grain."""
     regions = _clouds(random, len(palette), random.uniform(1.3, 2.6))
     picture = torch.einsum("kc,khw->chw", palette, (regions * log_uniform(random, 1, 30)).softmax(0))
     for _ in range(random.choice([0, 5, 30])):
-        top, left = random.integers(SIDE, size=2)
-        height, width = (int(log_uniform(random, 2, SIDE / 2)) for _ in range(2))
+        top, left = random.integers(TEXTURE_SIDE, size=2)
+        height, width = (int(log_uniform(random, 2, TEXTURE_SIDE / 2)) for _ in range(2))
         colour = palette[random.integers(len(palette)), :, None, None]
         picture[:, top : top + height, left : left + width] = colour
     return picture * (1 + log_uniform(random, 0.02, 0.35) * _clouds(random, 1, random.uniform(0.6, 1.6)))
@@ -76,7 +81,9 @@ class Setting:
         saturation = 0 if random.random() < 0.12 else log_uniform(random, 0.04, 0.5)
         palette = (tones * (saturation * (normal(random, count, 3) + normal(random, 1, 3))).exp()).clamp(0, 1)
         if random.random() < 0.25:  # with the hard edges and the rows of made things
-            picture = torch.from_numpy(collage(random, SIDE, SIDE) / 255).float().permute(2, 0, 1)
+            picture = (
+                torch.from_numpy(collage(random, TEXTURE_SIDE, TEXTURE_SIDE) / 255).float().permute(2, 0, 1)
+            )
             return cls(palette, picture * min(2 * light, 1))
         return cls(palette, texture(random, palette))
 
@@ -160,9 +167,9 @@ def _camera_path(random: Generator, frames: int) -> Tensor:
 
 
 def _figure(random: Generator, setting: Setting) -> Tensor:
-    """(4, SIDE, SIDE): a ragged blob, as colour times opacity, and opacity."""
+    """(4, TEXTURE_SIDE, TEXTURE_SIDE): a ragged blob, as colour times opacity, and opacity."""
     palette = setting.palette if random.random() < 0.5 else Setting.draw(random).palette
-    axis = torch.linspace(-1, 1, SIDE)
+    axis = torch.linspace(-1, 1, TEXTURE_SIDE)
     radius = torch.hypot(axis[:, None], axis * random.uniform(1, 2))
     alpha = ((0.7 - radius + 0.12 * _clouds(random, 1, 2.0)) * log_uniform(random, 5, 50)).clamp(0, 1)
     return torch.cat([texture(random, palette) * alpha, alpha])

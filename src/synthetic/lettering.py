@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from .footage import log_uniform, normal
 
-HEIGHT, WIDTH = 72, 128
+HEIGHT, LETTERING_WIDTH = 72, 128
 
 
 def _write_line(
@@ -15,7 +15,7 @@ def _write_line(
 ) -> None:
     """Words are bars of uneven ink. With no `left`, the line is centred."""
     length = int(random.integers(longest // 3, longest))
-    start = (WIDTH - length) // 2 if left is None else left
+    start = (LETTERING_WIDTH - length) // 2 if left is None else left
     line = ink[top : top + height, start : start + length]
     letters = torch.from_numpy(random.random(line.shape[1], "float32"))
     line.copy_((letters > 0.15) * (0.25 + 0.4 * letters))
@@ -31,9 +31,9 @@ class Deck:
     def __init__(self, random: Generator) -> None:
         is_dark = random.random() < 0.35
         self.paper = (0.05 if is_dark else 0.92) + 0.06 * normal(random, 3, 1, 1).clamp(-1, 1)
-        self.paper = self.paper.expand(3, HEIGHT, WIDTH).clone()
+        self.paper = self.paper.expand(3, HEIGHT, LETTERING_WIDTH).clone()
         self.colour = torch.full(
-            (3, HEIGHT, WIDTH), random.uniform(0.7, 1) if is_dark else random.uniform(0, 0.3)
+            (3, HEIGHT, LETTERING_WIDTH), random.uniform(0.7, 1) if is_dark else random.uniform(0, 0.3)
         )
         self.left = None if random.random() < 0.3 else int(random.integers(4, 20))
         self.top = 3 if self.left is not None else int(random.integers(6, 24))
@@ -47,7 +47,7 @@ class Deck:
 
     def slide(self, random: Generator, frames: int, size: tuple[int, int]) -> Tensor:
         """(frames, 3, height, width). Its last line may come later, as a further point does."""
-        ink = torch.zeros(HEIGHT, WIDTH)
+        ink = torch.zeros(HEIGHT, LETTERING_WIDTH)
         _write_line(random, ink, self.top, self.title_height, self.left, self.longest)
         top, step = self.top + self.title_height + 7, self.line_height + self.leading
         for line in range(top, HEIGHT - step, step)[: random.integers(2, 9)]:
@@ -68,7 +68,7 @@ def subtitle(random: Generator, video: Tensor) -> Tensor:
     top, start = HEIGHT - line_height - int(random.integers(2, 10)), 0
     top = int(random.integers(9, 16)) if random.random() < 0.2 else top
     while start < frames:
-        ink, end = torch.zeros(HEIGHT, WIDTH), start + int(log_uniform(random, 10, 70))
+        ink, end = torch.zeros(HEIGHT, LETTERING_WIDTH), start + int(log_uniform(random, 10, 70))
         for line in range(random.choice([0, 1, 1, 2])):
             _write_line(random, ink, top - line * (line_height + 1), line_height, None, 110)
         video[start:end] += (colour - video[start:end]) * _shrunk(ink[None], (width, height))

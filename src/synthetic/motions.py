@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .collage import collage
 
-RATE = 15
+MOTION_FPS = 15
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 
 
@@ -17,7 +17,7 @@ def moving_box(
     Its colour, size, speed and path come from the seed, so opposite directions show the same frames.
     """
     random, sides = np.random.default_rng([seed, 11]), np.array(size)
-    frames = np.repeat(collage(random, *size)[None], max(round(seconds * RATE), 2), axis=0)
+    frames = np.repeat(collage(random, *size)[None], max(round(seconds * MOTION_FPS), 2), axis=0)
     box = round(random.uniform(0.12, 0.25) * min(size))
     travel = random.uniform(0.3, 0.6) * sides * np.array(DIRECTIONS[direction])
     room = sides - box - np.abs(travel)

@@ -19,7 +19,7 @@ KINDS = {"cut": 0.6, "dissolve": 0.25, "fade": 0.12, "wipe": 0.03}
 VERSION = 2  # of what a seed generates
 LEAST_GRADUAL = 3  # frames; a shorter mix is labelled as a cut
 # A jump counts as a cut if it is this many times any step near it, and at least this large.
-JUMP_OVER_STEPS, LEAST_JUMP = 2.2, 3.5 / 255
+JUMP_OVER_STEPS, LEAST_JUMP_CUT = 2.2, 3.5 / 255
 Thumbnails = NDArray[np.uint8]
 Labels = NDArray[np.int64]
 
@@ -99,7 +99,9 @@ def _jump_cut(random: Generator, setting: Setting, frames: int, jump: int) -> tu
     steps = cut[jump - 5 : jump + 5].diff(dim=0).square().mean((1, 2, 3)).sqrt().sort().values
     size = (cut[jump] - cut[jump - 1]).square().mean().sqrt()
     return (
-        (cut, jump) if size > max(JUMP_OVER_STEPS * float(steps[-2]), LEAST_JUMP) else (whole[:frames], None)
+        (cut, jump)
+        if size > max(JUMP_OVER_STEPS * float(steps[-2]), LEAST_JUMP_CUT)
+        else (whole[:frames], None)
     )
 
 

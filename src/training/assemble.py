@@ -17,13 +17,12 @@ from ..datamodules.spec import DataSpec
 from ..lightning_modules.base import Task
 from ..nets.checkpoint import read_checkpoint
 from ..nets.registry import describe_net
-from .settings import flat
-from .starting_weights import (
+from .runs.settings import flat
+from .runs.starting_weights import (
     check_continuation,
     check_evaluation,
     check_fits,
     start_from,
-    with_cues_of,
     with_history,
 )
 from .targets import build
@@ -156,7 +155,7 @@ def assemble(
     if checkpoint and config.init_from and not resumed:
         notes = start_from(checkpoint, model, spec)
     elif checkpoint:
-        wanted = with_cues_of(checkpoint.card, model.card_for(spec, net))
+        wanted = model.card_for(spec, net)
         if not config.train:
             notes = check_evaluation(checkpoint, model, wanted, spec, not only_predicts(config))
         elif not resumed:

@@ -13,9 +13,9 @@ from lightning_utilities.core.apply_func import apply_to_collection
 from omegaconf import DictConfig, OmegaConf
 
 from ..core.files import write_bytes
-from .saved_configs import RECIPE
-from .settings import Settings, flat, within
-from .starting_weights import RECIPE_KEYS
+from .runs.saved_configs import RECIPE
+from .runs.settings import Settings, flat, within
+from .runs.starting_weights import RECIPE_KEYS
 
 STATES = ("callbacks", "lr_schedulers", "optimizer_states")
 

@@ -13,13 +13,13 @@ from omegaconf import DictConfig, OmegaConf
 from ..core.collector import spare_full_collections
 from ..core.console import messages
 from ..core.errors import ShotlabError, describe, exit_on_error, one_line
-from .command_line import CONFIG_NAME, CommandLine
-from .failures import as_user_errors, lost_ranks_reported
-from .layout import check_job_folder
-from .lock import FolderInUse
-from .overrides import job_folder_name, settings_of
-from .ranks import RanksLost, is_first_rank
-from .slurm import requeue_when_stopped
+from .launch.command_line import CONFIG_NAME, CommandLine
+from .launch.failures import as_user_errors, lost_ranks_reported
+from .launch.overrides import job_folder_name, settings_of
+from .launch.ranks import RanksLost, is_first_rank
+from .launch.slurm import requeue_when_stopped
+from .runs.layout import check_job_folder
+from .runs.lock import FolderInUse
 from .sweeps.jobs import join_sweep, record_job
 from .sweeps.run import run_sweep
 
@@ -38,7 +38,7 @@ class _Refusal(BaseException):
 
 def run(config: DictConfig) -> float:
     """Run one job, and return its monitored validation score for sweepers."""
-    from .job import run_job  # Lightning is slow to import, and --help and --cfg do not need it
+    from .launch.job import run_job  # Lightning is slow to import, and --help and --cfg do not need it
 
     settings = HydraConfig.get()
     folder = Path(settings.runtime.output_dir)

@@ -13,11 +13,11 @@ from ..core.files import write_csv
 from ..lightning_modules.base import Task
 from ..lightning_modules.collectives import from_all_ranks
 from ..nets.registry import short_name
-from . import run_folder
 from .assemble import Assembled
 from .evaluators.base import table_of
 from .evaluators.outcome import Outcome
-from .layout import PREDICTIONS
+from .runs import run_folder
+from .runs.layout import PREDICTIONS
 
 
 def write_predictions(trainer: Trainer, model: Task, given: dict[str, Any], folder: Path) -> None:

@@ -18,17 +18,17 @@ from omegaconf import DictConfig
 from ..core.console import messages
 from ..core.errors import ShotlabError, one_line
 from ..lightning_modules.base import Task
-from . import run_folder
 from .assemble import Assembled, only_predicts
 from .callbacks import build_callbacks, check_monitored
 from .checkpointing import AtomicCheckpoints, save_unless_chosen
 from .evaluators.outcome import Outcome, outcome_of
 from .finishing import report_results, write_predictions
-from .hardware import plugins_for, strategy_for
-from .layout import CHECKPOINTS, LOGS
+from .launch.hardware import plugins_for, strategy_for
+from .launch.ranks import cluster_environment
 from .loggers import log_outcome
-from .ranks import cluster_environment
-from .run_folder import Start
+from .runs import run_folder
+from .runs.layout import CHECKPOINTS, LOGS
+from .runs.run_folder import Start
 from .targets import build
 
 PRECISIONS = ("32-true", "16-mixed", "bf16-mixed")

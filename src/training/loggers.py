@@ -18,9 +18,9 @@ from ..core.files import write_text
 from ..core.imports import import_named, import_wandb
 from ..nets.registry import describe_net, short_name
 from .evaluators.outcome import Outcome
-from .layout import LOGS, RESULTS
-from .ranks import is_first_rank
-from .settings import Settings
+from .launch.ranks import is_first_rank
+from .runs.layout import LOGS, RESULTS
+from .runs.settings import Settings
 from .targets import build
 
 

@@ -14,9 +14,9 @@ from .scan import Recorder
 Samples = NDArray[np.float32]  # (channels, samples)
 Spectrum = NDArray[np.float16]  # in dB
 
-RATE, WINDOW, STEPS = 16_000, 512, 90
+SAMPLE_RATE, WINDOW, STEPS = 16_000, 512, 90
 SILENCE_DB = -80.0
-ROUNDING_S = 0.04  # a smaller gap or overlap is rounding in the timestamps
+SOUND_SLACK_S = 0.04  # a smaller gap or overlap is rounding in the timestamps
 
 
 class Soundtrack:
@@ -36,7 +36,7 @@ class Soundtrack:
         pieces = [piece.to_ndarray() for piece in self._resampler.resample(frame)]
         samples = np.concatenate([np.zeros((self.channels, 0)), *pieces], axis=1, dtype=np.float32)
         late = round(sound.time_s * self.rate) - self.position
-        if not self.position or abs(late) > ROUNDING_S * self.rate:
+        if not self.position or abs(late) > SOUND_SLACK_S * self.rate:
             self.pad_to(self.position + late)
             samples = samples[:, max(-late, 0) :]
         self._emit(samples)
@@ -57,8 +57,8 @@ class Spectrogram(Recorder):
     sound_tracks = (0,)
 
     def __init__(self) -> None:
-        super().__init__("spectrogram", RATE, WINDOW, SILENCE_DB)
-        self.soundtrack = Soundtrack(RATE, "mono", self._extend)
+        super().__init__("spectrogram", SAMPLE_RATE, WINDOW, SILENCE_DB)
+        self.soundtrack = Soundtrack(SAMPLE_RATE, "mono", self._extend)
         self._rest = np.zeros(0, np.float32)
         self._columns: list[Spectrum] = []
         self._window = np.hanning(WINDOW + 1)[:-1] / (WINDOW / 4)  # a full-scale tone is 0 dB
@@ -90,4 +90,4 @@ def spectrum_between(spectrum: Spectrum, start_s: float, end_s: float) -> Spectr
 
 def windows_between(start_s: float, end_s: float) -> NDArray[np.int64]:
     times_s = start_s + (end_s - start_s) * (np.arange(STEPS) + 0.5) / STEPS
-    return (times_s * RATE / WINDOW).astype(np.int64)
+    return (times_s * SAMPLE_RATE / WINDOW).astype(np.int64)

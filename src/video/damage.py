@@ -8,6 +8,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.spans import Span
 from .opening import INDEX_ENTRY_BYTES, RESTARTING_CLOCKS, VideoFile
 
 INDEXED = "mov"  # its packets are found by an index, and may lie anywhere in the file
@@ -22,14 +23,6 @@ SIGN_REACH_S = 1.0  # reordering and the decoder's threads can put a sign this f
 MOST_SIGNS_WEIGHED = 1000
 LEAST_SHORTFALL_S = 0.25
 LONGEST_AFTERMATH_S = 10  # frames are spoiled until the next key frame, if one comes by then
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A time in which frames are missing or spoiled."""
-
-    start_s: float
-    end_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,13 +178,13 @@ class Stretches:
     """Collects the damage, in the order shown."""
 
     def __init__(self) -> None:
-        self.found: list[Stretch] = []
+        self.found: list[Span] = []
         self._spoiled_until_s = 0.0
 
     def add(self, start_s: float, end_s: float) -> None:
         if self.found and start_s <= self.found[-1].end_s:
             start_s = self.found.pop().start_s
-        self.found.append(Stretch(start_s, round(end_s, 6)))
+        self.found.append(Span(start_s, round(end_s, 6)))
 
     def see(self, start_s: float, end_s: float, is_bad: bool, is_key: bool) -> None:
         """Gets every frame. Those after a bad one are made from it."""

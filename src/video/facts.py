@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from .damage import Stretch
+from ..core.spans import Span
 from .filters import HDR_TRANSFERS
 from .info import VideoInfo
 from .opening import VideoFile
@@ -22,7 +22,7 @@ class Facts:
     hdr: str | None
     sound: str | None
     checksum: str
-    damage: tuple[Stretch, ...] = ()
+    damage: tuple[Span, ...] = ()
 
     @classmethod
     def of(cls, video: Video, info: VideoInfo) -> Self:

@@ -16,8 +16,8 @@ from .frames import Frame, Picture
 from .info import VideoInfo
 from .pictures import read_picture, resize
 from .proxies import (
-    LONGEST_SHAPE,
-    RATE,
+    LONGEST_PROXY_SHAPE,
+    PROXY_FPS,
     proxy_duration_s,
     proxy_of,
     proxy_of_pictures,
@@ -57,7 +57,7 @@ class ProxyFootage(Footage):
         return cls(content, proxy_duration_s(path), path)
 
     def clips(self, moments_s: Moments, short_side: int) -> Iterator[Frames]:
-        return (read_proxy(self.path, (clip * RATE).astype(np.int64)) for clip in moments_s)
+        return (read_proxy(self.path, (clip * PROXY_FPS).astype(np.int64)) for clip in moments_s)
 
 
 def _no_larger(width: int, height: int, short_side: int) -> tuple[int, int]:
@@ -107,7 +107,7 @@ class VideoFootage(Footage):
 
 @dataclass(frozen=True)
 class PictureFootage(Footage):
-    """A file for each frame. Their rate is unknown, and is taken to be `RATE`."""
+    """A file for each frame. Their rate is unknown, and is taken to be `PROXY_FPS`."""
 
     paths: Sequence[Path]
 
@@ -117,11 +117,13 @@ class PictureFootage(Footage):
             return {"digest": np.array(digest([file_digest(path) for path in paths]))}
 
         stamps = [(path.resolve(), stamp_of(path)) for path in paths]
-        return cls(str(cached(("pictures", stamps), name_content)["digest"]), len(paths) / RATE, paths)
+        return cls(str(cached(("pictures", stamps), name_content)["digest"]), len(paths) / PROXY_FPS, paths)
 
     def clips(self, moments_s: Moments, short_side: int) -> Iterator[Frames]:
-        for numbers in (moments_s * RATE).astype(int).clip(max=len(self.paths) - 1):
-            pictures = [read_picture(self.paths[number], LONGEST_SHAPE * short_side) for number in numbers]
+        for numbers in (moments_s * PROXY_FPS).astype(int).clip(max=len(self.paths) - 1):
+            pictures = [
+                read_picture(self.paths[number], LONGEST_PROXY_SHAPE * short_side) for number in numbers
+            ]
             height, width = pictures[0].shape[:2]
             size = _no_larger(width, height, short_side)
             yield np.stack([resize(picture, *size) for picture in pictures])

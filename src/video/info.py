@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..core.cache.archives import Arrays
-from .damage import Stretch
+from ..core.spans import Span
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class VideoInfo:
     width: int
     height: int
     fps: float
-    damage: tuple[Stretch, ...] = ()
+    damage: tuple[Span, ...] = ()
     timecode: str | None = None
     has_sound: bool = False
 
@@ -34,4 +34,4 @@ class VideoInfo:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         values = json.loads(arrays["info"].item())
-        return cls(**values | {"damage": tuple(Stretch(**each) for each in values["damage"])})
+        return cls(**values | {"damage": tuple(Span(**each) for each in values["damage"])})

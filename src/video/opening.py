@@ -19,7 +19,7 @@ NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "imf",
 RESTARTING_CLOCKS = {"mpegts", "mpeg"}  # recordings that were joined keep their own timestamps
 # With this flag, FFmpeg reads an AVI by its index, which alone keeps the times after a damaged stretch.
 BY_INDEX = "+sortdts"
-INDEX_ENTRY_BYTES, TRAILER_BYTES = 32, 2**20  # at most
+INDEX_ENTRY_BYTES, MOST_TRAILER_BYTES = 32, 2**20  # at most
 
 
 def check_file(path: Path) -> None:
@@ -82,7 +82,7 @@ class VideoFile:
         indexes = [entries for stream in self.container.streams if len(entries := stream.index_entries)]
         indexed = max((entries[-1].pos + entries[-1].size for entries in indexes), default=0)
         is_probed_only = len(self.stream.index_entries) < self.stream.frames / 2
-        trailer = INDEX_ENTRY_BYTES * sum(map(len, indexes)) + TRAILER_BYTES
+        trailer = INDEX_ENTRY_BYTES * sum(map(len, indexes)) + MOST_TRAILER_BYTES
         return not is_probed_only and self.size - indexed <= trailer
 
     @property

@@ -17,23 +17,23 @@ from .scan import VERSION
 from .source import Video
 from .writer import DEFAULT_OPTIONS, write_video
 
-RATE = 10
+PROXY_FPS = 10
 SHORT_SIDE = 128
-LONGEST_SHAPE = 4  # the long side over the short one
+LONGEST_PROXY_SHAPE = 4  # the long side over the short one
 # Frequent key frames and no reordering make seeking quick. With one thread, the result does not depend on the cores.
 ENCODING = {"g": "20", "bf": "0", "tune": "fastdecode", "crf": "22", "threads": "1"}
 
 
 def proxy_of(video: Video, short_side: int = SHORT_SIDE) -> Path:
-    """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / RATE."""
+    """The proxy in the cache, made on first use. Frame n shows the time (n + 0.5) / PROXY_FPS."""
 
     def scaled(frame: Frame) -> Picture:
         return frame.picture(*scaled_size((frame.display.width, frame.display.height), short_side))
 
     def write(path: Path) -> None:
-        write_video(path, SampleStream(video, scaled, Fidelity.EXACT, RATE), RATE, **ENCODING)
+        write_video(path, SampleStream(video, scaled, Fidelity.EXACT, PROXY_FPS), PROXY_FPS, **ENCODING)
 
-    key = video.digest, VERSION, RATE, short_side, DEFAULT_OPTIONS | ENCODING
+    key = video.digest, VERSION, PROXY_FPS, short_side, DEFAULT_OPTIONS | ENCODING
     return Entry("proxies", key, ".mp4").leased(write)
 
 
@@ -41,10 +41,10 @@ def proxy_of_pictures(paths: Sequence[Path]) -> Path:
     """The proxy of a clip that comes as a file per frame. Frame n is picture n."""
 
     def write(path: Path) -> None:
-        height, width = read_picture(paths[0], LONGEST_SHAPE * SHORT_SIDE).shape[:2]
+        height, width = read_picture(paths[0], LONGEST_PROXY_SHAPE * SHORT_SIDE).shape[:2]
         size = scaled_size((width, height), SHORT_SIDE)
         write_video(
-            path, (resize(read_picture(each, 2 * max(size)), *size) for each in paths), RATE, **ENCODING
+            path, (resize(read_picture(each, 2 * max(size)), *size) for each in paths), PROXY_FPS, **ENCODING
         )
 
     stamps = [(path.resolve(), stamp_of(path)) for path in paths]
@@ -54,14 +54,14 @@ def proxy_of_pictures(paths: Sequence[Path]) -> Path:
 def scaled_size(sides: tuple[int, int], short_side: int) -> tuple[int, int]:
     """An even width and height of the same shape, with this short side."""
     width, height = (
-        min(round(side * short_side / min(sides) / 2) * 2, LONGEST_SHAPE * short_side) for side in sides
+        min(round(side * short_side / min(sides) / 2) * 2, LONGEST_PROXY_SHAPE * short_side) for side in sides
     )
     return width, height
 
 
 def proxy_duration_s(proxy: Path) -> float:
     with VideoFile(proxy) as file:
-        return file.stream.frames / RATE
+        return file.stream.frames / PROXY_FPS
 
 
 def read_proxy(proxy: Path, indices: NDArray[np.integer]) -> NDArray[np.uint8]:

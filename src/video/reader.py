@@ -11,9 +11,10 @@ import av
 
 from ..core.errors import ShotlabError
 from ..core.limits import DURATION_S
+from ..core.spans import Span
 from ..core.threads import CORES
 from .clock import Clock, Timeline
-from .damage import PacketWatch, Stretch
+from .damage import PacketWatch
 from .frames import THUMBNAIL, Display, Frame, Sound
 from .groups import Irregular, TimedPacket, Wanted, has_groups, wanted_groups
 from .info import VideoInfo
@@ -123,7 +124,7 @@ class VideoReader(VideoFile):
         timeline: Timeline,
         duration_s: float,
         repeats_frames: bool = False,
-        damage: Sequence[Stretch] = (),
+        damage: Sequence[Span] = (),
     ) -> None:
         mean_rate = timeline.frames / duration_s
         steady = repeats_frames or abs(mean_rate / timeline.rate - 1) < STEADY_RATE

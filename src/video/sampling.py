@@ -15,14 +15,14 @@ from .reader import Fidelity
 from .scan import Consumer, feeding
 from .source import Video
 
-RATE = 2  # samples a second, unless another rate is given
+SAMPLES_PER_S = 2  # samples a second, unless another rate is given
 
 
 class Sampler(Consumer):
     """Sample n is the frame shown at (n + 0.5) / rate seconds. The shortest video gives one sample."""
 
     every_frame = False
-    rate: float = RATE
+    rate: float = SAMPLES_PER_S
     _unused_first: Frame | None = None
 
     def take(self, frame: Frame, repeats: int) -> None:
@@ -52,7 +52,7 @@ class SampleStream[Sample](Sampler):
     """What `make` gives for each sample, while the video decodes. Nothing is kept, and so nothing compressed."""
 
     def __init__(
-        self, video: Video, make: Callable[[Frame], Sample], fidelity: Fidelity, rate: float = RATE
+        self, video: Video, make: Callable[[Frame], Sample], fidelity: Fidelity, rate: float = SAMPLES_PER_S
     ) -> None:
         self.video, self.make, self.fidelity, self.rate = video, make, fidelity, rate
         self._ready: list[Sample] = []

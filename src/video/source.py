@@ -8,7 +8,7 @@ from ..core.cache.archives import Archive
 from ..core.cache.digests import remembered_checksum
 from ..core.console import messages
 from ..core.files import DIGEST_LENGTH, Stamp
-from .damage import Stretch
+from ..core.spans import Span
 from .info import VideoInfo
 from .opening import VideoFile, check_file
 
@@ -27,7 +27,7 @@ class Video:
     checksum: str
     stamp: Stamp
     scanned: dict[Path, Archive] = field(default_factory=dict, repr=False, compare=False)
-    _warned: set[Stretch] = field(default_factory=set, repr=False, compare=False)
+    _warned: set[Span] = field(default_factory=set, repr=False, compare=False)
 
     @property
     def digest(self) -> str:

@@ -16,7 +16,7 @@ from ..core.files import digest
 from .frames import Frame, Picture
 from .pictures import from_jpeg, resize, to_jpeg
 from .reader import Fidelity
-from .sampling import RATE, Sampler
+from .sampling import SAMPLES_PER_S, Sampler
 from .scan import Recorder, scan
 from .source import Video
 
@@ -74,7 +74,7 @@ class SampleRecorder(Sampler, StillRecorder):
 
     side, quality = SAMPLE_SIDE, SAMPLE_QUALITY
 
-    def __init__(self, rate: float = RATE) -> None:
+    def __init__(self, rate: float = SAMPLES_PER_S) -> None:
         super().__init__("samples", float(rate))
         self.rate = rate
 

@@ -8,7 +8,7 @@ import pytest
 
 from shotlab.core.cache import digests
 from shotlab.features import siglip
-from shotlab.features.runners import Runner
+from shotlab.features.batching import Runner
 from shotlab.shots.finder import ShotFinder
 from shotlab.video.pictures import to_jpeg
 from shotlab.video.reader import VideoReader

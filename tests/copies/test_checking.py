@@ -14,8 +14,8 @@ from scipy.signal import resample
 
 from references.plain_writer import encode
 from shotlab import find_copies, find_video, index_videos
-from shotlab.copies.checking.agreement import Verdict
-from shotlab.copies.checking.ranges import END_COST, Step, _gains, _shared
+from shotlab.copies.verify.agreement import MotionState
+from shotlab.copies.verify.ranges import END_COST, Step, _gains, _shared
 from tests.support.libraries import RATE, clip, save, scaled, spans, take
 from tests.support.videos import tone
 
@@ -211,7 +211,7 @@ def test_checks_are_kept_and_wait_for_a_drive_that_is_away(tmp_path, monkeypatch
     assert [match.kind for match in checked.matches] == ["duplicate"]
     drive.rename(away)
     monkeypatch.setenv("SHOTLAB_CACHE", str(tmp_path / "empty"))
-    monkeypatch.setattr("shotlab.copies.proposals.compare_features", pytest.fail)
+    monkeypatch.setattr("shotlab.copies.propose.proposals.compare_features", pytest.fail)
     offline = [replace(file, offline=True) for file in checked.files]
     assert find_copies(library) == replace(checked, files=offline)
 
@@ -228,7 +228,7 @@ def test_two_drives_need_not_be_there_together(tmp_path):
 
 @given(st.lists(st.floats(-0.2, 1), min_size=1, max_size=9))
 def test_the_shared_steps_have_the_highest_sum_of_all(agreements):
-    steps = [Step((0, 0), (0, 0), Verdict.MOVING, agreement, 1.0) for agreement in agreements]
+    steps = [Step((0, 0), (0, 0), MotionState.MOVING, agreement, 1.0) for agreement in agreements]
 
     def total(chosen):
         return np.dot(chosen, _gains(steps)) - END_COST * np.count_nonzero(np.diff(chosen))

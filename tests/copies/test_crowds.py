@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from shotlab import find_copies, index_videos
-from shotlab.copies import examiner
-from shotlab.copies.checking import checker
-from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.opening import open_library
+from shotlab.copies.verify import checker
+from shotlab.copies.verify import verifier as examiner
+from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.opening import open_library
 from tests.support.libraries import clip, save, spans
 
 COUNT = 24

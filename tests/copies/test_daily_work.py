@@ -21,10 +21,10 @@ from shotlab import (
     list_videos,
     remove_videos,
 )
-from shotlab.copies.comparisons import UNFRAMED
-from shotlab.copies.files import FileFacts
 from shotlab.copies.keep import choose_keep
 from shotlab.core.files import write_bytes
+from shotlab.library.comparisons import UNFRAMED
+from shotlab.library.files import FileFacts
 from shotlab.video.folders import find_videos
 from tests.support.libraries import clip, save, scaled
 

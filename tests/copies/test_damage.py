@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from shotlab import ShotlabError, find_copies, index_videos, library_status
-from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.opening import open_library
+from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.opening import open_library
 from tests.support.libraries import clip, save
 
 PAGE = 4096

@@ -14,9 +14,9 @@ from multiprocessing import get_context
 import pytest
 
 from shotlab import ShotlabError, find_copies, index_videos, list_videos, remove_videos
-from shotlab.copies import shortlist
-from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.opening import open_library, write_library
+from shotlab.library import shortlist
+from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.opening import open_library, write_library
 from shotlab.video.reader import VideoReader
 from shotlab.video.source import Video
 from tests.support.libraries import clip, save
@@ -186,7 +186,7 @@ def test_killed_twenty_times_while_indexing(videos, library, tmp_path):
             short.read_bytes() + b"\0\0\0\x0cfree" + number.to_bytes(4)
         )
     context, chance, counts = get_context("forkserver"), random.Random(0), [3]
-    context.set_forkserver_preload(["shotlab.copies.index", __name__])
+    context.set_forkserver_preload(["shotlab.library.index", __name__])
     for _ in range(20):
         process = context.Process(target=index_when_told, args=(videos, library, started := context.Event()))
         process.start()

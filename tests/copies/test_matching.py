@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw
 from references.plain_writer import encode
 from references.real_sets import our_scores, score_copies
 from shotlab import find_copies, find_video, index_videos
-from shotlab.copies.alignment import align
 from shotlab.copies.groups import group_duplicates
+from shotlab.copies.propose.alignment import align
 from shotlab.core.vectors import unit
 from shotlab.video.reader import VideoReader
 from tests.support.libraries import RATE, clip, save, scaled, spans

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from shotlab import find_copies, find_templates, index_videos
-from shotlab.copies import schema, store
-from shotlab.copies.opening import open_library
 from shotlab.core.files import write_bytes
+from shotlab.library import schema, store
+from shotlab.library.opening import open_library
 from shotlab.video.pictures import to_jpeg
 from tests.support.libraries import clip, save, take
 
@@ -38,7 +38,7 @@ def upgrade_until(library, statements):
 def test_a_kill_before_any_statement_leaves_a_whole_library(tmp_path):
     _, rows = content(STORED)
     context = get_context("forkserver")
-    context.set_forkserver_preload(["shotlab.copies.index", __name__])
+    context.set_forkserver_preload(["shotlab.library.index", __name__])
     for statements in itertools.count():
         library = shutil.copytree(STORED, tmp_path / str(statements))
         (process := context.Process(target=upgrade_until, args=(library, statements))).start()

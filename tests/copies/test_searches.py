@@ -9,9 +9,9 @@ from PIL import Image, ImageDraw
 
 from references.real_sets import score_things
 from shotlab import ShotlabError, find_templates, find_text, index_videos, list_templates, remove_template
-from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.opening import open_library
-from shotlab.features.runners import Runner
+from shotlab.features.batching import Runner
+from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.opening import open_library
 from tests.support.libraries import clip, save
 from tests.support.videos import decode
 

@@ -152,7 +152,7 @@ def test_one_hard_clip_sets_the_least_lead_unless_the_net_is_sure_by_looks(usual
 def test_a_clip_gets_its_likeliest_class_unless_it_leads_far_less_than_any_validation_clip():
     logits = torch.zeros(3, 10)
     logits[:, 4] = torch.tensor([5, 1, 0.3])
-    scores, labels = class_scores(logits, None, least_lead=0.9)
+    scores, labels = class_scores(logits, {"least_lead": 0.9})
     assert labels.nonzero().tolist() == [[0, 4], [1, 4]]
     torch.testing.assert_close(scores[:2], logits[:2].softmax(1))
     assert scores[1, 4] < 0.5

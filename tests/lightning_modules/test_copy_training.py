@@ -11,7 +11,7 @@ from shotlab.datamodules.vcdb_segments import cut
 from shotlab.datamodules.vcdb_triplets import VCDBTriplets
 from shotlab.features.weights import BackboneSpec
 from shotlab.formats.demo_sets import write_demo_copies
-from shotlab.formats.topic_sets import Span
+from shotlab.formats.topic_sets import LabelledSpan
 from shotlab.formats.vcdb import read_vcdb
 from shotlab.lightning_modules.losses import other_moment_loss, triplet_loss
 from shotlab.nets.checkpoint import load_net
@@ -61,7 +61,7 @@ def test_triplet_loss_equals_a_loop(mining, seed):
 
 
 def test_ranges_are_merged_and_cut_to_length():
-    ranges = [Span(*ends) for ends in ((0, 5), (3, 9), (12, 13), (20, 40))]
+    ranges = [LabelledSpan(*ends) for ends in ((0, 5), (3, 9), (12, 13), (20, 40))]
     assert cut(ranges, 23, 2, 4) == ([(0, 3), (3, 6), (6, 9), (20, 23)], 1)
     assert cut(ranges, 23, 0, 4) == ([(0, 3), (3, 6), (6, 9), (12, 13), (20, 23)], 0)
 

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from references.plain_writer import encode
 from shotlab import find_copies, find_templates, index_videos, remove_videos
-from shotlab.copies.decisions import Decisions, Subject
-from shotlab.copies.opening import open_library
+from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.opening import open_library
 from shotlab.review.media import mime_type_if_in_step
 from shotlab.review.rows import Rows
 from tests.support.libraries import RATE, clip, save

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from shotlab.metrics.ranking import average_precision
 from shotlab.scenes.affinity import shot_affinity, tiles
-from shotlab.scenes.cues import CUE_WIDTH, boundary_cues, partition_score
+from shotlab.scenes.cues import BOUNDARY_CUE_WIDTH, boundary_cues, partition_score
 from shotlab.scenes.partitions import boundary_posterior, coherence, group, scene_cost
 from shotlab.synthetic.films import demo_film
 
@@ -61,7 +61,7 @@ def test_tile_cores_cover_each_item_once(count, size):
 def test_cues_are_finite_for_short_films_and_blank_features(shots):
     features = {"cast": np.zeros((shots, 4)), "place": np.ones((shots, 9)), "audio": np.ones((shots, 5, 3))}
     cues = boundary_cues(features, np.ones(shots))
-    assert cues.shape == (shots - 1, CUE_WIDTH)
+    assert cues.shape == (shots - 1, BOUNDARY_CUE_WIDTH)
     assert np.isfinite(cues).all()
 
 

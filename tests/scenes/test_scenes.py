@@ -10,7 +10,7 @@ from shotlab import ShotlabError, detect_scenes, extract_scenes
 from shotlab.features.affinity import rank_affinity
 from shotlab.features.weights import BackboneSpec
 from shotlab.scenes.extractor import ShotExtractor
-from shotlab.scenes.pseudo_boundaries import LEAST_VOTES, WINDOW, pseudo_labels
+from shotlab.scenes.pseudo_boundaries import LEAST_VOTES, WINDOW_SHOTS, pseudo_labels
 from shotlab.scenes.untrained import without_fragments
 from shotlab.synthetic.clips import demo_shot
 from shotlab.synthetic.films import demo_film
@@ -76,8 +76,8 @@ def test_a_mark_of_the_editing_divides_shots_that_look_alike(tmp_path, mark, exp
 def test_pseudo_labels_equal_a_search_of_every_split():
     film = demo_film(0, 60, {"place": (32,)})
     affinity, votes = rank_affinity(film.features["place"]), np.zeros(59)
-    for first in range(60 - WINDOW + 1):
-        last = first + WINDOW - 1
+    for first in range(60 - WINDOW_SHOTS + 1):
+        last = first + WINDOW_SHOTS - 1
         totals = [
             affinity[first, first + 1 : end].sum() + affinity[last, end:last].sum()
             for end in range(first + 1, last + 1)

@@ -17,7 +17,7 @@ from shotlab.nets.transition_net import TransitionNet
 from shotlab.nets.transition_numpy import NET_REACH, run_net
 from shotlab.shots import detector as shot_detector
 from shotlab.shots.boundaries import label_frames
-from shotlab.shots.cues import _CORRELATOR, CUE_WIDTH, REACH, transition_cues
+from shotlab.shots.cues import _CORRELATOR, FRAME_CUE_WIDTH, REACH, transition_cues
 from shotlab.shots.detector import FrameScorer, ShotNet, shipped_weights
 from shotlab.synthetic.clips import demo_shot
 from shotlab.video.reader import VideoReader
@@ -140,7 +140,7 @@ def test_times_are_those_that_a_player_shows(tmp_path):
 
 
 def test_numpy_runs_the_net_as_torch_does():
-    net, cues = TransitionNet({"cues": [CUE_WIDTH]}), torch.randn(90, CUE_WIDTH)
+    net, cues = TransitionNet({"cues": [FRAME_CUE_WIDTH]}), torch.randn(90, FRAME_CUE_WIDTH)
     net.load_state_dict({name: torch.from_numpy(value) for name, value in shipped_weights().items()})
     expected = net(cues[None] / 4)[0].sigmoid().detach()
     np.testing.assert_allclose(run_net(shipped_weights(), cues.numpy() / 4), expected, atol=1e-4)
@@ -148,7 +148,7 @@ def test_numpy_runs_the_net_as_torch_does():
 
 @pytest.mark.parametrize("block", [7, 96])
 def test_streaming_equals_scoring_the_whole_video(monkeypatch, block):
-    monkeypatch.setattr(shot_detector, "BLOCK", block)
+    monkeypatch.setattr(shot_detector, "FRAMES_AT_ONCE", block)
     thumbnails = reel(1, 2, 3, frames=50)[:, ::5, ::5]
     padded = np.pad(thumbnails, [(REACH + NET_REACH,) * 2, (0, 0), (0, 0), (0, 0)], mode="edge")
     scorer = FrameScorer(ShotNet.shipped())

@@ -166,7 +166,7 @@ class StallOnSecondRank(Callback):
     """The first rank is then left in a collective. Destroying its group would hang, as NCCL's can."""
 
     def on_train_epoch_start(self, trainer, pl_module):
-        from shotlab.training import ranks
+        from shotlab.training.launch import ranks
 
         ranks.PATIENCE_AFTER_FAILURE_S = 1
         torch.distributed.destroy_process_group = lambda: time.sleep(600)

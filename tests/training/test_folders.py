@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from shotlab import report_runs
-from shotlab.training.code import code_digests
+from shotlab.training.runs.code import code_digests
 from tests.support.runs import SCENES, leaderboard, weights_of, write_films
 
 

@@ -11,7 +11,7 @@ from shotlab.features.backbones import Backbone
 from shotlab.features.weights import BackboneSpec
 from shotlab.lightning_modules.concepts import SVMTask
 from shotlab.lightning_modules.scenes import SceneTask
-from shotlab.training import hardware
+from shotlab.training.launch import hardware
 from tests.support.runs import SCENES
 
 
@@ -32,7 +32,7 @@ def test_synchronised_batch_norms_compute_what_the_plain_ones_did(name):
 @pytest.mark.filterwarnings("ignore")  # Lightning's advice, which `fit` keeps from users
 def test_svms_are_fitted_under_a_gradient_scaler():
     spec = (data := Multisensor("demo", vars(BackboneSpec.named(None)), shared_folds=False)).load()
-    task = SVMTask(spec, {"name": "concept_svms", "normalize": True})
+    task = SVMTask(spec, {"_target_": "shotlab.nets.concept_nets.ConceptSVMs", "normalize": True})
     scaled = MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu"))
     Trainer(accelerator="cpu", plugins=[scaled], max_epochs=1, barebones=True).fit(task, data)
     assert task.net.coefficients.any()

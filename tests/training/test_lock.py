@@ -9,7 +9,7 @@ import time
 import pytest
 import torch
 
-from shotlab.training import lock
+from shotlab.training.runs import lock
 from tests.support.nodes import wait_for
 from tests.support.runs import SCENES, TRAIN, metrics_of, weights_of
 
@@ -58,7 +58,7 @@ def test_sigterm_frees_the_folder_and_the_run_goes_on_to_the_same_weights(train,
 
 @pytest.fixture
 def lock_of_another_machine(tmp_path, monkeypatch):
-    monkeypatch.setattr(lock, "HEARTBEAT_S", 0.2)
+    monkeypatch.setattr(lock, "RENEW_EVERY_S", 0.2)
     monkeypatch.setattr(lock, "LEASE_S", 2.0)
     with lock.locked(tmp_path):
         record = (tmp_path / lock.LOCK).read_text()

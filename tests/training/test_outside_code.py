@@ -17,7 +17,7 @@ from shotlab import ShotlabError, register_net
 from shotlab.nets import registry
 from shotlab.nets.checkpoint import load_net
 from shotlab.synthetic.films import demo_film
-from shotlab.training.overrides import quote_path
+from shotlab.training.launch.overrides import quote_path
 from tests.support import outside
 from tests.support.runs import (
     SCENES,

@@ -10,7 +10,7 @@ from shotlab.core.errors import ShotlabError
 from shotlab.datamodules.base import DataModule
 from shotlab.formats.demo_sets import write_bbc, write_movienet
 from shotlab.nets.checkpoint import load_net
-from shotlab.training.overrides import quote_path
+from shotlab.training.launch.overrides import quote_path
 from tests.support.pickles import RunsCode
 from tests.support.runs import table, weights_of
 

@@ -13,18 +13,18 @@ from ..files import atomic, digest, file_digest, write_text
 from .claims import claimed
 from .folder import Kind, cache_dir, lease, note_new, note_use
 
-FORMAT = 3
+CACHE_FORMAT = 3
 # Each entry ends in its CRC-32, framed as an MP4 box. Readers of MP4, .npy and .npz all pass over it.
 SEAL = struct.Struct(">I4sI")
-BLOCK = 2**20
-MANIFEST = ".digest"
+BLOCK_BYTES = 2**20
+DIGEST_FILE = ".digest"
 
 
 class Entry:
     """`key` is made of JSON-like values. It must hold the content, settings and versions behind the file."""
 
     def __init__(self, kind: Kind, key: object, suffix: str) -> None:
-        name = digest(FORMAT, key)
+        name = digest(CACHE_FORMAT, key)
         self.path = cache_dir() / kind / name[:2] / f"{name}{suffix}"
 
     def exists(self) -> bool:
@@ -73,8 +73,8 @@ def _is_whole(path: Path, size: int, modified_ns: int) -> bool:
 def _seal(path: Path, length: int) -> bytes:
     checksum = 0
     with path.open("rb") as file:
-        for start in range(0, length, BLOCK):
-            checksum = zlib.crc32(file.read(min(BLOCK, length - start)), checksum)
+        for start in range(0, length, BLOCK_BYTES):
+            checksum = zlib.crc32(file.read(min(BLOCK_BYTES, length - start)), checksum)
     return SEAL.pack(SEAL.size, b"free", checksum)
 
 
@@ -87,7 +87,7 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> None:
 
     def is_whole() -> bool:
         try:
-            return (folder / MANIFEST).read_bytes() == content().encode()
+            return (folder / DIGEST_FILE).read_bytes() == content().encode()
         except OSError:
             return False
 
@@ -96,12 +96,12 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> None:
     with claimed(folder):
         if is_whole():
             return
-        if (folder / MANIFEST).exists():
+        if (folder / DIGEST_FILE).exists():
             _warn(folder)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True, exist_ok=True)
         write(folder)
-        write_text(folder / MANIFEST, content())
+        write_text(folder / DIGEST_FILE, content())
 
 
 def _warn(path: Path) -> None:

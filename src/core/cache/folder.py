@@ -26,7 +26,7 @@ TALLY, LEASES = ".size", ".leases"
 TRIMMED_SHARE = 0.9  # of the limit, so that the next entries need no new count
 DISK_BLOCK = 4096
 DAY_S = 24 * 3600
-LEASE_S = 30 * DAY_S  # a lease that is older was left by a killed process
+KEPT_IN_USE_S = 30 * DAY_S  # a lease that is older was left by a killed process
 
 _counting = Lock()
 
@@ -90,7 +90,7 @@ def _leased_names() -> set[str]:
     names: set[str] = set()
     for file in (cache_dir() / LEASES).glob("*"):
         with suppress(OSError):
-            if time.time() - file.stat().st_mtime < LEASE_S:
+            if time.time() - file.stat().st_mtime < KEPT_IN_USE_S:
                 names.update(file.read_text().split())
             else:
                 file.unlink()

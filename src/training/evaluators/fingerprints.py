@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from lightning import LightningDataModule
 
-from ...copies.frame_features import FrameFeatures, to_codes
-from ...copies.matching import compare
+from ...copies.propose.matching import compare
 from ...core.vectors import unit
 from ...features.layer_maxima import LayerMaxima, Maxima
 from ...features.whitening import whitening_for
+from ...library.frame_features import FrameFeatures, to_codes
 from ...lightning_modules.base import backbone_of, evaluating
 from ...lightning_modules.fingerprints import FingerprintTask, shown
 from ...metrics.keyed import with_fields
 from ...metrics.ranking import Scores
 from ...nets.fingerprint_net import pool_frames
-from ...video.sampling import RATE
+from ...video.sampling import SAMPLES_PER_S
 from . import figures
 from .base import Baseline, Evaluation, in_order, table_of
 
@@ -77,7 +77,7 @@ def _aligned(videos: list[dict[str, Any]], project: Callable[[Maxima], Scores]) 
     features = [
         FrameFeatures(
             to_codes(project(np.asarray(video["maxima"])))[:, None],
-            float(video.get("duration_s", len(video["maxima"]) / RATE)),
+            float(video.get("duration_s", len(video["maxima"]) / SAMPLES_PER_S)),
         )
         for video in videos
     ]

@@ -13,7 +13,7 @@ from ...summary.importance import ranks_by_share
 from . import figures
 from .base import Baseline, Evaluation, chance_draws, columns_of, in_order, names_of, table_of
 
-CHANCE_DRAWS = 20
+CHANCE_RANKINGS = 20
 
 
 def evaluate_importance(task: ImportanceTask, datamodule: LightningDataModule) -> Evaluation:
@@ -32,7 +32,7 @@ def evaluate_importance(task: ImportanceTask, datamodule: LightningDataModule) -
             [with_fields(rows, predicted=by_share, order=-test["baseline"])]
         )
     commonest, random = np.bincount(train["rank"]).argmax(), np.random.default_rng(0)
-    guesses = [random.choice(train["rank"], len(rows)) for _ in chance_draws(rows, CHANCE_DRAWS)]
+    guesses = [random.choice(train["rank"], len(rows)) for _ in chance_draws(rows, CHANCE_RANKINGS)]
     baselines["majority"] = Baseline([with_fields(rows, predicted=commonest, order=commonest)])
     baselines["chance"] = Baseline([with_fields(rows, predicted=guess, order=guess) for guess in guesses])
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...core.files import Table, content_digest, digest
 from ...lightning_modules.base import Task
 from ...metrics.ranking import defined_mean
-from ..layout import OWN_METHOD
+from ..runs.layout import OWN_METHOD
 from .base import Baseline, Evaluation, table_of
 from .concepts import evaluate_concepts
 from .fingerprints import evaluate_fingerprints

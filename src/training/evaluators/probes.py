@@ -17,7 +17,7 @@ from ...nets.clip_streams import by_stretch, centred, maps_by_stretch, signed_ro
 
 PENALTIES = (1.0, 0.3, 3.0, 0.1, 10.0)  # for rows of about unit length; of equally good ones, the first
 SPREAD_SHRINKAGE = 0.5  # this share of a block's mean spread is added to each column's
-SHARPNESS = 5  # makes logits of a ridge's scores, which aim at -1 and 1
+PROBE_SHARPNESS = 5  # makes logits of a ridge's scores, which aim at -1 and 1
 NEVER = -100.0  # a logit
 
 Blocks = list[Values]  # each (clips, width)
@@ -75,7 +75,9 @@ class RidgeProbe:
     def _logits(self, ridge: RidgeClassifier, rows: Values) -> Scores:
         scores = ridge.decision_function(rows)
         logits = np.full((len(rows), self.classes), NEVER)
-        logits[:, ridge.classes_] = SHARPNESS * (scores if scores.ndim == 2 else np.outer(scores, [-1, 1]))
+        logits[:, ridge.classes_] = PROBE_SHARPNESS * (
+            scores if scores.ndim == 2 else np.outer(scores, [-1, 1])
+        )
         return logits
 
     def logits(self, blocks: Blocks) -> Scores:

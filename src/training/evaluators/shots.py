@@ -11,14 +11,14 @@ from ...nets.transition_net import TransitionNet
 from ...nets.transition_numpy import NET_REACH
 from .base import Baseline, Evaluation, in_order, table_of
 
-LEVELS = np.linspace(-0.5, 1, 16)  # of the first cue
+THRESHOLDS = np.linspace(-0.5, 1, 16)  # of the first cue
 GUESSES_PER_REEL = 15
 
 
 def evaluate_shots(task: ShotTask, datamodule: LightningDataModule) -> Evaluation:
     val, test = task.validated, task.tested
     on_val, on_test = _differences(datamodule.val_dataloader()), _differences(datamodule.test_dataloader())
-    level = max(LEVELS, key=lambda level: task.metric.score(_above(val, on_val, level))["F1"])
+    level = max(THRESHOLDS, key=lambda level: task.metric.score(_above(val, on_val, level))["F1"])
     random = np.random.default_rng(0)
     guesses = [
         np.isin(reel["frame"], random.permutation(len(reel))[:GUESSES_PER_REEL])

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.files import read_json, read_lines
-from ..layout import CONFIG, FAILURE, JOB, METRICS, read_config, read_provenance
-from ..lock import is_running
+from ..runs.layout import CONFIG, FAILURE, JOB, METRICS, read_config, read_provenance
+from ..runs.lock import is_running
 
 FOLD_DEFAULTS = {"datamodule.fold": "0", "datamodule.split_seed": "0", "datamodule.split_file": "null"}
 

@@ -10,7 +10,7 @@ from statistics import fmean
 
 from ...core.errors import ShotlabError
 from ...formats.labels import column_name, read_table
-from ..layout import OWN_METHOD, SHARES
+from ..runs.layout import OWN_METHOD, SHARES
 from .jobs import Job, tested_metrics
 from .ranking import Entry, fold_weights, rankings
 from .statistics import Shares, holm, interval, paired_p

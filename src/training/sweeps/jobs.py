@@ -5,7 +5,7 @@ from pathlib import Path
 from omegaconf import DictConfig, OmegaConf
 
 from ...core.files import read_json, write_json, write_text
-from ..layout import FAILURE, JOB, TRIALS
+from ..runs.layout import FAILURE, JOB, TRIALS
 
 
 def join_sweep(config: DictConfig, sweep: Path) -> dict[str, str]:

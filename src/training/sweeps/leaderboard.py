@@ -6,9 +6,9 @@ from pathlib import Path
 from ...core.console import messages, print_table
 from ...core.files import write_csv
 from ...core.pages import data_url, write_page
-from ..layout import LEADERBOARD
 from ..results.jobs import Job, tested_metrics
 from ..results.ranking import Entry, rankings
+from ..runs.layout import LEADERBOARD
 
 PLOTTED = 30
 

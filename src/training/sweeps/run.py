@@ -7,12 +7,12 @@ from omegaconf import DictConfig
 
 from ...core.console import messages
 from ...core.errors import ShotlabError, one_line
-from ..command_line import CommandLine
-from ..layout import check_sweep_folder
-from ..overrides import job_folder_name, quoted
-from ..ranks import is_first_rank, started_as_rank
+from ..launch.command_line import CommandLine
+from ..launch.overrides import job_folder_name, quoted
+from ..launch.ranks import is_first_rank, started_as_rank
+from ..launch.slurm import SLURM_ERRORS, waiting_for_every_job
 from ..results.jobs import read_jobs
-from ..slurm import SLURM_ERRORS, waiting_for_every_job
+from ..runs.layout import check_sweep_folder
 from .leaderboard import write_leaderboard
 from .search import run_search
 

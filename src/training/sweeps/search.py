@@ -12,9 +12,9 @@ from omegaconf import DictConfig, OmegaConf
 
 from ...core.errors import ShotlabError
 from ...core.files import read_json, write_json
-from ..layout import TRIALS
 from ..results.jobs import read_jobs
 from ..results.ranking import Entry, Ranking, rankings
+from ..runs.layout import TRIALS
 
 
 def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) -> None:

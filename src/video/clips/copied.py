@@ -20,7 +20,14 @@ from .files import FORMATS, Clip, Cue, add_subtitles, open_clip, read_cues, soun
 
 WITH_TIMES = "+genpts"  # MPEG program streams time only some of their packets
 # By container. Any other goes into Matroska.
-SUFFIXES = {"asf": ".wmv", "avi": ".avi", "dv": ".mov", "mov": ".mov", "mpeg": ".ts", "mpegts": ".ts"}
+CONTAINER_SUFFIXES = {
+    "asf": ".wmv",
+    "avi": ".avi",
+    "dv": ".mov",
+    "mov": ".mov",
+    "mpeg": ".ts",
+    "mpegts": ".ts",
+}
 ROUNDING_S = 1e-5
 MOST_DISAGREEMENT_S = 1.0
 
@@ -29,7 +36,7 @@ def copied_suffix(source: VideoFile) -> str:
     """The source's own, where FFmpeg writes that."""
     own = source.path.suffix.lower()
     is_true_to_its_name = FORMATS.get(own) in source.container.format.name.split(",")
-    return own if is_true_to_its_name else SUFFIXES.get(source.kind, ".mkv")
+    return own if is_true_to_its_name else CONTAINER_SUFFIXES.get(source.kind, ".mkv")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Where features say that two videos may share footage."""

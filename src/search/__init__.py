@@ -1,0 +1,1 @@
+"""Searching a library by templates, logos, a video or words."""

@@ -1,0 +1,1 @@
+"""A run's folder, its provenance, and what may be resumed or reused."""

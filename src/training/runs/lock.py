@@ -1,0 +1,61 @@
+"""One live run in a folder, on any file system. The lock is a lease, so a killed run's ends by itself."""
+
+import _thread
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import SoftFileLease, Timeout
+
+from ...core.console import messages
+from ...core.errors import ShotlabError
+
+LOCK = ".lock"
+RENEW_EVERY_S, LEASE_S = 1.0, 60.0
+
+
+class FolderInUse(ShotlabError):
+    """Nothing may be written to it, not even a failure."""
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Refuse a folder whose run is alive. That of a run which died on another machine is free after `LEASE_S`."""
+
+    def stop(_: object) -> None:
+        messages.print(f"error: {folder}: this run stood still for so long that it lost its folder.")
+        _thread.interrupt_main()
+
+    lease = SoftFileLease(
+        folder / LOCK, lease_duration=LEASE_S, heartbeat_interval=RENEW_EVERY_S, on_compromise=stop
+    )
+    first_beat = _last_beat(folder)
+    for attempt in itertools.count():
+        with suppress(Timeout):
+            lease.acquire(timeout=2 * RENEW_EVERY_S)
+        if lease.is_locked:
+            break
+        if _last_beat(folder) != first_beat:
+            raise FolderInUse(
+                f"{folder}: another run is using it. Wait for that one, or give another folder."
+            )
+        if attempt == 1:
+            messages.print(f"{folder}: its run seems to have died. Waiting up to {LEASE_S:.0f} s to be sure.")
+    try:
+        yield
+    finally:
+        lease.release()
+
+
+def is_running(folder: Path) -> bool:
+    return time.time() - _last_beat(folder) < LEASE_S
+
+
+def _last_beat(folder: Path) -> float:
+    try:
+        with (folder / LOCK).open() as file:  # opening makes a network file system look afresh
+            return Path(file.name).stat().st_mtime
+    except FileNotFoundError:
+        return 0.0
