@@ -86,7 +86,7 @@ def _spread_over_first_half(count: int) -> Indices:
 
 
 def _is_repeat(similarities: Values, first: Alignment | None) -> bool:
-    """More of the same shot also resembles what was matched. A true repeat matches as well as the first."""
+    """Whether a path matches as well as the first did: a true repeat, and not just more of the same shot."""
     if first is None:
         return True
     least_similarity = np.nanmean(first.similarities) - REPEAT_TOLERANCE
@@ -136,7 +136,7 @@ def _similarity(one: Vectors, other: Vectors, views: Indices) -> float:
 def _best_column(
     a: Side, b: Side, views: Indices, row: int, centre: int, reach: int
 ) -> tuple[int, float, float]:
-    """Among the columns within `reach` of `centre`: the best for this row, its similarity and its gain."""
+    """The best column for this row within `reach` of `centre`, with its similarity and its gain."""
     best, best_similarity, best_gain = centre, 0.0, -np.inf
     for column in range(max(centre - reach, 0), min(centre + reach + 1, len(b.best))):
         similarity = _similarity(a.vectors[row], b.vectors[column], views)

@@ -49,7 +49,7 @@ class Maps:
 
     @cached_property
     def inside(self) -> NDArray[np.bool_]:
-        """The mask of `coarse`."""
+        """The mask at half size, which is that of `coarse`."""
         return _halved(self.mask) > 0.99
 
     @cached_property
@@ -79,7 +79,7 @@ class Maps:
 
 
 def _on_each(change: Callable[[Any], Any], frames: NDArray[Any]) -> NDArray[Any]:
-    """One call on all the frames, one above the other. The mask hides the rims, where they touch."""
+    """Apply `change` to all frames at once, stacked top to bottom. The mask hides the rims, where they touch."""
     tall: NDArray[Any] = change(frames.reshape(-1, frames.shape[2]))
     return tall.reshape(len(frames), -1, tall.shape[1])
 
@@ -93,7 +93,7 @@ def _halved(picture: Values) -> Values:
 def nearest_moments(a: Maps, candidates: Sequence[Pictures]) -> Pictures:
     """For each frame of a, the most alike of three frames in a row, or of the blends between them.
 
-    Two reels' frames may lie half a frame apart, and in fast motion that shows.
+    Two videos' grey frames may lie half a frame apart, and in fast motion that shows.
     """
     before, middle, after = candidates
     options = np.stack([middle, before, after, middle // 2 + before // 2, middle // 2 + after // 2])
@@ -110,12 +110,11 @@ def likeness(a: Maps, b: Maps) -> Values:
 
 
 def _correlations(a: Values, b: Values, bands: tuple[tuple[float, float], ...] = STRIPS) -> Values:
-    """(frames,): the highest over the bands."""
+    """(frames,): the correlation of each pair of frames, in whichever band of rows gives the highest."""
     by_row = np.stack([np.einsum("nij,nij->ni", one, other) for one, other in ((a, a), (b, b), (a, b))])
     rows = by_row.shape[2]
-    sums = np.stack(
-        [by_row[..., round(top * rows) : round(bottom * rows)].sum(2) for top, bottom in bands], 1
-    )
+    by_band = [by_row[..., round(top * rows) : round(bottom * rows)].sum(2) for top, bottom in bands]
+    sums = np.stack(by_band, 1)
     best: Values = (sums[2] / np.sqrt(sums[0] * sums[1] + 1e-6)).max(0)
     return best
 
@@ -136,8 +135,7 @@ def judge_steps(a: Maps, b: Maps, trusts_a: bool = True) -> tuple[NDArray[np.int
         moving[slow] = (onwards[0] & backwards[0]) | (agreement[slow] >= AGREEING)
     blank = a.blank & b.blank
     quiet = np.where(blank[:-1] & blank[1:], MotionState.BLANK, MotionState.STILL)
-    verdicts = np.where(moving, MotionState.MOVING, quiet)
-    return verdicts, agreement
+    return np.where(moving, MotionState.MOVING, quiet), agreement
 
 
 def _changes(
@@ -168,15 +166,14 @@ def _changes(
 
 def _over_noise(changes: Values, inside: NDArray[np.bool_]) -> Values:
     sizes = np.abs(changes)
-    noise = (NOISE_FACTOR * np.median(sizes[:, ::3, ::3][:, inside[::3, ::3]], axis=1)).clip(
-        LEAST_NOISE, MOST_NOISE
-    )
+    medians = np.median(sizes[:, ::3, ::3][:, inside[::3, ::3]], axis=1)
+    noise = (NOISE_FACTOR * medians).clip(LEAST_NOISE, MOST_NOISE)
     excess: Values = sizes / noise[:, None, None]
     return excess
 
 
 def has_same_detail(a: Grey, b: Grey, mask: Values) -> bool | None:
-    """For still frames; None if neither has any. A caption may hide some detail, but little may be other detail."""
+    """Whether two stills share their detail; None if neither has any. A caption may hide some; little may differ."""
     blocks = mask.shape[1] // BLOCK_SIDE or 1, mask.shape[0] // BLOCK_SIDE or 1
 
     def by_block(values: Values) -> Values:
@@ -197,17 +194,14 @@ def has_same_detail(a: Grey, b: Grey, mask: Values) -> bool | None:
     if not (agrees := has_detail & (shared >= BLOCK_AGREES * np.sqrt(of_a * of_b + 1e-6))).any():
         return False
     # Noise gives every block some energy, so a block that only one side has must stand out on that side.
-    stands_out = (of_a > NOISE_MARGIN * np.percentile(of_a, 25)) | (
-        of_b > NOISE_MARGIN * np.percentile(of_b, 25)
-    )
+    noise_a, noise_b = np.percentile(of_a, 25), np.percentile(of_b, 25)
+    stands_out = (of_a > NOISE_MARGIN * noise_a) | (of_b > NOISE_MARGIN * noise_b)
     of_b *= np.median(of_a[agrees] / of_b[agrees])  # the same contrast
     strongest, weakest = np.maximum(of_a, of_b), np.minimum(of_a, of_b)
     is_on_both = (strongest < COMPARABLE * weakest) & (weakest > FAINTEST_TEXTURE)
-    differs = (
-        has_detail & ~agrees & (stands_out | is_on_both) & (strongest > TEXTURED * np.percentile(weakest, 90))
-    )
+    is_textured = strongest > TEXTURED * np.percentile(weakest, 90)
+    differs = has_detail & ~agrees & (stands_out | is_on_both) & is_textured
     replaced = differs & is_on_both & (weakest > np.median(weakest[agrees | differs]))
     count = (agrees | differs).any(0).sum()
-    return bool(
-        differs.any(0).sum() <= MOST_HIDDEN * count and replaced.any(0).sum() <= MOST_REPLACED * count
-    )
+    hides_little = differs.any(0).sum() <= MOST_HIDDEN * count
+    return bool(hides_little and replaced.any(0).sum() <= MOST_REPLACED * count)

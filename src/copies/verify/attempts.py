@@ -48,9 +48,9 @@ def attempt(a: GreyFrames, b: GreyFrames, guess: Guess, bounds: range, known: Ov
     Args:
         known: how the two were registered elsewhere.
     """
-    if (overlap := _registered(a, b, guess.line, guess.window, known)) is None:
+    if (overlap := _registered(a, b, guess.mapping, guess.window, known)) is None:
         return None
-    follower = Follower(overlap, guess.line, bounds, range(len(b)))
+    follower = Follower(overlap, guess.mapping, bounds, range(len(b)))
     reach = PICTURE_REACH if guess.window is None else PROBE_REACH
     found = _followed(replace(follower), reach, guess.proposed)
     if found and found.frames >= min(len(bounds), len(b)) / 2:
@@ -61,22 +61,24 @@ def attempt(a: GreyFrames, b: GreyFrames, guess: Guess, bounds: range, known: Ov
 
 
 def _on_screen(follower: Follower, reach: int, proposed: range) -> Found | None:
-    """Either video may be the one that shows the screen."""
-    overlap, line = follower.overlap, follower.line
-    if shows_screen(overlap, int(line.a)):
+    """Follow the footage on a screen that either video shows. None if neither shows one."""
+    overlap, mapping = follower.overlap, follower.mapping
+    if shows_screen(overlap, int(mapping.a)):
         return _followed(replace(follower, on_screen=True), reach, proposed)
-    first, anchor, last = line.nearest(np.array([proposed[0], line.a, proposed[-1]]), len(overlap.b)).tolist()
+    frames_a = np.array([proposed[0], mapping.a, proposed[-1]])
+    first, anchor, last = mapping.nearest(frames_a, len(overlap.b)).tolist()
     if (swapped := overlap.swapped()) and shows_screen(swapped, anchor):
-        turned = Follower(swapped, line.swapped().pivoted(anchor), follower.bounds_b, follower.bounds_a, True)
+        inverse = mapping.swapped().pivoted(anchor)
+        turned = Follower(swapped, inverse, follower.bounds_b, follower.bounds_a, True)
         found = _followed(turned, reach, range(first, last + 1))
         return found and found.swapped()
     return None
 
 
 def _registered(
-    a: GreyFrames, b: GreyFrames, line: TimeMapping, window: Values | None, known: Overlap | None
+    a: GreyFrames, b: GreyFrames, mapping: TimeMapping, window: Values | None, known: Overlap | None
 ) -> Overlap | None:
-    ours, theirs = int(line.a), int(line.nearest(int(line.a), len(b)))
+    ours, theirs = int(mapping.a), int(mapping.nearest(int(mapping.a), len(b)))
 
     def likeness_in(overlap: Overlap) -> float:
         pictures = overlap.pictures_of_a([ours]), overlap.pictures_of_b([theirs])
@@ -87,9 +89,8 @@ def _registered(
     overlaps = [known] if known else []
     for homography in _homographies(a, ours, window, b, theirs):
         if overlap := Overlap.of(a, b, homography):
-            overlaps.append(
-                overlap if likeness_in(overlap) >= EXACT_LIKENESS else overlap.refined([ours], [theirs])
-            )
+            is_exact = likeness_in(overlap) >= EXACT_LIKENESS
+            overlaps.append(overlap if is_exact else overlap.refined([ours], [theirs]))
             if likeness_in(overlaps[-1]) >= GOOD_LIKENESS:
                 return overlaps[-1]
     best = max(overlaps, key=likeness_in, default=None)
@@ -99,7 +100,7 @@ def _registered(
 def _homographies(
     a: GreyFrames, ours: int, window: Values | None, b: GreyFrames, theirs: int
 ) -> Iterator[Homography]:
-    """The cheapest guesses first. Most copies show all of their source, and need no keypoints."""
+    """Candidate homographies, cheapest first. Most copies show all of their source, and need no keypoints."""
     if window is None:
         yield from by_outline(Picture(a.frame(ours)), Picture(b.frame(theirs)))
     windows = content_window(a, ours) if window is None else window, content_window(b, theirs)
@@ -112,9 +113,8 @@ def _homographies(
 def _followed(follower: Follower, reach: int, proposed: range) -> Found | None:
     if not is_promising(locked := follower.lock(reach, proposed)):
         return None
-    shortest = min(len(follower.overlap.a), len(follower.overlap.b) / follower.line.speed)
+    shortest = min(len(follower.overlap.a), len(follower.overlap.b) / follower.mapping.speed)
     most_steps = int(shortest / follower.step)
-    ranges = [
-        each for each in ranges_in(follower.follow(locked), most_steps) if each.evidence >= EVEN_AGREEMENT
-    ]
+    steps = follower.follow(locked)
+    ranges = [each for each in ranges_in(steps, most_steps) if each.evidence >= EVEN_AGREEMENT]
     return Found(ranges, follower.overlap, follower.step) if ranges else None

@@ -17,10 +17,8 @@ from .ranges import EVEN_AGREEMENT, Range
 from .sides import FRAMES_A_SAMPLE, Side, segment_of
 from .sound import compare_sound
 
-LIKELY_PROPOSAL, WORTH_ANOTHER = (
-    0.4,
-    0.1,
-)  # a proposal's score: for more than one try, and for any after the first
+# The score that a proposal needs for more than one try, and for any try after the first.
+LIKELY_PROPOSAL, WORTH_ANOTHER = 0.4, 0.1
 TRIES, TRIES_FOR_A_FIND = 3, 3
 TRY_EVERY = 60 * GREY_FPS  # frames of a likely proposal
 SHORTEST_LEFT, SHORTEST_STILL = GREY_FPS, 2 * GREY_FPS  # frames
@@ -32,7 +30,7 @@ Proposals = list[tuple[int, Proposal]]  # each with the side that is its `a`
 def check_frames(
     features_a: FrameFeatures, a: GreyFrames, features_b: FrameFeatures, b: GreyFrames
 ) -> Checked:
-    """The result depends on these two videos alone."""
+    """Find the footage that two videos share, by their pixels. The result depends on these two videos alone."""
     search = _Search(Side(features_a, a), Side(features_b, b))
     search.run()
     if not search.segments:
@@ -44,7 +42,7 @@ def check_frames(
 
 
 class _Search:
-    """It starts with all of one video. After a find, what is left of either video is sought in all of the other."""
+    """A search for shared footage: first for all of one video, then for what is left of either in all of the other."""
 
     def __init__(self, a: Side, b: Side) -> None:
         self.sides, self.tries, self.evidence = (a, b), 1, 0.0
@@ -56,32 +54,29 @@ class _Search:
 
     def run(self) -> None:
         # All of the shorter one is likelier to be proposed, and with it any rare change that shows the offset.
-        own = int(len(self.sides[0].reel) > len(self.sides[1].reel))
+        own = int(len(self.sides[0].grey) > len(self.sides[1].grey))
         shorter, longer = self.sides[own].features, self.sides[1 - own].features
         proposals = [(own, each) for each in propose(shorter, longer, range(len(shorter.codes)))]
-        proposals += [
-            (1 - own, each) for each in propose_by_probes(longer, shorter, range(len(longer.codes)))
-        ]
+        probed = propose_by_probes(longer, shorter, range(len(longer.codes)))
+        proposals += [(1 - own, each) for each in probed]
         best = max((proposal.score for _, proposal in proposals), default=0)
         if best >= LIKELY_PROPOSAL:
-            self.tries = TRIES + sum(len(side.reel) for side in self.sides) // TRY_EVERY
+            self.tries = TRIES + sum(len(side.grey) for side in self.sides) // TRY_EVERY
         self.tries += any(proposal.window is not None and proposal.score < best for _, proposal in proposals)
         self._try_all(proposals, min(best, WORTH_ANOTHER))
         sought: set[tuple[int, range]] = set()
         while self.segments and self.tries and (left := [run for run in self._left() if run not in sought]):
             sought.update(left)
-            self._try_all(
-                [entry for own, frames in left for entry in self._proposed_for(own, frames)], WORTH_ANOTHER
-            )
+            proposals = [entry for own, frames in left for entry in self._proposed_for(own, frames)]
+            self._try_all(proposals, WORTH_ANOTHER)
 
     def _left(self) -> list[tuple[int, range]]:
         return [(own, run) for own in (0, 1) for run in self.sides[own].left() if len(run) >= SHORTEST_LEFT]
 
     def _proposed_for(self, own: int, frames: range) -> Proposals:
         samples = range(round(frames.start / FRAMES_A_SAMPLE), round(frames.stop / FRAMES_A_SAMPLE))
-        return [
-            (own, each) for each in propose(self.sides[own].features, self.sides[1 - own].features, samples)
-        ]
+        ours, theirs = self.sides[own], self.sides[1 - own]
+        return [(own, each) for each in propose(ours.features, theirs.features, samples)]
 
     def _try_all(self, proposals: Proposals, least_score: float) -> None:
         for own, proposal in sorted(proposals, key=lambda entry: -entry[1].score):
@@ -90,7 +85,7 @@ class _Search:
                 self._try(own, proposal)
 
     def _try(self, own: int, proposal: Proposal) -> None:
-        """In the middle of the longest part that is neither covered nor tried, again and again."""
+        """Try a proposal repeatedly, each time in the middle of its longest part that is neither covered nor tried."""
         ours, theirs = self.sides[own], self.sides[1 - own]
         proposed = ours.frames(proposal.segment.a_start_s, proposal.segment.a_end_s)
         untried = np.ones(len(proposed), bool)
@@ -104,11 +99,11 @@ class _Search:
             self.tries += TRIES_FOR_A_FIND if found and self._add(own, found) else -1
 
     def _best_find(self, own: int, guesses: Iterable[Guess]) -> Found | None:
-        """The first that rests on changes, or else the first."""
+        """Try each guess, and prefer a match that motion confirms to a still one."""
         ours, theirs, still = self.sides[own], self.sides[1 - own], None
         for guess in guesses:
-            bounds = next(run for run in ours.left() if guess.line.a in run)
-            found = attempt(ours.reel, theirs.reel, guess, bounds, self._overlaps[own])
+            bounds = next(run for run in ours.left() if guess.mapping.a in run)
+            found = attempt(ours.grey, theirs.grey, guess, bounds, self._overlaps[own])
             if found and found.moves:
                 return found
             still = still or found
@@ -131,7 +126,7 @@ class _Search:
 
     def _add_range(self, own: int, each: Range, found: Found) -> bool:
         ours, theirs = self.sides[own], self.sides[1 - own]
-        segment = segment_of(each, found.step, ours.reel, theirs.reel)
+        segment = segment_of(each, found.step, ours.grey, theirs.grey)
         our_frames = ours.frames(segment.a_start_s, segment.a_end_s)
         their_frames = theirs.frames(segment.b_start_s, segment.b_end_s)
         is_replay, known = theirs.covered[their_frames].mean() > 0.5, self._overlaps[own]

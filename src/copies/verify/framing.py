@@ -20,9 +20,9 @@ EDGE_REACH, EDGE_SLACK = 8, 3  # pixels across it: those that are read, and thos
 OUTLINE_CONTRAST, OUTLINE_FLOOR = 2, 1  # times the usual step there, and levels
 
 
-def content_window(reel: GreyFrames, number: int) -> Values | None:
+def content_window(grey: GreyFrames, number: int) -> Values | None:
     """The corners of the picture inside its borders, as shares of the frame. None if it has no borders."""
-    frames = reel.in_colour(np.clip(number + GREY_FPS // 2 * np.arange(-1, 2), 0, len(reel) - 1))
+    frames = grey.as_three_channels(np.clip(number + GREY_FPS // 2 * np.arange(-1, 2), 0, len(grey) - 1))
     corners = content_box(frames).corners_in(frames)
     return None if cv2.contourArea(corners) == 1 else corners
 
@@ -40,7 +40,7 @@ def shows_screen(overlap: Overlap, number: int) -> bool:
 
 
 def framings(overlap: Overlap, numbers_a: Numbers, numbers_b: Numbers) -> tuple[Framing, Framing]:
-    """Of a and of b, judged at these frames."""
+    """The framings of a and of b, judged at these frames."""
     shared_a, shared_b = overlap.shared_areas()
     return (
         _framing(overlap.a, numbers_a, shared_a, mapped(overlap.b.outline, np.linalg.inv(overlap.a_to_b))),
@@ -48,19 +48,19 @@ def framings(overlap: Overlap, numbers_a: Numbers, numbers_b: Numbers) -> tuple[
     )
 
 
-def _framing(reel: GreyFrames, numbers: Numbers, shared: float, other_outline: Values) -> Framing:
-    """What lies around the `shared` part of the frame is a border if an edge divides it off, or else more picture."""
-    picture = float(cv2.contourArea(reel.outline) / np.prod(reel.size))
-    if shared < WHOLE_VIEW_SHARE * picture and _has_edge_along(other_outline, reel, numbers):
+def _framing(grey: GreyFrames, numbers: Numbers, shared: float, other_outline: Values) -> Framing:
+    """One video's framing. What lies around the `shared` part is a border if an edge divides it off, else picture."""
+    picture = float(cv2.contourArea(grey.outline) / np.prod(grey.size))
+    if shared < WHOLE_VIEW_SHARE * picture and _has_edge_along(other_outline, grey, numbers):
         picture = shared
     return Framing(round(picture, 3), round(picture / shared, 3))
 
 
-def _has_edge_along(corners: Values, reel: GreyFrames, numbers: Numbers) -> bool:
-    """Along half or more of those sides of this outline beyond which the reel's picture goes on."""
-    inside = np.zeros(reel.size[::-1], np.uint8)
-    cv2.fillConvexPoly(inside, np.rint(reel.outline).astype(np.int32), 1)
-    frames = [reel.frame(number) for number in numbers.tolist()]
+def _has_edge_along(corners: Values, grey: GreyFrames, numbers: Numbers) -> bool:
+    """Whether an edge runs along half or more of this outline's sides beyond which the video's picture goes on."""
+    inside = np.zeros(grey.size[::-1], np.uint8)
+    cv2.fillConvexPoly(inside, np.rint(grey.outline).astype(np.int32), 1)
+    frames = [grey.frame(number) for number in numbers.tolist()]
     have_edges = []
     for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
         along, across = end - start, np.array([start[1] - end[1], end[0] - start[0]])

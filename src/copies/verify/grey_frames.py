@@ -1,4 +1,4 @@
-"""A reel is what a check reads of a video: small grey frames at a steady rate, and the levels of its sound."""
+"""What a check reads of a video: small grey frames at a steady rate, and the levels of its sound."""
 
 from functools import cached_property, lru_cache
 from typing import Self
@@ -27,7 +27,7 @@ VERSION = 1
 GREY_FPS, GREY_SIDE, GREY_QUALITY = 12, 320, 80
 # JPEG would flatten dark footage, so shadows are lifted first.
 LIFTED = (255 * (np.arange(256) / 255) ** 0.6).astype(np.uint8)
-GLIMPSE = (32, 18)
+THUMBNAIL_SIZE = (32, 18)
 LEAST_WITH_BARS = 2  # of the frames compared; one may be black
 FRAMES_KEPT = 256
 
@@ -43,24 +43,24 @@ class GreyFrameRecorder(Sampler, StillRecorder):
         self.shown: list[int] = []
         self.changes: list[float] = []
         self.details: list[float] = []
-        self._glimpses: list[Grey] = []
+        self._thumbnails: list[Grey] = []
 
     def hear(self, sound: Sound) -> None:
         self.soundtrack.add(sound)
 
     def encode(self, frame: Frame) -> bytes:
         grey = cv2.LUT(frame.grey(*fitted_size(frame.display.width, frame.display.height, GREY_SIDE)), LIFTED)
-        self._glimpses.append(cv2.resize(grey, GLIMPSE, interpolation=cv2.INTER_AREA))
+        self._thumbnails.append(cv2.resize(grey, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA))
         jpeg: bytes = simplejpeg.encode_jpeg(grey[..., None], GREY_QUALITY, "GRAY", fastdct=True)
         return jpeg
 
     def take(self, frame: Frame, repeats: int) -> None:
         self.keep(frame)
-        del self._glimpses[:-2]
-        earlier, glimpse = self._glimpses[0], self._glimpses[-1]
-        detail = cv2.norm(cv2.Laplacian(glimpse[2:-2, 2:-2], cv2.CV_16S), cv2.NORM_L1)
+        del self._thumbnails[:-2]
+        earlier, thumbnail = self._thumbnails[0], self._thumbnails[-1]
+        detail = cv2.norm(cv2.Laplacian(thumbnail[2:-2, 2:-2], cv2.CV_16S), cv2.NORM_L1)
         self.shown += [len(self.kept_s) - 1] * repeats
-        self.changes += [cv2.norm(earlier, glimpse)] + [0.0] * (repeats - 1)
+        self.changes += [cv2.norm(earlier, thumbnail)] + [0.0] * (repeats - 1)
         self.details += [detail] * repeats
 
     def arrays(self) -> Arrays:
@@ -73,7 +73,7 @@ class GreyFrameRecorder(Sampler, StillRecorder):
 
 
 class GreyFrames:
-    """Frame n shows the time (n + 0.5) / GREY_FPS.
+    """A video as small grey frames at a steady rate. Frame n shows the time (n + 0.5) / GREY_FPS.
 
     Attributes:
         changes: how much each frame differs from the one before.
@@ -83,9 +83,8 @@ class GreyFrames:
 
     def __init__(self, archive: Archive) -> None:
         self._archive, self._shown = archive, archive.arrays["shown"]
-        self.changes, self.details, self.sound = (
-            archive.arrays[key] for key in ("changes", "details", "sound")
-        )
+        self.changes, self.details = archive.arrays["changes"], archive.arrays["details"]
+        self.sound = archive.arrays["sound"]
         self.duration_s = VideoInfo.from_arrays(archive.arrays).duration_s
         self.frame = lru_cache(FRAMES_KEPT)(self._decode)
         self.size = self.frame(0).shape[::-1]
@@ -111,7 +110,7 @@ class GreyFrames:
     @cached_property
     def outline(self) -> Values:
         """(4, 2): the corners of the picture inside any flat bars or frame that the video has, in pixels."""
-        frames = self.in_colour(np.linspace(0, len(self) - 1, FRAMES_COMPARED + 2)[1:-1].astype(int))
+        frames = self.as_three_channels(np.linspace(0, len(self) - 1, FRAMES_COMPARED + 2)[1:-1].astype(int))
         box = content_box(frames, only_flat=True)
         # On average over several shots, the footage around an inset is flat too. Bars are flat in single frames.
         if sum(is_flat_around(box, frame) for frame in frames) < LEAST_WITH_BARS:
@@ -119,7 +118,7 @@ class GreyFrames:
         corners: Values = (box.corners_in(frames) * self.size - 0.5).astype(np.float32)
         return corners
 
-    def in_colour(self, numbers: NDArray[np.int64]) -> Frames:
+    def as_three_channels(self, numbers: NDArray[np.int64]) -> Frames:
         """These frames at half size, with three equal channels."""
         frames = np.stack([self.frame(number, True) for number in numbers.tolist()])
         return np.repeat(frames[..., None], 3, axis=3)

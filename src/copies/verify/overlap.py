@@ -33,7 +33,7 @@ TRACKING_TOLERANCE, LEAST_TRACKED = 0.7, 12
 
 
 def scaling(size: Sequence[float], to_size: Sequence[float], centres: bool = True) -> Homography:
-    """Pixels are numbered by their centres. With `centres=False`, the source is measured from its edges."""
+    """A resize, with pixels numbered by their centres. With `centres=False`, the source is measured from its edges."""
     x, y, inset = to_size[0] / size[0], to_size[1] / size[1], 0.5 * centres
     return np.array([[x, 0, x * inset - 0.5], [0, y, y * inset - 0.5], [0, 0, 1]])
 
@@ -88,7 +88,7 @@ class Overlap:
     """A canvas on b's picture, no finer than either video is there.
 
     Attributes:
-        from_a, from_b: from each reel's pixels to the canvas's.
+        from_a, from_b: from each video's pixels to the canvas's.
         mask: 1 where both show the canvas.
     """
 
@@ -102,7 +102,7 @@ class Overlap:
     def of(
         cls, a: GreyFrames, b: GreyFrames, a_to_b: Homography, most_pixels: int = CANVAS_PIXELS
     ) -> Self | None:
-        """None if the pictures share too little. Bars are left out, since they may hide what the other shows."""
+        """The overlap that `a_to_b` gives; None if too small. Bars are left out: they may hide what the other shows."""
         if not is_plausible(a_to_b, corners_of(a.size)):
             return None
         ours, theirs = mapped(a.outline, a_to_b), b.outline
@@ -138,9 +138,9 @@ class Overlap:
     def boxes(self) -> tuple[Box, Box]:
         """The shared part of each side's picture, inside its bars."""
 
-        def box(reel: GreyFrames, to_canvas: Homography) -> Box:
+        def box(grey: GreyFrames, to_canvas: Homography) -> Box:
             corners = mapped(corners_of(self.mask.shape[::-1]), np.linalg.inv(to_canvas))
-            corners = (corners.astype(float) - reel.outline.min(0)) / np.ptp(reel.outline, axis=0)
+            corners = (corners.astype(float) - grey.outline.min(0)) / np.ptp(grey.outline, axis=0)
             left, top, right, bottom = np.r_[corners.min(0), corners.max(0)].clip(0, 1).round(2).tolist()
             return left, top, right, bottom
 
@@ -158,16 +158,16 @@ class Overlap:
     def pictures_of_b(self, numbers: Iterable[int]) -> Pictures:
         return self._pictures(self.b, numbers, self.from_b)
 
-    def _pictures(self, reel: GreyFrames, numbers: Iterable[int], to_canvas: Homography) -> Pictures:
+    def _pictures(self, grey: GreyFrames, numbers: Iterable[int], to_canvas: Homography) -> Pictures:
         size = self.mask.shape[::-1]
         source_pixels = cv2.contourArea(mapped(corners_of(size), np.linalg.inv(to_canvas)))
         halved = source_pixels > 3 * self.mask.size  # a JPEG decodes so quickly, and with no aliasing
-        frames = [reel.frame(int(number), halved) for number in numbers]
-        to_canvas = to_canvas @ scaling(frames[0].shape[::-1], reel.size)
+        frames = [grey.frame(int(number), halved) for number in numbers]
+        to_canvas = to_canvas @ scaling(frames[0].shape[::-1], grey.size)
         return np.stack([warp(frame, to_canvas, size) for frame in frames])
 
     def refined(self, numbers_a: Iterable[int], numbers_b: Iterable[int]) -> Self:
-        """With a's place on the canvas corrected, by following patches between these pairs of frames."""
+        """This overlap with a's place on the canvas corrected, by following patches between these pairs of frames."""
         height, width = self.mask.shape
         rows, columns = np.mgrid[4 : height - 3 : TRACKED_EVERY, 4 : width - 3 : TRACKED_EVERY]
         grid = np.column_stack([columns.ravel(), rows.ravel()])[self.mask[rows, columns].ravel() > 0]

@@ -26,7 +26,7 @@ BESIDE, FEW_STEPS = 3, 4  # steps
 
 @dataclass(frozen=True)
 class Step:
-    """From one frame of a to a later one.
+    """A judged step from one frame of a to a later one.
 
     Attributes:
         agreement: of the two sides' changes; for a still step, 1 or 0 by their detail.
@@ -35,14 +35,14 @@ class Step:
 
     before: Frames
     after: Frames
-    verdict: MotionState
+    motion: MotionState
     agreement: float
     likeness: float
 
 
 @dataclass(frozen=True)
 class Range:
-    """`moves` is False if the evidence is detail alone, which says nothing of the timing."""
+    """A stretch of shared footage. `moves` is False if the evidence is detail alone, which says nothing of timing."""
 
     first: Frames
     last: Frames
@@ -51,37 +51,31 @@ class Range:
 
 
 def is_against(step: Step) -> bool:
-    return step.verdict != MotionState.BLANK and step.agreement < AGAINST_BELOW
+    return step.motion != MotionState.BLANK and step.agreement < AGAINST_BELOW
 
 
 def is_promising(steps: list[Step]) -> bool:
     """Whether a few of these agree well enough for a range to be sought around them."""
-    agreements = [step.agreement for step in steps if step.verdict != MotionState.BLANK]
+    agreements = [step.agreement for step in steps if step.motion != MotionState.BLANK]
     few = min(FEW_STEPS, len(agreements))
     return few > 0 and float(np.convolve(agreements, np.ones(few) / few, "valid").max()) >= EVEN_AGREEMENT
 
 
 def _gains(steps: list[Step]) -> list[float]:
-    """Steps are held to the standard of those that agree, so a clean copy hides less than a poor one."""
+    """Each step's gain, by the standard of those that agree, so that a clean copy hides less than a poor one."""
     agreeing = [step for step in steps if step.agreement >= EVEN_AGREEMENT] or steps
-    usual_agreement, usual_likeness = np.median(
-        [(step.agreement, step.likeness) for step in agreeing], axis=0
-    )
+    scores = [(step.agreement, step.likeness) for step in agreeing]
+    usual_agreement, usual_likeness = np.median(scores, axis=0)
     even = max(usual_agreement - AGREEMENT_DROP, AGAINST_BELOW)
 
     def gain(step: Step) -> float:
-        if step.verdict == MotionState.BLANK:
+        if step.motion == MotionState.BLANK:
             return BLANK_GAIN
         # A step from a shared frame to two different ones still half agrees.
         if step.likeness < usual_likeness / 2 and step.agreement < PLAINLY_AGREEING:
             return -MOST_STEP_GAIN
-        return float(
-            np.clip(
-                step.agreement - even,
-                -MOST_STEP_GAIN,
-                MOST_STEP_GAIN if step.verdict == MotionState.MOVING else STILL_GAIN,
-            )
-        )
+        most = MOST_STEP_GAIN if step.motion == MotionState.MOVING else STILL_GAIN
+        return float(np.clip(step.agreement - even, -MOST_STEP_GAIN, most))
 
     return list(map(gain, steps))
 
@@ -100,7 +94,7 @@ def _shared(steps: list[Step]) -> list[bool]:
 
 
 def ranges_in(steps: list[Step], most_steps: int) -> list[Range]:
-    """Those below `EVEN_AGREEMENT` are no copies.
+    """The ranges that these steps form. Those whose evidence is below `EVEN_AGREEMENT` are no copies.
 
     Args:
         most_steps: in the shorter video. A range that has them all may be short.
@@ -108,7 +102,7 @@ def ranges_in(steps: list[Step], most_steps: int) -> list[Range]:
     shared, ranges = _shared(steps) if steps else [], []
     for is_shared, run in groupby(range(len(steps)), shared.__getitem__):
         rows = list(run)
-        shown = [row for row in rows if steps[row].verdict != MotionState.BLANK]
+        shown = [row for row in rows if steps[row].motion != MotionState.BLANK]
         if is_shared and shown and (found := _weighed(steps, kept := _trimmed(steps, shown), most_steps)):
             # Blank frames at an end are shared too.
             first = rows[0] if kept[0] == shown[0] else kept[0]
@@ -118,7 +112,7 @@ def ranges_in(steps: list[Step], most_steps: int) -> list[Range]:
 
 
 def _trimmed(steps: list[Step], rows: list[int]) -> list[int]:
-    """Without the steps at either end in which the place changes."""
+    """These rows without the steps at either end in which the place changes."""
     least = np.median([steps[row].likeness for row in rows]) - LIKENESS_DROP
     alike = [row for row in rows if steps[row].likeness >= least or steps[row].agreement >= PLAINLY_AGREEING]
     return [row for row in rows if alike[0] <= row <= alike[-1]]
@@ -132,10 +126,9 @@ def _weighed(steps: list[Step], rows: list[int], most_steps: int) -> Range | Non
     # Where the place stays and other things happen in it, the range may be a lucky moment of another take.
     beside = steps[max(rows[0] - BESIDE, 0) : rows[0]] + steps[rows[-1] + 1 : rows[-1] + 1 + BESIDE]
     least = np.median([step.likeness for step in inside]) - LIKENESS_DROP
-    doubts = [
-        step.agreement for step in beside if step.verdict != MotionState.BLANK and step.likeness >= least
-    ]
-    moving = [step.agreement for step in inside if step.verdict == MotionState.MOVING]
+    same_place = [step for step in beside if step.likeness >= least]
+    doubts = [step.agreement for step in same_place if step.motion != MotionState.BLANK]
+    moving = [step.agreement for step in inside if step.motion == MotionState.MOVING]
     frames_a, frames_b = np.subtract(inside[-1].after, inside[0].before)
     penalty = FEW_STEPS_PENALTY + OTHER_SPEED_PENALTY * (abs(frames_b - frames_a) > 1)
     evidence = np.mean(moving + doubts) - penalty / len(moving) if moving else 0.0

@@ -16,7 +16,7 @@ KEYPOINT_SIDE = 176  # of the pictures in which keypoints are found; SIFT double
 SEARCH_SIZE = (48, 27)
 KEYPOINTS, LEAST_CONTRAST = 300, 0.02
 DISTINCT = 0.85  # a keypoint's nearest partner must be this much nearer than the next
-LEAST_FIT = 0.25  # a correlation of two glimpses
+LEAST_FIT = 0.25  # a correlation of two thumbnails
 LEAST_INLIERS, INLIER_PIXELS = 7, 3.0  # pixels
 
 # The eight ways to mirror and turn the unit square.
@@ -39,7 +39,7 @@ class Picture:
 
     @cached_property
     def from_unit(self) -> Homography:
-        """From the unit square to the frame's pixels."""
+        """The homography from the unit square to the window in the frame's pixels."""
         whole = scaling((1, 1), self.frame.shape[::-1], centres=False)
         if self.window is None:
             return whole
@@ -58,8 +58,8 @@ class Picture:
         return cv2.createCLAHE(4.0, (3, 3)).apply(picture), to_frame
 
     @cached_property
-    def glimpses(self) -> Values:
-        """(orientations, pixels), each at unit length."""
+    def thumbnails(self) -> Values:
+        """(orientations, pixels): the window's detail, small, in each of `ORIENTATIONS`, at unit length."""
         picture = self._upright[0]
         upright = detail_of(cv2.resize(picture, SEARCH_SIZE, interpolation=cv2.INTER_AREA))
         on_its_side = detail_of(cv2.resize(picture, SEARCH_SIZE[::-1], interpolation=cv2.INTER_AREA))
@@ -75,7 +75,7 @@ class Picture:
 
     @cached_property
     def keypoints(self) -> tuple[Values, Values]:
-        """Their places in the frame, and their descriptors at unit length (RootSIFT)."""
+        """The keypoints' places in the frame, and their descriptors at unit length (RootSIFT)."""
         picture, to_frame = self._upright
         sift = cv2.SIFT.create(KEYPOINTS, contrastThreshold=LEAST_CONTRAST)
         points, descriptors = sift.detectAndCompute(picture, None)
@@ -86,17 +86,15 @@ class Picture:
 
 
 def by_outline(a: Picture, b: Picture) -> list[Homography]:
-    """From a's pixels to b's, if the two windows show the same once they are turned or mirrored."""
-    fits = a.glimpses @ b.glimpses[0]
-    return (
-        [b.from_unit @ ORIENTATIONS[fits.argmax()] @ np.linalg.inv(a.from_unit)]
-        if fits.max() >= LEAST_FIT
-        else []
-    )
+    """The homography from a's pixels to b's, if the two windows show the same once they are turned or mirrored."""
+    fits = a.thumbnails @ b.thumbnails[0]
+    if fits.max() >= LEAST_FIT:
+        return [b.from_unit @ ORIENTATIONS[fits.argmax()] @ np.linalg.inv(a.from_unit)]
+    return []
 
 
 def by_keypoints(a: Picture, b: Picture) -> list[Homography]:
-    """From a's pixels to b's, if enough keypoints agree on one."""
+    """The homography from a's pixels to b's, if enough keypoints agree on one."""
     (places_a, descriptors_a), (places_b, descriptors_b) = a.keypoints, b.keypoints
     if min(len(places_a), len(places_b)) < LEAST_INLIERS:
         return []

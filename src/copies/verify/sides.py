@@ -24,23 +24,23 @@ JOINT = 4  # frames, by which the end of a range may be off
 
 @dataclass
 class Side:
-    """`covered` marks the frames that have been found in the other video."""
+    """One video of a pair. `covered` marks the frames that have been found in the other video."""
 
     features: FrameFeatures
-    reel: GreyFrames
+    grey: GreyFrames
     covered: NDArray[np.bool_] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.covered = np.zeros(len(self.reel), bool)
+        self.covered = np.zeros(len(self.grey), bool)
 
     def left(self) -> list[range]:
         """The runs of frames that are not covered."""
         return unmarked_runs(self.covered)
 
     def frames(self, start_s: float, end_s: float) -> Numbers:
-        """At least one."""
-        first = min(round(start_s * GREY_FPS), len(self.reel) - 1)
-        return np.arange(first, np.clip(round(end_s * GREY_FPS), first + 1, len(self.reel)))
+        """The numbers of the frames between these times: at least one."""
+        first = min(round(start_s * GREY_FPS), len(self.grey) - 1)
+        return np.arange(first, np.clip(round(end_s * GREY_FPS), first + 1, len(self.grey)))
 
     def vectors_at(self, frames: Numbers) -> Values:
         samples = (frames // FRAMES_A_SAMPLE).clip(0, len(self.features.codes) - 1)
@@ -53,23 +53,23 @@ class Side:
     def stays_in_place(self, frames: Numbers) -> bool:
         """Whether the same place is still shown a second before these frames, or a second after."""
         pairs = (frames[0], frames[0] - GREY_FPS), (frames[-1], frames[-1] + GREY_FPS)
-        return any(self._are_alike(own, other) for own, other in pairs if 0 <= other < len(self.reel))
+        return any(self._are_alike(own, other) for own, other in pairs if 0 <= other < len(self.grey))
 
     def runs_into_covered(self, frames: Numbers) -> bool:
         """Whether the footage goes on from these frames into covered ones, with no cut between."""
         for own, direction in ((frames[0], -1), (frames[-1], 1)):
-            way = (own + direction * np.arange(-JOINT, JOINT + 1)).clip(0, len(self.reel) - 1)
+            way = (own + direction * np.arange(-JOINT, JOINT + 1)).clip(0, len(self.grey) - 1)
             if self.covered[way[-1]] and all(self._are_alike(*pair) for pair in pairwise(way)):
                 return True
         return False
 
     def _are_alike(self, one: int, other: int) -> bool:
-        pictures = (self.reel.frame(int(number), True) for number in (one, other))
+        pictures = (self.grey.frame(int(number), True) for number in (one, other))
         return bool(cv2.matchTemplate(*pictures, cv2.TM_CCOEFF_NORMED).item() > SAME_PLACE)
 
 
 def segment_of(found: Range, step: int, a: GreyFrames, b: GreyFrames) -> Segment:
-    """A range reaches half a step past its outer frames, or to a video's end if that is within a step."""
+    """A range as times. It reaches half a step past its outer frames, or to a video's end if that is within a step."""
     first, last = np.add(found.first, 0.5), np.add(found.last, 0.5)
     pace = (last - first) / (last - first)[0] if (last > first).all() else np.ones(2)
     durations_s = np.array([a.duration_s, b.duration_s])

@@ -24,18 +24,15 @@ LEAST_CORRELATION, LEAST_SHARE = 0.5, 0.9  # of a piece that agrees, and of the 
 
 
 class BandLevels:
-    """Takes mono sound as it is decoded. Its bands are evenly spaced in pitch."""
+    """Measures the levels of mono sound as it is decoded, in bands that are evenly spaced in pitch."""
 
     def __init__(self) -> None:
-        self._rest = np.zeros(
-            (FFT_SAMPLES - HOP) // 2, np.float32
-        )  # so that step n is centred on (n + 0.5) / STEPS_PER_S
-        self._window = (np.hanning(FFT_SAMPLES) / (FFT_SAMPLES / 4)).astype(
-            np.float32
-        )  # a full-scale tone is 0 dB
-        pitch = (
-            np.log2(np.fft.rfftfreq(FFT_SAMPLES, 1 / ANALYSED_HZ).clip(min=1) / LOWEST_HZ) * BANDS_AN_OCTAVE
-        )
+        # Padded so that step n is centred on (n + 0.5) / STEPS_PER_S.
+        self._rest = np.zeros((FFT_SAMPLES - HOP) // 2, np.float32)
+        # Scaled so that a full-scale tone is 0 dB.
+        self._window = (np.hanning(FFT_SAMPLES) / (FFT_SAMPLES / 4)).astype(np.float32)
+        frequencies_hz = np.fft.rfftfreq(FFT_SAMPLES, 1 / ANALYSED_HZ).clip(min=1)
+        pitch = np.log2(frequencies_hz / LOWEST_HZ) * BANDS_AN_OCTAVE
         self._bands = (1 - np.abs(pitch[:, None] - np.arange(BANDS))).clip(min=0).astype(np.float32)
         self._parts: list[Levels] = [np.zeros((0, BANDS), np.uint8)]
 
@@ -57,7 +54,7 @@ class BandLevels:
 
 
 def compare_sound(a: Levels, b: Levels, segments: Iterable[Segment]) -> str | None:
-    """`same` or `different`; None if either side is silent along all the segments, or has no track."""
+    """Whether the sound is the `same` or `different` along the segments; None if either side is silent or has none."""
     if not len(a) or not len(b):
         return None
     least_a, least_b = (max(int(side.max()) - FAINT_BY_DB, AUDIBLE) for side in (a, b))
@@ -65,9 +62,8 @@ def compare_sound(a: Levels, b: Levels, segments: Iterable[Segment]) -> str | No
     agreeing = []
     for segment in segments:
         steps = np.arange(round(segment.a_start_s * STEPS_PER_S), round(segment.a_end_s * STEPS_PER_S))
-        for piece in (
-            np.array_split(steps, max(round(len(steps) / STEPS_PER_S / PIECE_S), 1)) if len(steps) else []
-        ):
+        piece_count = max(round(len(steps) / STEPS_PER_S / PIECE_S), 1)
+        for piece in np.array_split(steps, piece_count) if len(steps) else []:
             places = segment.time_in_b((piece + 0.5) / STEPS_PER_S) * STEPS_PER_S - 0.5
             ours = a.take(piece, axis=0, mode="clip")
             loud_a, loud_b = bool(ours.max() > least_a), bool(_read_at(b, places).max() > least_b)
@@ -85,7 +81,7 @@ def _read_at(levels: Levels, places: NDArray[np.floating]) -> Levels:
 
 
 def _best_correlation(ours: Levels, b: Levels, places: NDArray[np.floating], speed: float) -> float:
-    """Sound may lead or lag its picture a little, and a change of speed may or may not have moved its pitch."""
+    """A piece's best correlation with b, which may lead or lag a little, and whose speed may have moved its pitch."""
     lags = np.arange(-MOST_LAG_S * STEPS_PER_S, MOST_LAG_S * STEPS_PER_S + 1)[:, None]
     pattern, theirs = _pattern(ours), _pattern(_read_at(b, places + lags))
     shifts = {0, round(np.log2(speed) * BANDS_AN_OCTAVE)}
@@ -93,12 +89,10 @@ def _best_correlation(ours: Levels, b: Levels, places: NDArray[np.floating], spe
 
 
 def pattern_of_track(levels: Levels) -> Values:
-    """(steps, bands), for finding an offset."""
-    return (
-        _pattern(levels) * np.float32(np.sqrt(levels.size))
-        if len(levels)
-        else np.zeros((0, BANDS), np.float32)
-    )
+    """(steps, bands): a whole track's pattern, for finding an offset."""
+    if not len(levels):
+        return np.zeros((0, BANDS), np.float32)
+    return _pattern(levels) * np.float32(np.sqrt(levels.size))
 
 
 def _pattern(levels: Levels) -> Values:
@@ -106,8 +100,7 @@ def _pattern(levels: Levels) -> Values:
     values = levels.astype(np.float32)
     values = np.maximum(values, values.max((-2, -1), keepdims=True) - DEPTH_DB)
     across_bands = values[..., 2:-2] - (values[..., :-4] + values[..., 4:]) / 2
-    pattern: Values = across_bands - 0.75 * across_bands.mean(
-        -2, keepdims=True
-    )  # a steady tone keeps a trace
+    # A steady tone keeps a trace.
+    pattern: Values = across_bands - 0.75 * across_bands.mean(-2, keepdims=True)
     pattern /= np.linalg.norm(pattern, axis=(-2, -1), keepdims=True) + 1e-6
     return pattern
