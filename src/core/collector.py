@@ -6,5 +6,5 @@ ROUNDS_PER_FULL_ONE = 1000  # Python's own is 10
 
 
 def spare_full_collections() -> None:
-    """They walk every object that torch's imports made, and would take over a quarter of a start."""
+    """Make full collections rare. They walk all that torch's imports made, and would take over a quarter of a start."""
     gc.set_threshold(*gc.get_threshold()[:2], ROUNDS_PER_FULL_ONE)

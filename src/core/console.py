@@ -59,7 +59,7 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
 
 @contextmanager
 def silenced(quiet: bool) -> Iterator[None]:
-    """For a process whose messages another one prints too."""
+    """Suppress messages within the block if `quiet`, as in a process whose messages another one prints too."""
     held, messages.quiet = messages.quiet, quiet
     try:
         yield

@@ -52,7 +52,7 @@ def leave_out(faults: list[str], allowed: bool, option: str) -> str:
 
 @contextmanager
 def gpu_memory_errors() -> Iterator[None]:
-    """CUDA and its libraries say that they are out of memory in several kinds of `RuntimeError`."""
+    """Turn the several kinds of out-of-memory `RuntimeError` from CUDA and its libraries into a `SetupError`."""
     try:
         yield
     except RuntimeError as error:

@@ -56,7 +56,7 @@ def file_digest(path: Path) -> str:
 
 
 def file_checksum(path: Path) -> str:
-    """As `sha256sum` prints it."""
+    """A file's SHA-256, as `sha256sum` prints it."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -106,7 +106,7 @@ def check_writable(folder: Path) -> None:
 
 
 def check_empty(path: Path) -> None:
-    """Hidden files do not count: a file manager or a killed run may have left some."""
+    """Refuse an unwritable or non-empty folder. Hidden files, as a file manager or killed run leaves, do not count."""
     check_writable(path)
     if any(path.glob("[!.]*")):
         raise ShotlabError(f"{path}: is not empty. Choose a new folder.")
@@ -159,7 +159,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def escape_formula(text: str) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if FORMULA.match(text) else text
 
 

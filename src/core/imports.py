@@ -24,7 +24,7 @@ def import_named(path: str) -> Any:
 
 
 def import_wandb() -> Any:
-    """The module, with its error reports off unless the user has turned them on."""
+    """Import W&B, with its error reports off unless the user has turned them on."""
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     import wandb
 

@@ -10,7 +10,7 @@ MANIFEST = ".shotlab.json"
 
 
 class OutputFolder:
-    """Replaces only files that it wrote and that nobody has changed. It knows them from a manifest.
+    """A folder of results, with a manifest. Only files that it wrote and that nobody has changed are replaced.
 
     Attributes:
         subject: what the folder's files were last made from.

@@ -12,7 +12,7 @@ from .files import write_text
 
 
 def clock(time_s: float) -> str:
-    """3725.5 as 1:02:05, and 65 as 1:05."""
+    """Format a time as a player shows it: 3725.5 as 1:02:05, and 65 as 1:05."""
     minutes, seconds = divmod(int(time_s), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
 
@@ -35,7 +35,7 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: object) -> str:
-    """`template` is a path within shotlab, such as `summary/templates/summary.html`."""
+    """Fill in a template, given by its path within shotlab, such as `summary/templates/summary.html`."""
     return _environment().get_template(template).render(values)
 
 

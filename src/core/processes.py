@@ -23,7 +23,7 @@ def can_start_processes() -> bool:
 
 
 class Workers:
-    """They start at the first call, and are killed when the block is left. Ctrl-C is the parent's to handle."""
+    """Processes that start at the first call and are killed when the block is left. The parent handles Ctrl-C."""
 
     def __init__(self, count: int) -> None:
         deaf = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
@@ -36,7 +36,7 @@ class Workers:
         self._pool.shutdown(kill_workers=True)
 
     def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Wait for a worker to run it. Several threads may call at once."""
+        """Run a function in a worker, and wait for its result. Several threads may call at once."""
         try:
             running = self._pool.submit(function, *arguments)
             while not wait([running], WAKE_EVERY_S).done:

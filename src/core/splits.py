@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from .errors import ShotlabError
 
 SPLITS = ("train", "val", "test")
-NO_FOLD = (
-    -1
-)  # of a video that no fold tests. As an index, it picks the last model, which learns from all folds.
+# Of a video that no fold tests. As an index, it picks the last model, which learns from all folds.
+NO_FOLD = -1
 
 
 @dataclass(frozen=True)

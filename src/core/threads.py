@@ -21,7 +21,7 @@ _waiting_blocks: ContextVar[tuple[Event, ...]] = ContextVar("waiting_blocks", de
 
 
 def raise_if_abandoned() -> None:
-    """Long loops call this, so that a thread ends soon after Ctrl-C or an error elsewhere."""
+    """Cancel a thread that nobody waits for. Long loops call this, to end soon after Ctrl-C or an error elsewhere."""
     if any(left.is_set() for left in _waiting_blocks.get()):
         raise CancelledError
 

@@ -18,7 +18,7 @@ HMDB_NAME = re.compile(r"(.+)_[a-z]_[a-z]{2}_np[0-9]_[a-z]{2}_[a-z]{3}_[0-9]+")
 
 @dataclass(frozen=True)
 class ListedClip:
-    """`name` is `<class>/<file>`."""
+    """A clip that an official list names, as `<class>/<file>`."""
 
     name: str
     split: str
@@ -35,9 +35,8 @@ def source_in_name(name: str) -> str | None:
 def read_official_split(root: Path, fold: int) -> list[ListedClip] | None:
     """The clips of split `fold` + 1, if either set's lists lie in the root or one level down."""
     files = sorted([*root.glob("[!.]*.[tT][xX][tT]"), *root.glob("[!.]*/[!.]*.[tT][xX][tT]")])
-    lists = [
-        (path, m) for path in files if (m := UCF_LIST.fullmatch(path.name) or HMDB_LIST.fullmatch(path.name))
-    ]
+    matches = {path: UCF_LIST.fullmatch(path.name) or HMDB_LIST.fullmatch(path.name) for path in files}
+    lists = [(path, match) for path, match in matches.items() if match]
     if not lists:
         return None
     folds = sorted({int(match["number"]) - 1 for _, match in lists})
@@ -65,7 +64,7 @@ def _lines(path: Path, separators: str) -> list[Line]:
 
 
 def _read_ucf(path: Path, split: str) -> list[ListedClip]:
-    """Lines of `<class>/<file>`. In a training list, a class number follows."""
+    """Read a UCF101 list: lines of `<class>/<file>`. In a training list, a class number follows."""
     clips = []
     for line in _lines(path, ",;|\t "):
         if "/" not in (name := line.fields[0].replace("\\", "/")):
@@ -75,7 +74,7 @@ def _read_ucf(path: Path, split: str) -> list[ListedClip]:
 
 
 def _read_hmdb(path: Path, topic: str) -> list[ListedClip]:
-    """Lines of a file and a number. The files' names hold commas and semicolons."""
+    """Read an HMDB51 list: lines of a file and a number. The files' names hold commas and semicolons."""
     clips = []
     for line in _lines(path, "\t "):
         if len(line.fields) != 2 or (number := line.integer(line.fields[1])) not in HMDB_SPLITS:

@@ -19,12 +19,8 @@ from ..core.errors import ShotlabError, one_line
 from ..core.files import check_size
 from ..core.limits import ARRAY_FILE_BYTES
 
-STORAGES = {
-    "Float": torch.float32,
-    "Double": torch.float64,
-    "Half": torch.float16,
-    "BFloat16": torch.bfloat16,
-}
+STORAGES = {"Float": torch.float32, "Double": torch.float64}
+STORAGES |= {"Half": torch.float16, "BFloat16": torch.bfloat16}
 STORAGES |= {"Long": torch.int64, "Int": torch.int32, "Short": torch.int16}
 STORAGES |= {"Char": torch.int8, "Byte": torch.uint8, "Bool": torch.bool}
 COUNT_BYTES = 8

@@ -34,7 +34,7 @@ class Annotation:
 
 @dataclass(frozen=True)
 class PicturedFilm:
-    """`pictures` has each shot's files. `edges` is None where the set has no list of the film's shots."""
+    """A film as each shot's picture files. `edges` is None where the set has no list of the film's shots."""
 
     folder: Path
     pictures: list[list[Path]]
@@ -43,7 +43,7 @@ class PicturedFilm:
 
 
 def is_bassl(root: Path) -> bool:
-    """A folder that has features beside the pictures is read as features."""
+    """Whether a folder has BaSSL's layout. One that has features beside the pictures is read as features."""
     return (root / FRAMES).is_dir() and not any(root.glob("*_feat"))
 
 
@@ -99,18 +99,11 @@ def read_pictured_film(root: Path, name: str, annotation: Annotation | None) -> 
             by_shot[int(match[1])].append(path)
     shot_list = next((path for each in SHOT_LISTS if (path := root / each / f"{name}.txt").exists()), None)
     edges = shot_edges(read_numbers(shot_list), shot_list, further=3) if shot_list else None
-    shots = (
-        len(edges) - 1
-        if edges is not None
-        else annotation.shots
-        if annotation
-        else max(by_shot, default=0) + 1
-    )
+    fallback = annotation.shots if annotation else max(by_shot, default=0) + 1
+    shots = fallback if edges is None else len(edges) - 1
     if shots > SHOTS_PER_FILM:
         raise ShotlabError(f"{folder}: has {shots} shots. The limit is {SHOTS_PER_FILM}.")
-    labels = (
-        in_order(annotation.labels, shots, f"{annotation.path}, film {name}")
-        if annotation
-        else no_labels(shots)
-    )
+    labels = no_labels(shots)
+    if annotation:
+        labels = in_order(annotation.labels, shots, f"{annotation.path}, film {name}")
     return PicturedFilm(folder, [by_shot[shot] for shot in range(shots)], labels, edges)

@@ -30,9 +30,8 @@ def write_movienet(
 ) -> None:
     names = [f"demo{number:03}" for number in range(films)]
     split = hold_out(names[::-1], 1 / 6)  # the last films are tested
-    write_json(
-        root / "meta" / "split318.json", {part: sorted(chosen) for part, chosen in vars(split).items()}
-    )
+    films_by_split = {part: sorted(chosen) for part, chosen in vars(split).items()}
+    write_json(root / "meta" / "split318.json", films_by_split)
     for seed, name in enumerate(names):
         film = demo_film(seed, shots, shapes)
         frames = np.linspace(film.edges[:-1], film.edges[1:] - 1, 5, dtype=int).T[:, [0, 4, 1, 2, 3]]
@@ -59,7 +58,7 @@ def write_bbc(root: Path, episodes: int = 7, shots: int = 80) -> None:
 
 
 def write_demo_copies(root: Path, topics: int = 12, copies: int = 3) -> None:
-    """VCDB's layout: each topic is one clip and edited copies of it."""
+    """Write a set in VCDB's layout, in which each topic is one clip and edited copies of it."""
     for topic in range(topics):
         source, random = demo_clip(topic, 4), np.random.default_rng(topic)
         clips = [source, *(edit_clip(source, random) for _ in range(copies - 1))]
@@ -67,7 +66,7 @@ def write_demo_copies(root: Path, topics: int = 12, copies: int = 3) -> None:
 
 
 def write_demo_orders(root: Path, videos: int = 20, pictures: int = 3, topics: int = 4) -> None:
-    """VCDB's layout: every video shows the same pictures, a second each, and its topic is only their order."""
+    """Write a set in VCDB's layout. All videos show the same pictures, a second each; a topic is only their order."""
     random = np.random.default_rng(0)
     seconds = [demo_clip(seed, 1) for seed in range(pictures)]
     orders = list(permutations(range(pictures)))
@@ -78,12 +77,11 @@ def write_demo_orders(root: Path, videos: int = 20, pictures: int = 3, topics: i
 
 
 def write_demo_motions(root: Path, clips: Mapping[str, int], first_seed: int = 0, **look: Any) -> None:
-    """Class folders, with this number of clips for each direction of a box. `look` goes to `moving_box`."""
+    """Write class folders, with this number of clips for each direction of a box. `look` goes to `moving_box`."""
     directions = [direction for direction, count in clips.items() for _ in range(count)]
     for seed, direction in enumerate(directions, first_seed):
-        write_video(
-            root / direction / f"{seed}.mp4", motions.moving_box(seed, direction, **look), motions.MOTION_FPS
-        )
+        frames = motions.moving_box(seed, direction, **look)
+        write_video(root / direction / f"{seed}.mp4", frames, motions.MOTION_FPS)
 
 
 def _write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds: int) -> None:
@@ -91,25 +89,22 @@ def _write_topic(root: Path, topic: str, clips: list[NDArray[np.uint8]], seconds
     for name, clip in zip(names, clips, strict=True):
         write_video(root / "core_dataset" / topic / name, clip, DEMO_RATE)
     whole = f"00:00:00,00:00:{seconds:02}"
-    write_text(
-        root / "annotation" / f"{topic}.txt",
-        "".join(f"{a},{b},{whole},{whole}\n" for a, b in combinations(names, 2)),
-    )
+    pairs = "".join(f"{a},{b},{whole},{whole}\n" for a, b in combinations(names, 2))
+    write_text(root / "annotation" / f"{topic}.txt", pairs)
 
 
 def write_demo_concepts(root: Path, videos: int = 24, keyframes: int = 8) -> None:
-    """Each concept adds its own direction to a keyframe's noise."""
+    """Write a MULTISENSOR set, in which each concept adds its own direction to a keyframe's noise."""
     random = np.random.default_rng(0)
     present = (random.random((videos, 1, 3)) < 0.5) & (random.random((videos, keyframes, 3)) < 0.4)
-    features = present.reshape(-1, 3) @ random.random((3, 16)) ** 3 * 4 + random.random(
-        (videos * keyframes, 16)
-    )
+    signal = present.reshape(-1, 3) @ random.random((3, 16)) ** 3 * 4
+    features = signal + random.random((videos * keyframes, 16))
     names = [f"video{number}" for number in range(videos)]
     write_concept_set(root, features, dict(zip(names, present, strict=True)), ["fire", "crowd", "ship"])
 
 
 def write_demo_ranks(root: Path, videos: int = 6) -> None:
-    """Collages, of which the brighter rank higher."""
+    """Write collages as ranked keyframes, of which the brighter rank higher."""
     random, rows = np.random.default_rng(0), []
     for video in range(videos):
         for number, rank in enumerate(random.permutation(RANKS).tolist()):

@@ -11,7 +11,7 @@ GROUPS_FILE = "groups.csv"
 
 
 def find_groups_file(root: Path, name: str) -> Path | None:
-    """The root's own file in any letter case, if it has one. Any other is in the root or the current folder."""
+    """The groups table: by default the root's, in any case, or None. Others are in the root or current folder."""
     if name == GROUPS_FILE:
         return max((path for path in root.iterdir() if path.name.lower() == name), default=None)
     given = Path(name).expanduser()
@@ -35,7 +35,7 @@ def read_groups(path: Path, names: Sequence[str]) -> dict[str, str]:
 
 
 def groups_by_pattern(pattern: str, names: Sequence[str]) -> dict[str, str]:
-    """Each name's group is what the expression's first parentheses match in it, or else the whole match."""
+    """Each name's group: what the expression's first parentheses match in it, or else the whole match."""
     try:
         expression = re.compile(pattern)
     except re.error as error:

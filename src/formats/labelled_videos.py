@@ -25,9 +25,8 @@ def rows_by_video(
     found: dict[Path, list[Row]] = {file: [] for file in files}
     for row in rows:
         named = PureWindowsPath(row.cells["video"])  # takes both kinds of slash
-        ranked = sorted(
-            ((_shared_folders(named, file), file) for file in known[folded(named.name)]), reverse=True
-        )
+        candidates = known[folded(named.name)]
+        ranked = sorted(((_shared_folders(named, file), file) for file in candidates), reverse=True)
         if not ranked:
             raise row.error(
                 f"{row.cells['video']!r} is not among the videos. Add the file, or correct its name."

@@ -147,9 +147,8 @@ def read_table(path: Path, *columns: str) -> list[Row]:
 
 
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
-    return csv.reader(
-        (f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    with_ends = (f"{line}\n" for line in lines)
+    return csv.reader(with_ends, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def column_name(cell: str) -> str:

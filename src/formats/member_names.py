@@ -40,12 +40,10 @@ class MemberNames:
 
 
 def read_named_column(path: Path, column: str) -> list[Entry]:
-    """The rows of a table that has a column of names, and this one."""
+    """Each row's place, name and value in `column`, from a table that also has a column of names."""
     rows = read_table(path, column)
     names = next((name for name in NAME_COLUMNS if name in rows[0].cells), None)
     if names is None:
         raise ShotlabError(f"{path}: has no column of names. Call it {' or '.join(NAME_COLUMNS)}.")
-    return [
-        (f"{path}, line {row.number}", row.cells[names], row.cells[column])
-        for row in read_table(path, column, names)
-    ]
+    rows = read_table(path, column, names)
+    return [(f"{path}, line {row.number}", row.cells[names], row.cells[column]) for row in rows]

@@ -31,7 +31,10 @@ def feature_folder(root: Path, modality: str) -> Path:
 
 
 def write_shots(root: Path, film: str, frames: Iterable[Sequence[int]], labels: Iterable[int] | None) -> None:
-    """`frames` has each shot's first and last frame and three keyframes. `labels` is 1 where a scene ends."""
+    """Write a film's list of shots and, if given, its labels.
+
+    `frames` has each shot's first and last frame and three keyframes. `labels` is 1 where a scene ends.
+    """
     files = {"shot_movie318": [" ".join(map(str, row)) for row in frames]}
     if labels is not None:
         files["label318"] = [f"{shot:04} {label:d}" for shot, label in enumerate(labels)]
@@ -88,7 +91,7 @@ def is_movienet(root: Path) -> bool:
 
 
 def frame_rates(root: Path, wanted: Wanted) -> Callable[[str], float]:
-    """Each film's, from `meta/fps.json` if that lists it."""
+    """A function that gives a film's frame rate, from `meta/fps.json` if that lists the film."""
     rates = _optional(root, "fps.json") or {}
 
     def rate_of(film: str) -> float:
@@ -132,9 +135,8 @@ def _read_per_shot(root: Path, name: str, fps: float, wanted: Wanted) -> Film:
     edges = shot_edges(read_numbers(shot_file), shot_file, further=3)
     shots = len(edges) - 1
     renamed = {folder: modality for modality, folder in FOLDERS.items()}
-    found = {
-        renamed.get(path.name, path.name.removesuffix("_feat")): path for path in sorted(root.glob("*_feat"))
-    }
+    paths = sorted(root.glob("*_feat"))
+    found = {renamed.get(path.name, path.name.removesuffix("_feat")): path for path in paths}
     folders = {modality: found[modality] for modality in wanted.choose(list(found), root)}
     features = {modality: pack_features(folder, name, shots) for modality, folder in folders.items()}
     missing = sum(missing_shot_files(folder / name, shots) for folder in folders.values())

@@ -30,7 +30,7 @@ ORIGINAL_NAMES = {
 
 @dataclass(frozen=True)
 class FileNames:
-    """Relative to a set's folder."""
+    """The names of a set's files, relative to its folder."""
 
     features: str = "features.txt"
     by_keyframe: str = "keyframe_annotation.txt"
@@ -39,7 +39,7 @@ class FileNames:
     names: str = "concept_names.txt"
 
     def as_found_in(self, root: Path) -> FileNames:
-        """A file that is not there under our name may be there under the original code's."""
+        """These names, with the original code's name for each file that `root` has only under that one."""
 
         def found(name: str) -> str:
             original = ORIGINAL_NAMES.get(name, name)
@@ -50,7 +50,7 @@ class FileNames:
 
 @dataclass(frozen=True)
 class ConceptLabels:
-    """A video is positive if one of its keyframes is.
+    """Which concepts each keyframe shows. A video is positive if one of its keyframes is.
 
     Attributes:
         concepts: their names.
@@ -70,7 +70,7 @@ class ConceptLabels:
 
 @dataclass(frozen=True)
 class _Annotation:
-    """`lines` has, by concept, the number of each item's line, negated where its label is negative."""
+    """A label file. `lines` has, by concept, the number of each item's line, negated for a negative label."""
 
     path: Path
     lines: dict[str, NDArray[np.int64]]
@@ -93,24 +93,21 @@ def read_concept_labels(root: Path, names: FileNames, keyframes: int, labelled: 
     video_labels = _read_annotation(root / names.by_video, list(spans), "video")
     for one, other in permutations((keyframe_labels, video_labels)):
         if missing := sorted(one.lines.keys() - other.lines.keys()):
-            raise one.place(missing[0]).error(
-                f"concept {missing[0]} is not in {other.path.name}. Add it there."
-            )
+            place = one.place(missing[0])
+            raise place.error(f"concept {missing[0]} is not in {other.path.name}. Add it there.")
     concepts = sorted(keyframe_labels.lines)
     present = np.column_stack([keyframe_labels.lines[concept] > 0 for concept in concepts])
     stated = np.column_stack([video_labels.lines[concept] > 0 for concept in concepts])
-    differing = np.argwhere(
-        stated != np.logical_or.reduceat(present, [span.start for span in spans.values()])
-    )
+    by_keyframes = np.logical_or.reduceat(present, [span.start for span in spans.values()])
+    differing = np.argwhere(stated != by_keyframes)
     disagreement = None
     for video, column in differing[:1]:
         first = video_labels.place(concepts[column], video).error(f"{list(spans)[video]} is one of")
         disagreement = (
             f"{first} {len(differing)} video label(s) that the keyframes contradict. The keyframes count."
         )
-    return ConceptLabels(
-        read_names(root / names.names, concepts), list(spans), video_of, present, stated, disagreement
-    )
+    concept_names = read_names(root / names.names, concepts)
+    return ConceptLabels(concept_names, list(spans), video_of, present, stated, disagreement)
 
 
 def read_ranges(path: Path, keyframes: int) -> dict[str, range]:
@@ -171,25 +168,22 @@ def _read_annotation(path: Path, items: range | list[str], what: str) -> _Annota
                 f"concept {concept} has {len(lines)} labels for {len(known)} {what}s, and none for {missing}. Add it."
             )
     order = range(len(known))
-    return _Annotation(
-        path, {concept: np.array([lines[n] for n in order]) for concept, lines in found.items()}
-    )
+    in_order = {concept: np.array([lines[n] for n in order]) for concept, lines in found.items()}
+    return _Annotation(path, in_order)
 
 
 def concept_id(text: str) -> str:
-    """A spreadsheet turns 001 into 1, so numbers are compared as numbers."""
+    """A concept's id as it is compared. A spreadsheet turns 001 into 1, so numbers are compared as numbers."""
     return text if (number := whole_number(text)) is None else f"{number:03}"
 
 
 def read_names(path: Path, concepts: list[str]) -> list[str]:
-    """From lines of an id and a name. A concept that is not listed keeps its id."""
+    """The concepts' names, from lines of an id and a name. A concept that is not listed keeps its id."""
     lines = read_fields(path, lambda fields: concept_id(fields[0]) in concepts) if path.exists() else ()
     names = {concept_id(line.fields[0]): " ".join(line.fields[1:]) for line in lines}
     chosen = [names.get(concept) or concept for concept in concepts]
-    return [
-        name if chosen.count(name) == 1 else f"{name} ({concept})"
-        for name, concept in zip(chosen, concepts, strict=True)
-    ]
+    pairs = zip(chosen, concepts, strict=True)
+    return [name if chosen.count(name) == 1 else f"{name} ({concept})" for name, concept in pairs]
 
 
 def write_concept_set(
@@ -198,15 +192,14 @@ def write_concept_set(
     labels: Mapping[str, NDArray[np.bool_]],
     concepts: Sequence[str],
 ) -> None:
-    """`labels` is (keyframes, concepts) by video, in the order of the rows of `features`."""
+    """Write a set's files. `labels` is (keyframes, concepts) by video, in the order of the rows of `features`."""
     ranges, by_keyframe, by_video, first = [], [], [], 1
     for video, present in labels.items():
         ranges.append(f"{_field(video)} {first}-{first + len(present) - 1}")
         for concept, column in enumerate(np.where(present, 1, -1).T, 1):
             by_video.append(f"{concept:03} 1 {_field(video)} {column.max()} 1")
-            by_keyframe += [
-                f"{concept:03} 1 {keyframe} {label} 1" for keyframe, label in enumerate(column, first)
-            ]
+            for keyframe, label in enumerate(column, first):
+                by_keyframe.append(f"{concept:03} 1 {keyframe} {label} 1")
         first += len(present)
     names = [f"{number:03} {_field(name)}" for number, name in enumerate(concepts, 1)]
     files = {"video_to_keyframes": ranges, "keyframe_annotation": by_keyframe, "video_annotation": by_video}
@@ -222,7 +215,7 @@ def _field(name: str) -> str:
 
 
 def numbered_keyframes(folder: Path) -> list[Path]:
-    """The last number in a picture's name is its keyframe's. They must run from 1 without a gap."""
+    """A folder's pictures, ordered by the last number in each name. These must run from 1 without a gap."""
     numbered: dict[int, Path] = {}
     for path in sorted(folder.glob("[!.]*")):
         if path.suffix.lower() in PICTURE_SUFFIXES:

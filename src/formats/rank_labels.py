@@ -20,7 +20,7 @@ OVERVIEW_FILE = "summaries.csv"  # `summarize` lists all videos' keyframes there
 
 @dataclass(frozen=True)
 class RankedKeyframe:
-    """`position` is a frame number or a time: only its order and its proportions within a video count."""
+    """A keyframe and its rank. `position` is a frame or a time: only its order and proportions in a video count."""
 
     position: float
     path: Path
@@ -29,21 +29,16 @@ class RankedKeyframe:
 
 
 def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[RankedKeyframe]]:
-    """By video, in name order, each video's keyframes in time order.
+    """Each video's ranked keyframes in time order, with the videos in name order.
 
     Reads `labels_file`; else the CSV files in `root` and each `ranks.csv` below it; else JSON files.
     """
     visible = [path for path in sorted(root.rglob("[!.]*")) if path.suffix.lower() in (".csv", ".json")]
-    tables = [
-        p
-        for p in visible
-        if p.suffix.lower() == ".csv"
-        and (p.parent == root or p.name.lower() == RANK_FILE)
-        and not _is_overview(p)
-    ]
-    files = (
-        [root / labels_file] if labels_file else tables or [p for p in visible if p.suffix.lower() == ".json"]
-    )
+    tables = [path for path in visible if path.suffix.lower() == ".csv"]
+    tables = [path for path in tables if path.parent == root or path.name.lower() == RANK_FILE]
+    tables = [path for path in tables if not _is_overview(path)]
+    json_files = [path for path in visible if path.suffix.lower() == ".json"]
+    files = [root / labels_file] if labels_file else tables or json_files
     if not files:
         raise ShotlabError(
             f"{root}: found no ranks. Expected a CSV with video, frame, path, rank, or a JSON per video."
@@ -62,11 +57,8 @@ def read_rank_labels(root: Path, labels_file: str | None) -> dict[str, list[Rank
         for keyframe in keyframes:
             if (first := seen.setdefault(keyframe.position, keyframe)) is not keyframe:
                 raise keyframe.place.error(f"this frame is also on line {first.place.number}. Keep one.")
-    return {
-        name: sorted(videos[name], key=lambda keyframe: keyframe.position)
-        for name in sorted(videos)
-        if videos[name]
-    }
+    names = [name for name in sorted(videos) if videos[name]]
+    return {name: sorted(videos[name], key=lambda keyframe: keyframe.position) for name in names}
 
 
 def list_keyframes(root: Path) -> dict[str, list[RankedKeyframe]]:
@@ -87,7 +79,7 @@ def list_keyframes(root: Path) -> dict[str, list[RankedKeyframe]]:
 
 
 def _is_overview(path: Path) -> bool:
-    """`summarize` wrote it, beside folders whose own rank files hold the labels."""
+    """Whether a table is the overview that `summarize` writes, beside folders whose rank files hold the labels."""
     return path.stem.startswith(Path(OVERVIEW_FILE).stem) and (path.parent / MANIFEST).exists()
 
 
@@ -95,14 +87,13 @@ def read_rank_table(path: Path) -> dict[str, list[RankedKeyframe]]:
     videos = defaultdict(list)
     for row in read_table(path, "video", "frame", "path", "rank"):
         picture = row.file(path.parent, row.cells["path"])
-        videos[row.cells["video"]].append(
-            RankedKeyframe(row.integer(row.cells["frame"]), picture, read_rank(row, row.cells["rank"]), row)
-        )
+        frame, rank = row.integer(row.cells["frame"]), read_rank(row, row.cells["rank"])
+        videos[row.cells["video"]].append(RankedKeyframe(frame, picture, rank, row))
     return videos
 
 
 def _read_json(path: Path) -> dict[str, list[RankedKeyframe]]:
-    """Pictures lie in the folder that has the file's name, or else beside the file."""
+    """Read one video's ranks. Its pictures lie in the folder that has the file's name, or else beside the file."""
     line_of = {
         name: number
         for number, line in enumerate(read_lines(path), 1)
@@ -113,14 +104,9 @@ def _read_json(path: Path) -> dict[str, list[RankedKeyframe]]:
         place = Place(path, line_of.get(name, 1))
         if not isinstance(entry, dict) or not {"r", "t"} <= entry.keys():
             raise place.error(f'{name} needs a rank and a time, as in {{"r": 0, "t": 6.0}}.')
-        keyframes.append(
-            RankedKeyframe(
-                place.time(str(entry["t"])),
-                place.file(folder, name),
-                read_rank(place, str(entry["r"])),
-                place,
-            )
-        )
+        time_s = place.time(str(entry["t"]))
+        picture = place.file(folder, name)
+        keyframes.append(RankedKeyframe(time_s, picture, read_rank(place, str(entry["r"])), place))
     return {path.stem if folder.stem == path.stem else f"{folder.name}/{path.stem}": keyframes}
 
 

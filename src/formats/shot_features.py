@@ -39,7 +39,7 @@ def _shot_files(folder: Path, shots: int) -> NDArray[np.bool_]:
 
 
 def missing_shot_files(folder: Path, shots: int) -> int:
-    """0 for a film that is not kept as a file per shot."""
+    """How many shots lack their file. 0 for a film that is not kept as a file per shot."""
     return int((~_shot_files(folder, shots)).sum()) if folder.is_dir() else 0
 
 

@@ -23,14 +23,14 @@ CLASS_FILES = ("category.txt", "categories.txt", "classes.txt")
 
 @dataclass(frozen=True)
 class LabelledSpan(Span):
-    """`place` is the line that gave it, if one did."""
+    """A span of a video that shows its class. `place` is the line that gave it, if one did."""
 
     place: Place | None = None
 
 
 @dataclass(frozen=True)
 class TopicVideo:
-    """`path` is a video or, where `frames` is given, a folder whose first pictures are one clip."""
+    """A video with its class. Where `frames` is given, `path` is a folder whose first pictures are one clip."""
 
     path: Path
     topic: str
@@ -38,7 +38,7 @@ class TopicVideo:
     frames: int | None = None
 
     def pictures(self) -> list[Path]:
-        """In the order of the numbers in their names."""
+        """The clip's picture files, in the order of the numbers in their names."""
         if not self.path.is_dir():
             raise ShotlabError(f"{self.path}: no such folder. Add it, or remove its line.")
         found = [path for path in self.path.glob("[!.]*") if path.suffix.lower() in PICTURE_SUFFIXES]
@@ -52,7 +52,7 @@ class TopicVideo:
 
 @dataclass(frozen=True)
 class TopicSet:
-    """`topics` are in the order of their class numbers."""
+    """A set's videos and the names of its classes, which are in the order of their numbers."""
 
     topics: list[str]
     videos: list[Member[TopicVideo]]
@@ -63,7 +63,7 @@ def is_vcdb(root: Path) -> bool:
 
 
 def read_topic_set(root: Path, fold: int = 0) -> TopicSet:
-    """`fold` chooses among the official splits of a set that has several."""
+    """Read a set in whichever layout it has. `fold` chooses among the official splits, if there are several."""
     if is_vcdb(root):
         return _read_vcdb(root)
     if (official := read_official_split(root, fold)) is not None:
@@ -92,7 +92,7 @@ def _read_vcdb(root: Path) -> TopicSet:
 
 
 def _read_official(root: Path, clips: list[ListedClip]) -> TopicSet:
-    """The class folders may lie at any depth. UCF101's lists spell one of them in another letter case."""
+    """Find the listed clips in class folders at any depth, and in any letter case: UCF101's lists differ in one."""
     on_disk = {folded(f"{video.parent.name}/{video.name}"): video for video in find_videos([root])}
     if not any(folded(clip.name) in on_disk for clip in clips):
         raise ShotlabError(f"{root}: holds none of the videos that its lists name. Unpack them there.")
@@ -100,14 +100,13 @@ def _read_official(root: Path, clips: list[ListedClip]) -> TopicSet:
     for clip in clips:
         path = on_disk.get(folded(clip.name), root / clip.name)
         topic = topics.setdefault(folded(path.parent.name), path.parent.name)
-        videos.append(
-            Member(clip.name, TopicVideo(path.resolve(), topic), clip.split, source_in_name(clip.name))
-        )
+        video = TopicVideo(path.resolve(), topic)
+        videos.append(Member(clip.name, video, clip.split, source_in_name(clip.name)))
     return TopicSet(sorted(topics.values()), videos)
 
 
 def _read_class_folders(root: Path) -> TopicSet:
-    """`<class>/<video>`, or `<split>/<class>/<video>`."""
+    """Read a set that is laid out as `<class>/<video>` or `<split>/<class>/<video>`."""
     videos = []
     for video in find_videos([root]):
         folders = video.relative_to(root).parts[:-1]
@@ -116,9 +115,8 @@ def _read_class_folders(root: Path) -> TopicSet:
         if not folders:
             raise ShotlabError(f"{video}: is in no class's folder. Move it into one.")
         name = video.relative_to(root).as_posix()
-        videos.append(
-            Member(name, TopicVideo(video.resolve(), folders[bool(split)]), split, source_in_name(name))
-        )
+        topic = folders[bool(split)]
+        videos.append(Member(name, TopicVideo(video.resolve(), topic), split, source_in_name(name)))
     if not videos:
         raise ShotlabError(
             f"{root}: found no clips. Expected a folder of videos for each class, VCDB's layout, or train.txt."
@@ -127,7 +125,7 @@ def _read_class_folders(root: Path) -> TopicSet:
 
 
 def _read_lists(root: Path, lists: dict[str, Path]) -> TopicSet:
-    """Lines of `folder_of_frames frame_count class_number`. The folders lie in the root, or one level down."""
+    """Read lines of `folder_of_frames frame_count class_number`. The folders lie in the root, or one level down."""
 
     def is_clip(fields: list[str]) -> bool:
         return len(fields) > 2 and all(whole_number(field) is not None for field in fields[-2:])

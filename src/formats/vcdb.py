@@ -22,7 +22,7 @@ class VideoSpan(Span):
 
 @dataclass(frozen=True)
 class CopiedPair:
-    """Both ranges may lie in one video: VCDB has 528 such lines."""
+    """Two ranges that show the same footage. Both may lie in one video: VCDB has 528 such lines."""
 
     a: VideoSpan
     b: VideoSpan
@@ -31,14 +31,14 @@ class CopiedPair:
 
 @dataclass(frozen=True)
 class CopySet:
-    """Videos of one topic may share footage, and videos of different topics do not."""
+    """Videos by topic, and their copied ranges. Only videos of one topic may share footage."""
 
     topics: dict[str, list[Path]]
     pairs: list[CopiedPair]
 
 
 def read_vcdb(root: Path) -> CopySet:
-    """`core_dataset/<topic>/<video>` and `annotation/<topic>.txt`."""
+    """Read the videos in `core_dataset/<topic>/<video>` and the copied ranges in `annotation/<topic>.txt`."""
     files = sorted(path for path in (root / "annotation").glob("[!.]*") if path.suffix.lower() == ".txt")
     if not files or not (root / "core_dataset").is_dir():
         raise ShotlabError(f"{root}: is not in VCDB's layout. Expected annotation/*.txt and core_dataset/.")

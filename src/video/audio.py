@@ -74,12 +74,12 @@ class Spectrogram(Recorder):
             self._rest = self._rest[len(windows) * WINDOW :]
 
     def add_windows(self, windows: Samples) -> None:
-        """The next samples, as (windows, 512)."""
+        """Append the spectra of the next samples, which come as (windows, 512)."""
         levels = 20 * np.log10(np.abs(np.fft.rfft(windows * self._window)) + 1e-10)
         self._columns.extend(np.maximum(levels, SILENCE_DB).astype(np.float16))
 
     def arrays(self) -> Arrays:
-        """`spectrum` is (windows + 1, 257). Its last row is silence, and stands for all later times."""
+        """The `spectrum`, as (windows + 1, 257). Its last row is silence, and stands for all later times."""
         return {"spectrum": np.stack([*self._columns, np.full(WINDOW // 2 + 1, SILENCE_DB, np.float16)])}
 
 

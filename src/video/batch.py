@@ -64,10 +64,7 @@ def each_video[Result](
             yield outcome
             report(done)
 
-    with (
-        progress(description, len(files)) as report,
-        map_ahead(outcome_of, files) as outcomes,
-    ):
+    with progress(description, len(files)) as report, map_ahead(outcome_of, files) as outcomes:
         yield counted()
 
 
@@ -118,7 +115,7 @@ def attempt_each[Result](
 
 
 def attempt[Result](job: Callable[[], Result]) -> Result | Failure:
-    """A fault of one file is returned. One that every file would meet is raised."""
+    """Run a job, and return its result or its file's fault. A fault that every file would meet is raised."""
     try:
         return job()
     except SetupError:
@@ -130,7 +127,7 @@ def attempt[Result](job: Callable[[], Result]) -> Result | Failure:
 def over_videos[Result](
     paths: Sequence[Path], work: Callable[[Video], Result], description: str
 ) -> Results[Result]:
-    """`work` on these files, and on the videos in these folders."""
+    """Run `work` on these files and on the videos in these folders, passing over the bad ones."""
     files = videos_in(paths)
     results: Results[Result] = Results([], [], output_names(files, paths))
     with each_video(files, work, description) as outcomes:

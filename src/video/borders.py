@@ -11,9 +11,8 @@ from .frames import LUMA
 
 Frames = NDArray[np.uint8]  # (frames, height, width, 3)
 Map = NDArray[np.floating]
-Sides = list[
-    tuple[int, int]
-]  # for each side of a box that cuts something off: its pixels of edge, and its length
+# For each side of a box that cuts something off: its pixels of edge, and its length.
+Sides = list[tuple[int, int]]
 
 LINES_TRIED = 4  # per axis
 LEAST_AREA = 0.1
@@ -100,7 +99,7 @@ def is_flat_around(box: Box, frame: NDArray[np.uint8]) -> bool:
 
 
 class _Evidence:
-    """A border ends in a straight edge that stays in place, and is flat, blurred or still."""
+    """Measures frames for a border, which ends in a straight edge that stays in place and is flat, blurred or still."""
 
     def __init__(self, frames: Frames, only_flat: bool) -> None:
         self.only_flat = only_flat
@@ -168,9 +167,8 @@ class _Evidence:
         elif margins.sum(1).max() > WIDEST_BAND:
             return _is_flat(np.concatenate([self.colour[s].reshape(-1, 3) for s in strips]), *FLAT_WIDE_BAND)
         flatness = FLAT_AT_STRONG_EDGE if min(support) > STRONG_SUPPORT else FLAT_AT_FAIR_EDGE
-        return min(support) > FAIR_SUPPORT and all(
-            _is_flat(self.colour[strip], *flatness) for strip in strips
-        )
+        are_flat = (_is_flat(self.colour[strip], *flatness) for strip in strips)
+        return min(support) > FAIR_SUPPORT and all(are_flat)
 
 
 def _is_outlined(sides: Sides) -> bool:

@@ -35,10 +35,10 @@ class Flatness:
 
     @property
     def is_slide(self) -> bool:
-        """A card, or one with a banner or a figure."""
+        """Whether the picture is a card, or like one but with a banner or a figure."""
         return self.ground >= SLIDE_GROUND and self._has_letters
 
     @property
     def _has_letters(self) -> bool:
-        """The edges of letters lie between ground and ink. A dark room has much more there."""
+        """Whether enough is ink. Only letters' edges lie between ground and ink, where a dark room has much more."""
         return self.ink >= max(LEAST_INK, (1 - self.ground) / 5)

@@ -27,7 +27,7 @@ LONGEST_AFTERMATH_S = 10  # frames are spoiled until the next key frame, if one 
 
 @dataclass(frozen=True, slots=True)
 class _Sign:
-    """Between two packets' timestamps. Without `lost_bytes`, a packet was bad."""
+    """A sign of damage between two packets' timestamps. Without `lost_bytes`, a packet was bad."""
 
     after_s: float
     stamp_s: float
@@ -35,7 +35,7 @@ class _Sign:
 
 
 class PacketWatch:
-    """Sees the packets of all streams. Its times are the file's own timestamps.
+    """Watches the packets of all streams for signs of damage. Its times are the file's own timestamps.
 
     Attributes:
         first_s: the timestamp of the first frame that should decode.
@@ -96,7 +96,7 @@ class PacketWatch:
         self._next_byte += packet.size
 
     def note_bad_packet(self, is_certain: bool = True) -> None:
-        """Where recordings were joined, a packet is flagged though nothing is lost."""
+        """Record a bad packet. It is not certain where recordings may be joined, which flags one with no loss."""
         self.signs.append(_Sign(self._stamp_s, self._stamp_s, None if is_certain else 0))
 
     def explains(self, start_s: float, end_s: float, rate: float, needs_bytes: bool) -> bool:
@@ -125,9 +125,8 @@ class PacketWatch:
     def missing_end_s(self, shown_until_s: float) -> float:
         """The time that should have followed the last frame, which ends at this timestamp."""
         bad = [sign.stamp_s for sign in self.signs if sign.lost_bytes is None]
-        ends_badly = (
-            bad and bad[-1] >= shown_until_s - SIGN_REACH_S and self.file.kind not in RESTARTING_CLOCKS
-        )
+        may_restart = self.file.kind in RESTARTING_CLOCKS
+        ends_badly = bad and bad[-1] >= shown_until_s - SIGN_REACH_S and not may_restart
         undecoded_s = self._video_end_s - shown_until_s if ends_badly else 0
         return max(undecoded_s, 0) + self.unread_end_s()
 
@@ -136,9 +135,8 @@ class PacketWatch:
         if self.file.kind == INDEXED:
             if self._index_outruns_file():
                 return max(self._indexed_end_s() - self._video_end_s, 0)
-            if (
-                self.file.stream.frames
-            ):  # a fragmented file states no count, and may have lost whole fragments
+            # A fragmented file states no count, and may have lost whole fragments.
+            if self.file.stream.frames:
                 return 0
         unread_share = self._unread_share()
         if not (declared_s := self._declared_s(is_suspect=bool(unread_share or self.signs))):
@@ -155,7 +153,7 @@ class PacketWatch:
         return unread / self._read_bytes if is_much else 0
 
     def _declared_s(self, is_suspect: bool) -> float:
-        """FFmpeg shortens an AVI's duration to fit the file, but not its count, which includes dropped frames."""
+        """The stated duration, or 0. FFmpeg fits an AVI's to the file, but not its count, which has dropped frames."""
         stream = self.file.stream
         if self.file.kind == "avi" and (is_suspect or stream.frames > (stream.duration or 0)):
             return stream.frames * self.units_s[self.video]
@@ -168,13 +166,11 @@ class PacketWatch:
     def _indexed_end_s(self) -> float:
         stream = self.file.stream
         stated = (stream.start_time or 0) + (stream.duration or 0)
-        return (
-            max([stated, *(entry.timestamp for entry in stream.index_entries[-1:])])
-            * self.units_s[self.video]
-        )
+        end = max([stated, *(entry.timestamp for entry in stream.index_entries[-1:])])
+        return end * self.units_s[self.video]
 
 
-class Stretches:
+class DamagedSpans:
     """Collects the damage, in the order shown."""
 
     def __init__(self) -> None:
@@ -187,7 +183,7 @@ class Stretches:
         self.found.append(Span(start_s, round(end_s, 6)))
 
     def see(self, start_s: float, end_s: float, is_bad: bool, is_key: bool) -> None:
-        """Gets every frame. Those after a bad one are made from it."""
+        """Take every frame in turn, and mark the bad ones and those after them, which are made from them."""
         if is_bad or is_key:
             self._spoiled_until_s = end_s + LONGEST_AFTERMATH_S if is_bad else 0
         if start_s < self._spoiled_until_s:

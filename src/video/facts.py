@@ -14,7 +14,7 @@ USUAL_BIT_DEPTH = 8
 
 @dataclass(frozen=True)
 class Facts:
-    """`bit_rate` is the picture's, in bits a second. `sound` names each track, and `checksum` is the SHA-256."""
+    """A file's encoding: the picture's `bit_rate` in bits a second, each `sound` track, and a SHA-256 `checksum`."""
 
     codec: str
     bit_rate: int

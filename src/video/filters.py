@@ -46,7 +46,7 @@ def tone_mapped(picture: NDArray[np.uint8], transfer: int, primaries: int) -> ND
 
 @cache
 def _tone_table(transfer: int, primaries: int) -> ImageFilter.Color3DLUT:
-    """FFmpeg takes seconds to set up its tone mapping, so it maps a grid of colours once."""
+    """A look-up table from HDR to SDR. FFmpeg takes seconds to set up tone mapping, so it maps a colour grid once."""
     key = "tone table", transfer, primaries, TO_HLG, TO_SDR, TABLE_STEPS
     return ImageFilter.Color3DLUT(TABLE_STEPS, cached(key, partial(_map_grid, transfer, primaries))["table"])
 
@@ -58,8 +58,7 @@ def _map_grid(transfer: int, primaries: int) -> Arrays:
     grid = av.VideoFrame.from_ndarray(np.stack([red, green, blue], -1).reshape(-1, TABLE_STEPS, 3), "rgb48le")
     grid.color_trc, grid.color_primaries = transfer, BT2020 if primaries == UNSPECIFIED else primaries
     mappings = (TO_HLG, TO_SDR) if HDR_TRANSFERS[transfer] == "PQ" else (TO_SDR,)
-    graph = filter_graph(
-        grid, *(each for step in mappings for each in (("scale", step), ("format", "rgb48le")))
-    )
+    filters = [each for step in mappings for each in (("scale", step), ("format", "rgb48le"))]
+    graph = filter_graph(grid, *filters)
     graph.vpush(grid)
     return {"table": (graph.vpull().to_ndarray().reshape(-1, 3) / most).astype(np.float32)}

@@ -45,9 +45,8 @@ def find_videos(paths: Iterable[Path], list_unreadable: bool = False) -> list[Pa
             found.append(path)
             continue
         for folder, subfolders, names in os.walk(path, onerror=unreadable):
-            subfolders[:] = sorted(
-                name for name in subfolders if name[0] != "." and not is_system_folder(name)
-            )
+            visible = (name for name in subfolders if name[0] != ".")
+            subfolders[:] = sorted(name for name in visible if not is_system_folder(name))
             files = (Path(folder, name) for name in sorted(names) if name[0] != ".")
             found += [file for file in files if file.suffix.lower() in SUFFIXES]
     return list(dict.fromkeys(found))
@@ -63,9 +62,8 @@ def videos_in(paths: Sequence[Path]) -> list[Path]:
         for file in find_videos([path], list_unreadable=True) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(file), file)
     if not found:
-        raise ShotlabError(
-            f"{', '.join(map(str, paths))}: found no video. Give video files, or folders of them."
-        )
+        listed = ", ".join(map(str, paths))
+        raise ShotlabError(f"{listed}: found no video. Give video files, or folders of them.")
     return list(found.values())
 
 
@@ -102,7 +100,7 @@ def output_names(files: Sequence[Path], given: Sequence[Path]) -> dict[Path, str
 
 
 def in_shard(files: list[Path], shard: tuple[int, int]) -> list[Path]:
-    """A file's shard depends on its name alone, so shards agree even while a folder changes."""
+    """The files of the k-th of n shards. Only a file's name decides, so shards agree even while a folder changes."""
     number, count = shard
     if not 0 <= number < count:
         raise ShotlabError(f"There is no shard {number} of {count}. Count from 0 to {count - 1}.")

@@ -34,7 +34,7 @@ Moments = NDArray[np.float64]  # (clips, frames), in seconds; no clip begins bef
 
 @dataclass(frozen=True)
 class Footage:
-    """`digest` names its content."""
+    """A source of clips. `digest` names its content."""
 
     digest: str
     duration_s: float
@@ -65,7 +65,7 @@ def _no_larger(width: int, height: int, short_side: int) -> tuple[int, int]:
 
 
 class _Length(Recorder):
-    """It asks for no frame, so most files are only read through, and not decoded."""
+    """Records only a video's info. It asks for no frame, so most files are read through and not decoded."""
 
     every_frame = False
 
@@ -107,7 +107,7 @@ class VideoFootage(Footage):
 
 @dataclass(frozen=True)
 class PictureFootage(Footage):
-    """A file for each frame. Their rate is unknown, and is taken to be `PROXY_FPS`."""
+    """Footage with a file for each frame. Their rate is unknown, and is taken to be `PROXY_FPS`."""
 
     paths: Sequence[Path]
 
@@ -121,9 +121,8 @@ class PictureFootage(Footage):
 
     def clips(self, moments_s: Moments, short_side: int) -> Iterator[Frames]:
         for numbers in (moments_s * PROXY_FPS).astype(int).clip(max=len(self.paths) - 1):
-            pictures = [
-                read_picture(self.paths[number], LONGEST_PROXY_SHAPE * short_side) for number in numbers
-            ]
+            longest = LONGEST_PROXY_SHAPE * short_side
+            pictures = [read_picture(self.paths[number], longest) for number in numbers]
             height, width = pictures[0].shape[:2]
             size = _no_larger(width, height, short_side)
             yield np.stack([resize(picture, *size) for picture in pictures])

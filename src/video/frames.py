@@ -28,7 +28,7 @@ def fitted_size(width: int, height: int, longest: int, enlarge: bool = False) ->
 
 
 def is_untagged_hd(frame: av.VideoFrame) -> bool:
-    """Players read it as BT.709, and FFmpeg as BT.601."""
+    """Whether a frame is HD and states no colour matrix. Players read it as BT.709, and FFmpeg as BT.601."""
     is_jpeg = frame.format.name.startswith("yuvj")
     is_hd = frame.width >= HD_WIDTH or frame.height > SD_HEIGHT
     return frame.colorspace == UNSPECIFIED and is_hd and not (is_jpeg or frame.format.is_rgb)
@@ -53,7 +53,7 @@ class Display:
         self._hdr = (first.color_trc, first.color_primaries) if first.color_trc in HDR_TRANSFERS else None
         # Setting these up costs more than using them. Each thread has its own.
         self._scalers: dict[tuple[int, int, str, int], VideoReformatter] = defaultdict(VideoReformatter)
-        self._thinners: dict[tuple[int, int, str, int, int], Graph] = {}
+        self._decimators: dict[tuple[int, int, str, int, int], Graph] = {}
 
     def can_render(self, raw: av.VideoFrame) -> bool:
         try:
@@ -62,8 +62,8 @@ class Display:
             return False
         return True
 
-    def _thinned(self, raw: av.VideoFrame, height: int) -> av.VideoFrame:
-        """It has one field only, if the frame has two."""
+    def _decimated(self, raw: av.VideoFrame, height: int) -> av.VideoFrame:
+        """The frame with rows dropped, to scale quicker to this height. Of an interlaced one, one field is left."""
         halvings = (raw.height // (ROWS_AVERAGED * height)).bit_length() - 1
         if raw.interlaced_frame:
             if height > raw.height // 2:
@@ -72,14 +72,15 @@ class Display:
         if halvings < 1:
             return raw
         key = raw.width, raw.height, raw.format.name, halvings, get_ident()
-        if (graph := self._thinners.get(key)) is None:
-            graph = self._thinners[key] = filter_graph(raw, *[("field", None)] * halvings)  # copies no pixel
+        if (graph := self._decimators.get(key)) is None:
+            fields = [("field", None)] * halvings  # copies no pixel
+            graph = self._decimators[key] = filter_graph(raw, *fields)
         graph.vpush(raw)
         return graph.vpull()
 
     def _scaled(self, raw: av.VideoFrame, width: int, height: int, colours: str) -> Picture:
         scaled = self._scalers[width, height, colours, get_ident()].reformat(
-            self._thinned(raw, height),
+            self._decimated(raw, height),
             width,
             height,
             colours,
@@ -106,7 +107,7 @@ class Display:
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """It is shown from `time_s` until `end_s`, counted from the first frame shown.
+    """A decoded frame, which is shown from `time_s` until `end_s`, counted from the first frame shown.
 
     `thumbnail` is there if the reader was asked for thumbnails.
     """

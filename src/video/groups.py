@@ -30,7 +30,7 @@ class Irregular(Exception):
 
 @dataclass(slots=True)
 class TimedPacket:
-    """`index` and the times are those of its frame. `end_s` is None until the next frame's time is known."""
+    """A packet with its frame's index and times. `end_s` is None until the next frame's time is known."""
 
     packet: Any
     index: int = -1
@@ -104,7 +104,7 @@ def _timed(packets: Iterable[Any], timeline: Timeline, wanted: Wanted) -> Iterat
 
 
 def _grouped(packets: Iterable[TimedPacket], context: av.VideoCodecContext) -> Iterator[Group]:
-    """Frames that follow a key frame but are shown before it need the group before, and so end that one."""
+    """Split packets at key frames. A frame after one but shown before it needs the previous group, and joins it."""
     earlier: Group = []
     group: Group = []
     for timed in packets:
@@ -125,7 +125,7 @@ def _grouped(packets: Iterable[TimedPacket], context: av.VideoCodecContext) -> I
 
 
 def _starts_group(packet: Any, context: av.VideoCodecContext) -> bool:
-    """In H.264, frames may refer back past any key frame that is not an IDR picture."""
+    """Whether decoding can start at a packet. In H.264, frames may refer back past any key frame but an IDR one."""
     if not packet.is_keyframe or context.codec.canonical_name != "h264":
         return bool(packet.is_keyframe)
     length_bytes = (context.extradata or b"")[4] % 4 + 1

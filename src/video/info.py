@@ -12,7 +12,7 @@ from ..core.spans import Span
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """`width` and `height` are as displayed. `fps` is the nominal rate, or the mean of a variable one.
+    """A video's length, size as displayed, and rate. `fps` is the nominal rate, or the mean of a variable one.
 
     Attributes:
         damage: a stretch lies past `duration_s` if the file is cut short.

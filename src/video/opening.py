@@ -43,7 +43,7 @@ class VideoFile:
     """
 
     def __init__(self, path: Path, flags: str = "") -> None:
-        """`flags` are FFmpeg's `fflags`."""
+        """Open the file and choose its video stream. `flags` are FFmpeg's `fflags`."""
         check_file(path)
         self.path, self.size = path, path.stat().st_size
         with ExitStack() as stack:
@@ -78,7 +78,7 @@ class VideoFile:
             raise self._not_video() from None
 
     def _has_whole_index(self) -> bool:
-        """A capture that was broken off may have an index of its start only."""
+        """Whether the index covers the file. A capture that was broken off may have one of its start only."""
         indexes = [entries for stream in self.container.streams if len(entries := stream.index_entries)]
         indexed = max((entries[-1].pos + entries[-1].size for entries in indexes), default=0)
         is_probed_only = len(self.stream.index_entries) < self.stream.frames / 2
@@ -87,15 +87,14 @@ class VideoFile:
 
     @property
     def timecode(self) -> str | None:
-        """Of the first frame, as in `10:00:00:00`. A semicolon before the frames means drop-frame."""
+        """The first frame's timecode, as in `10:00:00:00`. A semicolon before the frames means drop-frame."""
         holders: list[Any] = [self.stream, self.container, *self.container.streams.data]
-        stated = (
-            value for each in holders for key, value in each.metadata.items() if key.lower() == "timecode"
-        )
+        tags = (tag for each in holders for tag in each.metadata.items())
+        stated = (value for key, value in tags if key.lower() == "timecode")
         return next((value for value in stated if TIMECODE.fullmatch(value)), None)
 
     def packets(self, on_error: Callable[[], object] = lambda: None) -> Iterator[Any]:
-        """Those of all streams. Where the demuxer fails, it goes on for as long as it gets further."""
+        """The packets of all streams. Where the demuxer fails, it goes on for as long as it gets further."""
         failed_at = -1
         while True:
             try:

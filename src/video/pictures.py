@@ -28,15 +28,13 @@ def resize(
     """
     rows, columns = picture.shape[:2]
     part = box[0] * columns, box[1] * rows, box[2] * columns, box[3] * rows
-    return np.array(
-        Image.fromarray(np.ascontiguousarray(picture)).resize(
-            (width, height), Image.Resampling.LANCZOS if sharp else Image.Resampling.BILINEAR, part
-        )
-    )
+    image = Image.fromarray(np.ascontiguousarray(picture))
+    resampling = Image.Resampling.LANCZOS if sharp else Image.Resampling.BILINEAR
+    return np.array(image.resize((width, height), resampling, part))
 
 
 def to_jpeg(picture: Picture, quality: int = 80) -> bytes:
-    """Unlike Pillow, simplejpeg lets other threads run meanwhile."""
+    """Encode a picture as a JPEG. Unlike Pillow, simplejpeg lets other threads run meanwhile."""
     jpeg: bytes = simplejpeg.encode_jpeg(np.ascontiguousarray(picture), quality, colorsubsampling="422")
     return jpeg
 
@@ -80,5 +78,5 @@ def read_picture(path: Path, longest: int) -> Picture:
 
 
 def fit_within(picture: Picture, longest: int) -> Picture:
-    """Scaled, up or down, so that its longer side is `longest`."""
+    """The picture, scaled up or down so that its longer side is `longest`."""
     return resize(picture, *fitted_size(picture.shape[1], picture.shape[0], longest, enlarge=True))

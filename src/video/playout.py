@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import av
 
 from .clock import LONGEST_GAP_S, Timeline
-from .damage import PacketWatch, Stretches
+from .damage import DamagedSpans, PacketWatch
 
 Shown = tuple[int, float, float, av.VideoFrame]  # its number, start and end
 
 
 class Playout:
-    """A frame is given out when the next one comes, since that is when it ends.
+    """Gives decoded frames their numbers and times. Each is given out when the next comes, since that is its end.
 
     Args:
         by_dts: time frames by their decoding timestamps.
@@ -19,7 +19,7 @@ class Playout:
 
     def __init__(self, timeline: Timeline, watch: PacketWatch, by_dts: bool) -> None:
         self.timeline, self.watch, self.by_dts = timeline, watch, by_dts
-        self.damage = Stretches()
+        self.damage = DamagedSpans()
         self._latest: tuple[int, float, av.VideoFrame] | None = None
         self._is_bad = False
 
@@ -32,7 +32,7 @@ class Playout:
         yield from self._follow(raw, stamp, raw.duration, raw.is_corrupt)
 
     def finish(self, end_s: float) -> Shown:
-        """The last frame."""
+        """Give out the last frame, and note as damage any time that is missing after it."""
         shown = self._end_latest(end_s)
         missing_s = self.watch.missing_end_s(self.timeline.clock.origin_s + end_s)
         if missing_s * self.timeline.rate > 0.5:
@@ -54,7 +54,7 @@ class Playout:
         return index, start_s, end_s, raw
 
     def _is_stale(self, stamp: int | None) -> bool:
-        """After damage, a decoder may give out a frame whose time has passed."""
+        """Whether a frame's time has already passed. After damage, a decoder may give out such a frame."""
         if stamp is None or not self._latest or not self.watch.signs:
             return False
         stamp_s, latest_s = stamp * self.timeline.unit_s, self.timeline.clock.origin_s + self._latest[1]

@@ -43,9 +43,8 @@ def proxy_of_pictures(paths: Sequence[Path]) -> Path:
     def write(path: Path) -> None:
         height, width = read_picture(paths[0], LONGEST_PROXY_SHAPE * SHORT_SIDE).shape[:2]
         size = scaled_size((width, height), SHORT_SIDE)
-        write_video(
-            path, (resize(read_picture(each, 2 * max(size)), *size) for each in paths), PROXY_FPS, **ENCODING
-        )
+        pictures = (resize(read_picture(each, 2 * max(size)), *size) for each in paths)
+        write_video(path, pictures, PROXY_FPS, **ENCODING)
 
     stamps = [(path.resolve(), stamp_of(path)) for path in paths]
     return Entry("proxies", (stamps, SHORT_SIDE, DEFAULT_OPTIONS | ENCODING), ".mp4").leased(write)
@@ -53,9 +52,8 @@ def proxy_of_pictures(paths: Sequence[Path]) -> Path:
 
 def scaled_size(sides: tuple[int, int], short_side: int) -> tuple[int, int]:
     """An even width and height of the same shape, with this short side."""
-    width, height = (
-        min(round(side * short_side / min(sides) / 2) * 2, LONGEST_PROXY_SHAPE * short_side) for side in sides
-    )
+    longest = LONGEST_PROXY_SHAPE * short_side
+    width, height = (min(round(side * short_side / min(sides) / 2) * 2, longest) for side in sides)
     return width, height
 
 
@@ -65,7 +63,7 @@ def proxy_duration_s(proxy: Path) -> float:
 
 
 def read_proxy(proxy: Path, indices: NDArray[np.integer]) -> NDArray[np.uint8]:
-    """(count, height, width, 3). An index past the end gives the last frame.
+    """A proxy's frames at these indices, as (count, height, width, 3). An index past the end gives the last frame.
 
     decord is imported and opened here, inside the worker, and closed again: it deadlocks if it is open
     across a fork, crashes if it is imported before CUDA starts, and leaks while it is idle.

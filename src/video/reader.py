@@ -39,7 +39,7 @@ class Fidelity(StrEnum):
     ROUGH = "rough"  # for finding shots, and for small stills
 
     def not_deblocked(self, pixels: int) -> str:
-        """FFmpeg's name for those frames. The larger a frame is, the less of it shows once it is scaled down."""
+        """FFmpeg's name for the frames that skip deblocking. The larger a frame, the less that shows scaled down."""
         if self is Fidelity.EXACT:
             return "default"
         large = pixels >= (HD_PIXELS if self is Fidelity.FINE else SD_PIXELS)
@@ -162,7 +162,7 @@ class VideoReader(VideoFile):
         self._set_info(timeline, timeline.end_s)
 
     def _every_frame(self, tracks: dict[int, int]) -> Iterator[Frame | Sound]:
-        """`tracks` has the number of each wanted sound track, by the index of its stream."""
+        """Decode from end to end. `tracks` has the number of each wanted sound track, by its stream's index."""
         timeline, watch = self.timeline, PacketWatch(self)
         playout = Playout(timeline, watch, by_dts=self.kind == "avi")  # it stores no presentation times
         clocks = {track: Clock(self.kind in RESTARTING_CLOCKS) for track in tracks.values()}
@@ -170,9 +170,8 @@ class VideoReader(VideoFile):
         for stream, raw in self._decode(watch, tracks):
             if isinstance(raw, av.AudioFrame):
                 track = tracks[stream]
-                early_sound.append(
-                    (raw, track, clocks[track].advance(raw.time, raw.samples / raw.sample_rate))
-                )
+                time_s = clocks[track].advance(raw.time, raw.samples / raw.sample_rate)
+                early_sound.append((raw, track, time_s))
             else:
                 yield from starmap(self._frame, playout.add(raw))
             if timeline.frames:
@@ -208,7 +207,7 @@ class VideoReader(VideoFile):
 
 
 def _flush_packet(stream: av.stream.Stream) -> Any:
-    """An empty packet drains a decoder. Unlike None, it gives the last frames their time base."""
+    """An empty packet, which drains a decoder. Unlike None, it gives the last frames their time base."""
     packet: Any = av.Packet()
     packet.time_base = stream.time_base
     return packet

@@ -19,14 +19,14 @@ SAMPLES_PER_S = 2  # samples a second, unless another rate is given
 
 
 class Sampler(Consumer):
-    """Sample n is the frame shown at (n + 0.5) / rate seconds. The shortest video gives one sample."""
+    """Takes frames at a steady rate: sample n is shown at (n + 0.5) / rate seconds. The shortest video gives one."""
 
     every_frame = False
     rate: float = SAMPLES_PER_S
     _unused_first: Frame | None = None
 
     def take(self, frame: Frame, repeats: int) -> None:
-        """Gets each frame that is shown at some of the moments, and their number."""
+        """Receive a frame that is shown at some of the sampled moments, and the number of those."""
         raise NotImplementedError
 
     def _moments(self, start_s: float, end_s: float) -> int:

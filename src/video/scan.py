@@ -40,7 +40,7 @@ class Consumer:
     info: VideoInfo
 
     def wants(self, start_s: float, end_s: float) -> bool:
-        """Asked ahead of `see`, and from another thread."""
+        """Whether the frame shown between these times is needed. Asked ahead of `see`, and from another thread."""
         return True
 
     def see(self, frame: Frame) -> None:
@@ -50,7 +50,7 @@ class Consumer:
         pass
 
     def finish(self, info: VideoInfo) -> None:
-        """Called after the last frame."""
+        """Take what is known of the whole video, after its last frame."""
         self.info = info
 
 
@@ -60,7 +60,7 @@ class Recorder(Consumer):
     kind: ClassVar[Kind] = "features"
 
     def __init__(self, *settings: object) -> None:
-        """`settings` is all that the result depends on besides the video: a name, a version, parameters."""
+        """Make the cache key of `settings`: a name, a version, parameters, all that matters besides the video."""
         self.key: object = VERSION, self.fidelity, settings
         self.writer = ArchiveWriter()
 
@@ -118,9 +118,8 @@ def _record(video: Video, recorder: Recorder, also: Sequence[Recorder]) -> Archi
     feed(video.path, list(recorders.values()))
     check_unchanged(video.path, video.stamp)
     for path, each in recorders.items():
-        video.scanned[path] = each.writer.save(
-            _entry(video.digest, each), each.arrays() | each.info.as_arrays()
-        )
+        arrays = each.arrays() | each.info.as_arrays()
+        video.scanned[path] = each.writer.save(_entry(video.digest, each), arrays)
     return video.scanned[_entry(video.digest, recorder).path]
 
 

@@ -17,7 +17,7 @@ MOST_NAMED = 3
 
 @dataclass(frozen=True)
 class Video:
-    """`checksum` is that of the content that the file had when it had `stamp`.
+    """A video file, with the `checksum` of the content that it had when it had `stamp`.
 
     Attributes:
         scanned: what scans have given so far, by cache entry. It serves even if the cache cannot be written.
@@ -35,7 +35,7 @@ class Video:
         return self.checksum[:DIGEST_LENGTH]
 
     def warn_of_damage(self, info: VideoInfo) -> None:
-        """Once, whether `info` comes from a decode or from the cache."""
+        """Print where the video is damaged, once, whether `info` comes from a decode or from the cache."""
         if not info.damage or self._warned:
             return
         self._warned.update(info.damage)
@@ -47,6 +47,6 @@ class Video:
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        """A file is hashed once. One that is bad or past a limit is refused before its bytes are read."""
+        """The video at a path, hashed only once. A file that is bad or past a limit is refused before it is hashed."""
         check_file(path)
         return cls(path, *remembered_checksum(path, check=lambda: VideoFile(path).close()))

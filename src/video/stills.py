@@ -34,16 +34,15 @@ class Still:
         return self.archive.read(f"{self.number}.jpg")
 
     def picture(self, size: tuple[int, int] | None = None) -> Picture:
-        """As it was kept, or stretched to a width and a height."""
+        """The still's pixels, as they were kept or stretched to a width and a height."""
         picture = from_jpeg(self.jpeg())
         return resize(picture, *size, sharp=True) if size else picture
 
 
 def stills_in(archive: Archive) -> list[Still]:
     """What a `StillRecorder` kept, in time order."""
-    return [
-        Still(time_s, archive, number) for number, time_s in enumerate(archive.arrays["still_s"].tolist())
-    ]
+    times_s = archive.arrays["still_s"].tolist()
+    return [Still(time_s, archive, number) for number, time_s in enumerate(times_s)]
 
 
 class StillRecorder(Recorder):
@@ -61,7 +60,7 @@ class StillRecorder(Recorder):
         self.kept_s.append(frame.time_s)
 
     def encode(self, frame: Frame) -> bytes:
-        """Squeezed into a square, which is how models take their pictures."""
+        """A frame as a JPEG, squeezed into a square, which is how models take their pictures."""
         picture = frame.picture(min(frame.display.width, self.side), min(frame.display.height, self.side))
         return to_jpeg(picture, self.quality)
 

@@ -35,7 +35,7 @@ class Timecodes:
         return DROPPING_RATES[self.per_second] if self.is_drop_frame else 0
 
     def frame_at(self, time_s: float) -> int:
-        """Counted from midnight."""
+        """The number of the frame at this time of the video, counted from midnight."""
         return self.first + round(time_s * self.fps)
 
     def at(self, time_s: float) -> str:

@@ -46,7 +46,7 @@ class Archive:
 
 
 class ArchiveWriter:
-    """Takes pictures as they come, so that memory does not grow with a video's length."""
+    """Builds an archive, taking pictures as they come so that memory does not grow with a video's length."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115  (it is handed on)

@@ -54,7 +54,7 @@ def without_waiting() -> Iterator[None]:
 
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
-    """Make `path` within this block, unless it is there by then."""
+    """Hold the claim on a cache entry. The block should make `path`, unless it is there by then."""
     claim = path.with_name(f".{path.name}.claim")
     if not _sharing.is_set() or not _take(claim, path):
         yield
@@ -76,7 +76,7 @@ def claimed(path: Path) -> Iterator[None]:
 
 
 def _take(claim: Path, path: Path) -> bool:
-    """False if the cache cannot be written."""
+    """Create the claim file, after waiting for any other owner. False if the cache cannot be written."""
     while True:
         try:
             claim.parent.mkdir(parents=True, exist_ok=True)
@@ -96,7 +96,7 @@ def _take(claim: Path, path: Path) -> bool:
 
 
 def _wait_for(claim: Path, path: Path) -> None:
-    """Until the claim goes, which raises `FileNotFoundError`, or its owner has been silent for too long."""
+    """Wait until the claim goes, which raises `FileNotFoundError`, or remove it once its owner is long silent."""
     say_at = time.monotonic() + SAY_AFTER_S
     while True:
         with claim.open() as file:  # opening makes a network file system look afresh

@@ -21,7 +21,7 @@ DIGEST_FILE = ".digest"
 
 
 class Entry:
-    """`key` is made of JSON-like values. It must hold the content, settings and versions behind the file."""
+    """A cache file, named by `key`: JSON-like values that must hold the content, settings and versions behind it."""
 
     def __init__(self, kind: Kind, key: object, suffix: str) -> None:
         name = digest(CACHE_FORMAT, key)
@@ -31,7 +31,7 @@ class Entry:
         """Whether the file is there, with every byte as it was written."""
         try:
             status = self.path.stat()
-            whole = _is_whole(self.path, status.st_size, status.st_mtime_ns)
+            whole = _is_intact(self.path, status.st_size, status.st_mtime_ns)
         except OSError:
             return False
         note_use(self.path)
@@ -42,7 +42,7 @@ class Entry:
         """Yield a scratch path, which becomes the entry if the block ends well."""
         with atomic(self.path, durable=False) as scratch:
             yield scratch
-            seal = _seal(scratch, scratch.stat().st_size)
+            seal = _crc_box(scratch, scratch.stat().st_size)
             with scratch.open("ab") as file:
                 file.write(seal)
         note_new(self.path)
@@ -59,18 +59,18 @@ class Entry:
 
 
 @lru_cache(maxsize=4096)
-def _is_whole(path: Path, size: int, modified_ns: int) -> bool:
-    """The time of change is only part of the memo's key."""
+def _is_intact(path: Path, size: int, modified_ns: int) -> bool:
+    """Whether a file matches its CRC-32, with a warning if not. `modified_ns` is only part of the memo's key."""
     length = max(size - SEAL.size, 0)
     with path.open("rb") as file:
         file.seek(length)
-        whole = file.read() == _seal(path, length)
+        whole = file.read() == _crc_box(path, length)
     if not whole:
         _warn(path)
     return whole
 
 
-def _seal(path: Path, length: int) -> bytes:
+def _crc_box(path: Path, length: int) -> bytes:
     checksum = 0
     with path.open("rb") as file:
         for start in range(0, length, BLOCK_BYTES):
@@ -85,16 +85,16 @@ def fill_folder(folder: Path, write: Callable[[Path], None]) -> None:
         files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
         return digest([(path.relative_to(folder), file_digest(path)) for path in files])
 
-    def is_whole() -> bool:
+    def is_intact() -> bool:
         try:
             return (folder / DIGEST_FILE).read_bytes() == content().encode()
         except OSError:
             return False
 
-    if is_whole():
+    if is_intact():
         return
     with claimed(folder):
-        if is_whole():
+        if is_intact():
             return
         if (folder / DIGEST_FILE).exists():
             _warn(folder)

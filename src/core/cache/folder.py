@@ -37,7 +37,7 @@ def cache_dir() -> Path:
 
 
 def size_limit() -> float:
-    """In bytes."""
+    """The most that the cache may hold, in bytes."""
     text = os.environ.get("SHOTLAB_CACHE_GB") or str(CACHE_GB)
     try:
         gigabytes = float(text)
@@ -49,7 +49,7 @@ def size_limit() -> float:
 
 
 def note_use(path: Path) -> None:
-    """An entry's time of access says when it was last used. Many file systems do not set it themselves."""
+    """Record an entry's last use as its time of access, which many file systems do not set themselves."""
     with suppress(OSError):
         os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
 

@@ -45,7 +45,7 @@ class Packed:
         return block if len(block) == len(rows) and (np.diff(rows) == 1).all() else block[rows - first]
 
     def checksum(self) -> str:
-        """Of its content, and so the same wherever and whenever the sources were read."""
+        """A checksum of the array's content, and so the same wherever and whenever the sources were read."""
         with self.path.open("rb") as file:
             file.seek(-SEAL.size, os.SEEK_END)
             return file.read().hex()

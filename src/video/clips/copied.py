@@ -33,7 +33,7 @@ MOST_DISAGREEMENT_S = 1.0
 
 
 def copied_suffix(source: VideoFile) -> str:
-    """The source's own, where FFmpeg writes that."""
+    """The suffix of copied clips: the source's own where FFmpeg writes that, or else one that suits its container."""
     own = source.path.suffix.lower()
     is_true_to_its_name = FORMATS.get(own) in source.container.format.name.split(",")
     return own if is_true_to_its_name else CONTAINER_SUFFIXES.get(source.kind, ".mkv")
@@ -41,7 +41,7 @@ def copied_suffix(source: VideoFile) -> str:
 
 @dataclass(frozen=True)
 class _Cut:
-    """`packets` numbers the video's packets in their order. `key_s` is the first one's timestamp."""
+    """A clip with the numbers of its video packets, in the file's order. `key_s` is the first one's timestamp."""
 
     clip: Clip
     packets: range
@@ -87,11 +87,8 @@ class _Packets:
         end = int(self.ends[self.ends.searchsorted(needed)])
         real_start_s = max(self.stamps_s[key] - self.origin_s, 0.0)
         real_end_s = self.earliest_s[end] - self.origin_s if end < len(self.stamps_s) else self.duration_s
-        real = replace(
-            clip,
-            start_s=round(float(real_start_s), 6),
-            end_s=round(float(min(real_end_s, self.duration_s)), 6),
-        )
+        real_end_s = min(real_end_s, self.duration_s)
+        real = replace(clip, start_s=round(float(real_start_s), 6), end_s=round(float(real_end_s), 6))
         return _Cut(real, range(key, end), self.stamps_s[key])
 
 
@@ -127,7 +124,7 @@ class _OpenClip:
         add_subtitles(self.container, source, cues, self.start_s, self.end_s)
 
     def offer(self, packet: Any, video_number: int | None) -> None:
-        """Frames that follow a key frame but are shown before it belong to the clip before."""
+        """Copy a packet if it is this clip's. Frames after a key frame but shown before it are the previous clip's."""
         if video_number is not None:
             belongs = video_number in self.cut.packets and _stamp_s(packet) >= self.cut.key_s
         else:

@@ -21,7 +21,7 @@ AAC_BITS_PER_CHANNEL = 96_000  # a second
 
 
 class PictureEncoder(TimedEncoder):
-    """H.264, or HEVC where players expect it: for HDR, deep HEVC, and more than 10 bits."""
+    """Encodes frames as H.264, or as HEVC where players expect it: for HDR, deep HEVC, and more than 10 bits."""
 
     def __init__(
         self, container: av.container.OutputContainer, source: Any, first: Frame, fps: float
@@ -70,7 +70,7 @@ def _bit_depth(pixels: av.VideoFormat) -> int:
 
 
 def _pixel_format(pixels: av.VideoFormat, from_rgb: bool) -> str:
-    """The encoders' nearest one. RGB and grey become 4:2:0, which every player shows."""
+    """The nearest pixel format that the encoders have. RGB and grey become 4:2:0, which every player shows."""
     has_all_rows = len(pixels.components) >= 3 and pixels.chroma_height(2) == 2 and not from_rgb
     sampling = "420" if not has_all_rows else "444" if pixels.chroma_width(2) == 2 else "422"
     bits = _bit_depth(pixels)
@@ -83,9 +83,8 @@ def _light_levels(raw: av.VideoFrame) -> list[str]:
     if display := raw.side_data.get("MASTERING_DISPLAY_METADATA"):
         ratios = np.frombuffer(bytes(display), np.int32)[:20].reshape(10, 2)
         values = ratios[:, 0] / np.maximum(ratios[:, 1], 1)
-        red, green, blue, white = (
-            f"({x},{y})" for x, y in (values[:8] * 50_000).round().astype(int).reshape(4, 2)
-        )
+        chromaticities = (values[:8] * 50_000).round().astype(int).reshape(4, 2)
+        red, green, blue, white = (f"({x},{y})" for x, y in chromaticities)
         least, most = (values[8:] * 10_000).round().astype(int)
         settings.append(f"master-display=G{green}B{blue}R{red}WP{white}L({most},{least})")
     if light := raw.side_data.get("CONTENT_LIGHT_LEVEL"):
@@ -95,7 +94,7 @@ def _light_levels(raw: av.VideoFrame) -> list[str]:
 
 
 class SoundEncoder:
-    """AAC at the source's rate and layout. Lossless sound, and sound that AAC cannot hold, becomes PCM."""
+    """Encodes AAC at the source's rate and layout. Lossless sound, and sound that AAC cannot hold, becomes PCM."""
 
     def __init__(self, container: av.container.OutputContainer, source: Any) -> None:
         self.container, self.samples = container, 0
@@ -112,7 +111,7 @@ class SoundEncoder:
         take_tags(self.stream, source)
 
     def add(self, samples: np.ndarray[Any, Any]) -> None:
-        """(channels, samples)."""
+        """Encode the next samples, which come as (channels, samples)."""
         context = self.stream.codec_context
         frame = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1).copy(), "flt", context.layout.name)
         frame.sample_rate, frame.pts = context.sample_rate, self.samples
@@ -125,10 +124,7 @@ class SoundEncoder:
 
 
 def layout_of(context: Any) -> str:
-    """A track that only counts its channels gets the usual layout for that many."""
+    """The name of a track's channel layout. One that only counts its channels gets the usual layout for that many."""
     name: str = context.layout.name.replace("(side)", "")
-    return (
-        av.AudioLayout(f"{context.channels}c").name
-        if name == f"{context.channels} channels" and context.channels <= 8
-        else name
-    )
+    is_only_counted = name == f"{context.channels} channels" and context.channels <= 8
+    return av.AudioLayout(f"{context.channels}c").name if is_only_counted else name

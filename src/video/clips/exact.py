@@ -21,7 +21,7 @@ SOUND_LAG_S = 10  # how far behind its pictures a file may store the sound
 
 
 def encoded_suffix(source: VideoFile) -> str:
-    """MP4 holds only its own kind of subtitles."""
+    """The suffix of re-encoded clips: `.mp4`, or `.mkv` for subtitles of a kind that MP4 does not hold."""
     fits_mp4 = all(track.codec_context.name == "mov_text" for track in subtitle_tracks(source))
     return ".mp4" if fits_mp4 else ".mkv"
 
@@ -57,8 +57,8 @@ class _SoundQueue:
         while self.pieces and self.pieces[0][0] + self.pieces[0][1].shape[1] < time_s * self.rate - 1:
             self.pieces.popleft()
 
-    def pour(self, clip: Clip, into: SoundEncoder) -> bool:
-        """Move a clip's share into it. Returns whether it now has all of that."""
+    def drain(self, clip: Clip, into: SoundEncoder) -> bool:
+        """Move a clip's samples into its encoder. Returns whether that now has them all."""
         start, end = round(clip.start_s * self.rate), round(clip.end_s * self.rate)
         while self.pieces:
             position, piece = self.pieces[0]
@@ -80,7 +80,7 @@ class _OpenClip:
 
 
 class _Splitter:
-    """A clip stays open after its last frame until its sound has come too."""
+    """Sends frames and sound to their clips. A clip stays open after its last frame until its sound has come too."""
 
     def __init__(
         self, reader: VideoReader, clips: Sequence[Clip], timecodes: Timecodes, files: ExitStack
@@ -121,7 +121,7 @@ class _Splitter:
         while self.opened:
             first = self.opened[0]
             tracks = zip(self.queues.values(), first.sounds, strict=True)
-            complete = [queue.pour(first.clip, sound) for queue, sound in tracks]
+            complete = [queue.drain(first.clip, sound) for queue, sound in tracks]
             if now_s < first.clip.end_s + (0 if all(complete) else SOUND_LAG_S):
                 return
             first.pictures.flush()

@@ -88,7 +88,7 @@ def read_cues(path: Path) -> list[Cue]:
 
 
 def warn_of_lost_tracks(source: VideoFile, suffix: str) -> None:
-    """A timecode track is written anew."""
+    """Warn of the streams that clips cannot hold. A timecode track is written anew, and so is not lost."""
     streams = source.container.streams
     kept = [source.stream, *sound_tracks(source), *subtitle_tracks(source)]
     kept += streams.attachments if suffix == ".mkv" else []
@@ -98,23 +98,20 @@ def warn_of_lost_tracks(source: VideoFile, suffix: str) -> None:
 
 
 def take_tags(track: Any, source_track: Any) -> None:
-    """Its language and title, and whether it is the default."""
-    track.metadata.update(_lasting(source_track.metadata))
+    """Copy a track's tags, such as its language and title, and whether it is the default."""
+    track.metadata.update(_without_stale_tags(source_track.metadata))
     track.disposition = source_track.disposition
 
 
-def _lasting(tags: dict[str, str]) -> dict[str, str]:
-    return {
-        key: value
-        for key, value in tags.items()
-        if key.lower() not in STALE_TAGS and not key.lower().startswith(STALE_PREFIXES)
-    }
+def _without_stale_tags(tags: dict[str, str]) -> dict[str, str]:
+    kept = [key for key in tags if key.lower() not in STALE_TAGS]
+    return {key: tags[key] for key in kept if not key.lower().startswith(STALE_PREFIXES)}
 
 
 @contextmanager
 def open_clip(path: Path, source: VideoFile, timecode: str | None) -> Iterator[av.container.OutputContainer]:
-    """It appears at `path` once it is whole."""
-    tags = _lasting(source.container.metadata)
+    """Open a clip's container, with its source's tags. The file appears at `path` once it is whole."""
+    tags = _without_stale_tags(source.container.metadata)
     options = {}
     if path.suffix in (".mp4", ".mov"):
         has_own_keys = any(key.lower() not in MP4_TAGS and not key.startswith("location") for key in tags)
@@ -138,16 +135,15 @@ def open_clip(path: Path, source: VideoFile, timecode: str | None) -> Iterator[a
 def add_subtitles(
     container: av.container.OutputContainer, source: VideoFile, cues: list[Cue], start_s: float, end_s: float
 ) -> None:
-    """The last tracks, with their cues between two timestamps. A cue that spans a cut is in both clips."""
+    """Add subtitles, as the last tracks, with their cues between two timestamps. One across a cut is in both clips."""
     tracks = {each.index: container.add_stream_from_template(each) for each in subtitle_tracks(source)}
     for index, track in tracks.items():
         take_tags(track, source.container.streams[index])
     for font in source.container.streams.attachments if container.format.name == "matroska" else ():
         container.add_stream_from_template(font)
     for cue in cues:
-        first_ms, last_ms = (
-            round(1000 * (min(max(time_s, start_s), end_s) - start_s)) for time_s in (cue.start_s, cue.end_s)
-        )
+        within_s = (min(max(time_s, start_s), end_s) for time_s in (cue.start_s, cue.end_s))
+        first_ms, last_ms = (round(1000 * (time_s - start_s)) for time_s in within_s)
         if first_ms < last_ms or start_s <= cue.start_s == cue.end_s < end_s:
             packet: Any = av.Packet(cue.content)
             packet.stream, packet.time_base, packet.is_keyframe = tracks[cue.stream], Fraction(1, 1000), True
