@@ -81,7 +81,7 @@ def _block_statistics(affinity: Floats) -> Floats:
 
 
 def log_lengths(durations_s: Floats) -> Floats:
-    """Each shot's, against the film's median."""
+    """The log of each shot's duration, against the film's median."""
     logs: Floats = np.log(np.maximum(durations_s, 1e-3))
     logs -= np.median(logs)
     return logs
@@ -94,7 +94,7 @@ def _rhythm(durations_s: Floats) -> Floats:
 
 
 def _pace(durations_s: Floats) -> Floats:
-    """The two shots at each boundary against those nearby, and those against the film's median."""
+    """Log durations of the two shots at each boundary against those nearby, and those against the film's median."""
     logs = log_lengths(durations_s)
     nearby = smoothed(logs)
     own = (logs - nearby) / (logs.std() + 1e-3)

@@ -34,7 +34,7 @@ Scorer = Callable[[Shots, Floats], Floats]  # from the features and the duration
 
 @dataclass(frozen=True)
 class Scene:
-    """`end_s` is exclusive and `last_shot` inclusive. `score` is that of the boundary at its start."""
+    """A run of shots. `end_s` is exclusive and `last_shot` inclusive. `score` is that of its opening boundary."""
 
     start_s: float
     end_s: float

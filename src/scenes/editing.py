@@ -44,17 +44,16 @@ class Editing:
         kinds = np.array([each.kind for each in video.boundaries], str)
         lengths_s = np.array([each.end_s - each.start_s for each in video.boundaries])
         durations_s = np.array([shot.end_s - shot.start_s for shot in video.shots])
-        return cls(
-            durations_s, black, cards, 1.0 * (kinds == "fade"), (kinds == "dissolve") * lengths_s.clip(max=1)
-        )
+        fades, dissolves = 1.0 * (kinds == "fade"), (kinds == "dissolve") * lengths_s.clip(max=1)
+        return cls(durations_s, black, cards, fades, dissolves)
 
     @property
     def breaks(self) -> NDArray[np.bool_]:
-        """(shots,): those that show no place."""
+        """(shots,): whether each shot is black or a card, and so shows no place."""
         return self.black | self.cards
 
     def log_odds(self) -> Floats:
-        """(shots - 1,). A card opens the scene that follows it, and black closes the one before."""
+        """(shots - 1,): evidence for a scene's start. A card opens the next scene; black closes the one before."""
         odds = length_odds(self.durations_s)
         odds += FADE * _by_rarity(self.fades) + DISSOLVE * _by_rarity(self.dissolves)
         odds[self.breaks[:-1] | self.breaks[1:]] = WITHIN_A_BREAK
@@ -69,7 +68,7 @@ class Editing:
 
 
 def length_odds(durations_s: Floats) -> Floats:
-    """Scenes tend to open and to close on long shots."""
+    """(shots - 1,): log-odds of a boundary from shot lengths. Scenes tend to open and to close on long shots."""
     longer = log_lengths(durations_s).clip(-MOST_LOG_LENGTH, MOST_LOG_LENGTH)
     odds: Floats = LONG_SHOT * (longer[:-1] + longer[1:])
     return odds

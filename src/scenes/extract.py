@@ -39,7 +39,7 @@ class SceneSet:
 
 @dataclass(frozen=True)
 class _Film:
-    """`key_frames` is (shots, 3); `features` is (shots, ...) for each modality."""
+    """What is extracted from one video. `key_frames` is (shots, 3); `features` is (shots, ...) for each modality."""
 
     shots: ShotList
     key_frames: NDArray[np.int64]
@@ -95,7 +95,7 @@ def extract_scenes(
 
 
 class _Labels:
-    """Reading them refuses, before any work, what could not be made into a set."""
+    """The videos' scene labels. Reading them refuses, before any work, what could not be made into a set."""
 
     def __init__(self, videos: Locations, paths: list[Path]) -> None:
         films = rows_by_video(videos, [row for path in paths for row in _scene_rows(path)])
@@ -111,7 +111,7 @@ class _Labels:
 
 
 def _names(paths: list[Path]) -> dict[Path, str]:
-    """A film's name cannot hold a slash."""
+    """A film name for each video, with slashes escaped, since such a name cannot hold one."""
     names = output_names(videos_in(paths), paths)
     return {video: name.replace("%", "%25").replace("/", "%2F") for video, name in names.items()}
 
@@ -129,7 +129,7 @@ def _scene_rows(path: Path) -> list[Row]:
 
 
 def _split(films: dict[str, list[Row]], labels: Path) -> dict[str, list[str]]:
-    """As the `split` column says. Without one, a sixth of the films validate and a sixth test."""
+    """The films of each split, by the `split` column. Without one, a sixth validate and a sixth test."""
     if any(row.cells.get("split") for rows in films.values() for row in rows):
         split = {
             part: [name for name, rows in films.items() if _stated(name, rows) == part] for part in SPLITS
@@ -170,18 +170,15 @@ def _snap(starts: list[tuple[Row, float]], film: _Film) -> set[int]:
         if abs(boundaries_s[nearest] - start_s) <= SNAP_S:
             first_shots.add(nearest)
         else:
-            messages.print(
-                f"warning: {row.error(f'no shot starts within {SNAP_S:g} s of {start_s:g} s. Left out.')}"
-            )
+            fault = row.error(f"no shot starts within {SNAP_S:g} s of {start_s:g} s. Left out.")
+            messages.print(f"warning: {fault}")
     return first_shots
 
 
 def _write_film(folder: Path, name: str, film: _Film, first_shots: set[int] | None) -> None:
     shots = film.shots.shots
-    frames = [
-        [shot.start_frame, shot.end_frame - 1, *keys]
-        for shot, keys in zip(shots, film.key_frames, strict=True)
-    ]
+    with_keys = zip(shots, film.key_frames, strict=True)
+    frames = [[shot.start_frame, shot.end_frame - 1, *keys] for shot, keys in with_keys]
     labels = [shot in first_shots for shot in range(1, len(shots))] if first_shots else None
     write_shots(folder, name, frames, labels)
     for modality, features in film.features.items():

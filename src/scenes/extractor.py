@@ -52,18 +52,18 @@ class ShotExtractor(Extractor):
         return {"detector": self.detector} if "cast" in self.modalities else {}
 
     def upstream(self) -> object:
-        sound = [(recorder.key, STEPS) for recorder in self._listeners()]
+        sound = [(recorder.key, STEPS) for recorder in self._sound_recorders()]
         return shots_key(), sound or None
 
-    def _listeners(self) -> list[Spectrogram]:
+    def _sound_recorders(self) -> list[Spectrogram]:
         whole = [Spectrogram()] if "audio" in self.modalities else []
         return whole + ([SpeechSpectrogram()] if set(SEPARATED) & set(self.modalities) else [])
 
     def of_video(self, video: Video) -> Arrays:
-        """(shots, ...) for each modality. Each is cached on its own, so that sets of modalities share them."""
+        """Features (shots, ...) for each modality. Each is cached on its own, so sets of modalities share them."""
 
         def compute(modality: str) -> Arrays:
-            shots = find_shots(video, None, *self._listeners())
+            shots = find_shots(video, None, *self._sound_recorders())
             return {modality: getattr(self, f"_{modality}")(video, shots)}
 
         features: Arrays = {}
@@ -72,7 +72,7 @@ class ShotExtractor(Extractor):
         return features
 
     def of_key_pictures(self, shots: Iterable[list[Picture]]) -> Arrays:
-        """`FROM_PICTURES`, for shots that come as three pictures each."""
+        """The features in `FROM_PICTURES`, for shots that come as three pictures each."""
         side, colours = self.backbone.size, []
 
         def squared() -> Iterator[Picture]:
@@ -109,23 +109,16 @@ class ShotExtractor(Extractor):
         middle_s = shots.times_s[shots.key_frames()[:, KEY_FRAMES // 2]].tolist()
         nobody = np.zeros_like(replace(self, modalities=("place",)).of_video(video)["place"][0])
         rows = []
-        for batch in track(
-            list(batched(pick(video, middle_s, DETECTION_SIDE), SHOTS_PER_BATCH)), "Finding people"
-        ):
+        batches = list(batched(pick(video, middle_s, DETECTION_SIDE), SHOTS_PER_BATCH))
+        for batch in track(batches, "Finding people"):
             pictures = [fit_within(still.picture(), DETECTION_SIDE) for still in batch]
-            for picture, found in zip(
-                pictures, detect_objects(self.detector, pictures, PERSON_SCORE), strict=True
-            ):
-                boxes = [
-                    box.tolist()
-                    for name, box in zip(found.names, found.boxes, strict=True)
-                    if name == "person"
-                ]
+            detections = detect_objects(self.detector, pictures, PERSON_SCORE)
+            for picture, found in zip(pictures, detections, strict=True):
+                named_boxes = zip(found.names, found.boxes, strict=True)
+                boxes = [box.tolist() for name, box in named_boxes if name == "person"]
                 boxes.sort(key=lambda box: (box[0] - box[2]) * (box[3] - box[1]))  # the largest first
-                people = [
-                    resize(picture, self.backbone.size, self.backbone.size, box)
-                    for box in boxes[:MOST_PEOPLE]
-                ]
+                side = self.backbone.size
+                people = [resize(picture, side, side, box) for box in boxes[:MOST_PEOPLE]]
                 rows.append(embed(self.backbone.source, people).mean(0) if people else nobody)
         return np.stack(rows)
 
@@ -148,7 +141,7 @@ def _separated(video: Video) -> tuple[Spectrum, Spectrum]:
 
 
 def _histogram(pictures: list[Picture]) -> Values:
-    """Of every other pixel, since averaging would mix colours that are not there."""
+    """The colour histogram of every other pixel, since averaging would mix colours that are not there."""
     return colour_histogram(np.concatenate(pictures)[::2, ::2])
 
 

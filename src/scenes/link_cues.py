@@ -14,9 +14,9 @@ LINK_WIDTH = 2 * len(NEAREST_COUNTS) + 12
 
 
 def link_cues(affinity: Floats, modalities: list[Floats]) -> Floats:
-    """(shots - 1, LINK_WIDTH)."""
+    """(shots - 1, LINK_WIDTH): the links that cross each boundary, and how unusual the four shots at it are."""
     distances = np.abs(np.subtract.outer(*[np.arange(len(affinity))] * 2))
-    of_shots = standard(np.mean([_oddness(features, distances) for features in modalities], axis=0))
+    of_shots = standard(np.mean([_outlier_scores(features, distances) for features in modalities], axis=0))
     around = sliding_window_view(np.pad(of_shots, ((1, 1), (0, 0))), 4, axis=0)
     return np.column_stack([*_crossings(affinity, distances), around.reshape(len(around), -1)])
 
@@ -33,22 +33,20 @@ def smoothed(values: Floats) -> Floats:
 
 
 def _crossings(affinity: Floats, distances: Floats) -> list[Floats]:
-    """How many shots have one of their likest on the other side, and that against the boundaries nearby."""
+    """How many shots have one of their nearest neighbours on the other side, and that against the boundaries nearby."""
     count, cues = len(affinity), []
-    likest = np.argsort(
-        -np.where((distances > 0) & (distances < LINK_REACH), affinity, -np.inf), kind="stable"
-    )
+    in_reach = (distances > 0) & (distances < LINK_REACH)
+    most_alike = np.argsort(-np.where(in_reach, affinity, -np.inf), kind="stable")
     for links in NEAREST_COUNTS:
-        ends = np.arange(count)[:, None], likest[:, :links]
-        opened, closed = (
-            np.bincount(pick(*ends).ravel(), minlength=count) for pick in (np.minimum, np.maximum)
-        )
+        ends = np.arange(count)[:, None], most_alike[:, :links]
+        opened = np.bincount(np.minimum(*ends).ravel(), minlength=count)
+        closed = np.bincount(np.maximum(*ends).ravel(), minlength=count)
         crossing = np.log1p((opened - closed).cumsum()[:-1])
         cues += [crossing / 2, crossing - smoothed(crossing)]
     return cues
 
 
-def _oddness(features: Floats, distances: Floats) -> Floats:
+def _outlier_scores(features: Floats, distances: Floats) -> Floats:
     """(shots, 3): each one's distance from the film's mean, and its likeness to far shots and to near ones."""
     vectors = centred_roots(features)
     directions = unit(vectors)

@@ -14,7 +14,7 @@ from .cues import VERSION, boundary_cues
 
 
 def row_numbers(count: int, margin: int, start: int, boundaries: int) -> NDArray[np.int64]:
-    """For these boundaries, with a net's margin. Past the ends of a film of `count` rows, its edge row repeats."""
+    """The rows that a net reads for these boundaries, with its margin. Past either end of `count`, the edge repeats."""
     return (start - margin // 2 + np.arange(boundaries + margin)).clip(0, count - 1)
 
 
@@ -23,7 +23,7 @@ def rows_around(rows: Shots, margin: int, start: int, boundaries: int) -> dict[s
 
 
 def as_trained(rows: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]) -> dict[str, Any]:
-    """A net reads as many cues as there were when it was made."""
+    """The rows, with their cues cut to as many as there were when the net was made."""
     return {name: each[..., : shapes[name][0]] if name == "cues" else each for name, each in rows.items()}
 
 
@@ -33,6 +33,6 @@ def durations_of(edges: Floats, fps: float) -> Floats:
 
 
 def cached_cues(shots: Shots, durations_s: Floats) -> Floats:
-    """`boundary_cues`, for a film that comes round in every epoch."""
+    """`boundary_cues` through the cache, for a film that comes round in every epoch."""
     content = [(array.shape, content_digest(array.tobytes())) for array in (*shots.values(), durations_s)]
     return cached(("cues", VERSION, content), lambda: {"cues": boundary_cues(shots, durations_s)})["cues"]

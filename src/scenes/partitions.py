@@ -67,7 +67,7 @@ def posteriors(affinity: Floats, log_odds: Floats | None = None) -> Floats:
 
 
 def scene_cost(shots: int) -> float:
-    """In the units of `shot_affinity`. Among few shots, no link can stand out as far as among many."""
+    """The penalty for a scene, in `shot_affinity` units. Among few shots, no link stands out as far as among many."""
     return min(0.8 * float(np.log(shots)), 2.5)
 
 

@@ -41,9 +41,8 @@ def list_pictured_films(root: Path, wanted: Wanted, backbone: BackboneSpec) -> L
             part: pack((extractor.key, len(film.pictures), part), [film.folder], lambda: described()[part])  # noqa: B023
             for part in (*FROM_PICTURES, "missing")
         }
-        edges, fps = (
-            (np.arange(len(film.pictures) + 1), np.nan) if film.edges is None else (film.edges, rate_of(name))
-        )
+        edges = np.arange(len(film.pictures) + 1) if film.edges is None else film.edges
+        fps = np.nan if film.edges is None else rate_of(name)
         features, missing = {part: packed[part] for part in modalities}, int(packed["missing"].open().sum())
         return Film(name, film.folder, edges, film.labels, fps, features, extractor.record(), missing)
 
@@ -52,7 +51,7 @@ def list_pictured_films(root: Path, wanted: Wanted, backbone: BackboneSpec) -> L
 
 
 def _describe(film: PicturedFilm, extractor: ShotExtractor) -> Arrays:
-    """Each modality, and under `missing` how many pictures each shot lacks."""
+    """A film's features for each modality, and under `missing` how many pictures each shot lacks."""
     nearest_present(np.array([bool(paths) for paths in film.pictures]), film.folder)  # before the work
     counts = []
 
@@ -66,9 +65,8 @@ def _describe(film: PicturedFilm, extractor: ShotExtractor) -> Arrays:
 
     features = extractor.of_key_pictures(shots())
     stand_ins = nearest_present(np.array(counts) > 0, film.folder)
-    return {name: rows[stand_ins] for name, rows in features.items()} | {
-        "missing": KEY_FRAMES - np.array(counts)
-    }
+    missing = KEY_FRAMES - np.array(counts)
+    return {name: rows[stand_ins] for name, rows in features.items()} | {"missing": missing}
 
 
 def _readable(paths: list[Path]) -> list[Picture]:
@@ -91,9 +89,8 @@ def extract_movienet(
     folder = Path(root)
     if not (folder / FRAMES).is_dir():
         raise ShotlabError(f"{folder}: has no folder {FRAMES}. Give a set in BaSSL's layout.")
-    listed = list_pictured_films(
-        folder, Wanted(labels=(folder / "anno").is_dir()), BackboneSpec.named(backbone)
-    )
+    wanted = Wanted(labels=(folder / "anno").is_dir())
+    listed = list_pictured_films(folder, wanted, BackboneSpec.named(backbone))
     chosen = {path.name for path in in_shard([Path(film.name) for film in listed], shard or (0, 1))}
     read, faults = attempt_each([film.item for film in listed if film.name in chosen], "Embedding key frames")
     if faults:

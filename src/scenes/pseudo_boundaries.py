@@ -11,8 +11,9 @@ LEAST_VOTES = 3  # of the windows that hold a boundary, of which there are at mo
 
 
 def pseudo_labels(shots: Shots) -> NDArray[np.int64]:
-    """(shots - 1,). Each window is split where the shots before are most like its first, and those after its last.
+    """(shots - 1,): 1 at each boundary where enough sliding windows are split.
 
+    Each window is split where the shots before are most like its first, and those after its last.
     That is dynamic time warping of the window onto its two end shots.
     """
     band = shot_affinity(shots)

@@ -38,6 +38,5 @@ def untrained_starts(scores: Floats, durations_s: Floats) -> list[int]:
 
 def without_fragments(starts: list[int], scores: Floats, durations_s: Floats) -> list[int]:
     """Join each very brief scene, such as two close-ups that look alike, to a neighbour at its weaker end."""
-    return join_fragments(
-        starts, scores, durations_s, SHORTEST_SCENE_IN_SHOTS * float(np.median(durations_s))
-    )
+    shortest_s = SHORTEST_SCENE_IN_SHOTS * float(np.median(durations_s))
+    return join_fragments(starts, scores, durations_s, shortest_s)

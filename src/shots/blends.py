@@ -18,7 +18,7 @@ DARK, SMALL_CHANGE = 32, 4  # mean grey levels
 
 
 def halfway(thumbnails: Sequence[Picture], meets_blank: bool) -> tuple[int, str] | None:
-    """The first that belongs to the new shot, and the kind of transition. None if the run is no transition."""
+    """The index of the new shot's first thumbnail, and the kind of transition. None if the run is no transition."""
     grey = np.stack(thumbnails) @ LUMA
     from_first, from_last = (np.abs(grey - end) for end in (grey[0], grey[-1]))
     if grey.mean() < DARK and from_first.mean((1, 2)).max() < SMALL_CHANGE:  # a title comes or goes on black

@@ -17,7 +17,7 @@ Halfway = Callable[[int, int, bool], tuple[int, str] | None]
 
 @dataclass(frozen=True, slots=True)
 class Transition:
-    """The new shot has the frames from `start` on. The change takes those from `first` to before `end`."""
+    """A change of shot, which takes the frames from `first` to before `end`. The new shot begins at `start`."""
 
     start: int
     first: int
@@ -72,7 +72,7 @@ class _Change:
 
 
 class FrameLabeller:
-    """Scores in, a label for each out. Of several shots, each has `SHORTEST_SHOT` clean frames in a row.
+    """Turns each frame's score into a label. Of several shots, each has `SHORTEST_SHOT` clean frames in a row.
 
     A dissolve gives one boundary at its middle, and a fade one at the middle of its blank frames. Those belong to
     it, unless they are a shot. A fade at the start of the video gives no boundary.
@@ -109,12 +109,12 @@ class FrameLabeller:
         return labels + ([FrameLabel(None, False)] if changing else self._steady(blank))
 
     def finish(self) -> list[FrameLabel]:
-        """The frames that are still undecided, which count as part of their transition."""
+        """Label the frames that are still undecided, as part of their transition."""
         undecided, self._undecided = self._undecided, 0
         return [FrameLabel(None, False)] * undecided
 
     def _steady(self, blank: bool, until: int | None = None) -> list[FrameLabel]:
-        """For a frame that is in no gradual change. One that this ends lasted no longer than `until`."""
+        """Take a frame outside any gradual change, and return the labels now known. An open change ends by `until`."""
         if (change := self._change) is None:
             return self._clean_frames(1, None, blank)
         self._undecided += 1

@@ -24,7 +24,7 @@ FRAME_CUE_WIDTH = VIEWS * len(LAGS) + 5 * len(MOTION_LAGS) + 3 * len(HALF_SPANS)
 
 
 def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
-    """(frames + 2 * REACH, 18, 32, 3) -> (frames, FRAME_CUE_WIDTH). Lag 1 compares a frame with the one before."""
+    """Cues (frames, FRAME_CUE_WIDTH) of thumbnails (frames + 2 * REACH, 18, 32, 3). Lag 1 is from the frame before."""
     count = len(thumbnails) - 2 * REACH
     colour = thumbnails.astype(np.float32) / 255
     grey = np.asarray(colour.reshape(-1, 3) @ LUMA, np.float32).reshape(colour.shape[:3])
@@ -47,10 +47,8 @@ def transition_cues(thumbnails: NDArray[np.uint8]) -> Values:
     for lag in MOTION_LAGS:
         before, after = pair_around(now, lag)
         changes = np.sort(_flat(np.abs(grey[before] - grey[after])), axis=1)
-        cues += [
-            *shifts.cues(before, after),
-            *(level(changes[:, changes.shape[1] * n // 4] ** 2) for n in (1, 2)),
-        ]
+        cues += shifts.cues(before, after)
+        cues += [level(changes[:, changes.shape[1] * n // 4] ** 2) for n in (1, 2)]
     halves = np.array(HALF_SPANS)[:, None]
     before, after = now - halves, now + halves
     # In a dissolve a frame lies on the line between its neighbours, and is softer than they are.
@@ -92,16 +90,15 @@ def _flat(values: NDArray[np.floating]) -> Values:
 
 
 def _histograms(thumbnails: NDArray[np.uint8]) -> Values:
-    red, green, blue = (
-        (thumbnails >> 5).reshape(len(thumbnails), -1, 3).transpose(2, 0, 1).astype(np.uint16, order="C")
-    )
+    coarse = (thumbnails >> 5).reshape(len(thumbnails), -1, 3)
+    red, green, blue = coarse.transpose(2, 0, 1).astype(np.uint16, order="C")
     bins = (red << 6 | green << 3 | blue) + 512 * np.arange(len(thumbnails))[:, None]
     counts = np.bincount(bins.ravel(), minlength=512 * len(thumbnails)).reshape(-1, 512)
     roots: Values = np.sqrt(counts.astype(np.float32) * np.float32(512 / red.shape[1]))
     return roots
 
 
-def _waves(positions: NDArray[np.int64], frequencies: int, period: int) -> NDArray[np.complex64]:
+def _dft_matrix(positions: NDArray[np.int64], frequencies: int, period: int) -> NDArray[np.complex64]:
     """(positions, frequencies): a Fourier transform as a matrix. At this size it is quicker than an FFT."""
     waves: NDArray[np.complex64] = np.exp(-2j * np.pi * np.outer(positions, np.arange(frequencies)) / period)
     return waves.astype(np.complex64)
@@ -115,19 +112,19 @@ class _Correlator:
         rows, columns = height + MOST_SHIFT[0], width + MOST_SHIFT[1]  # padded, so that nothing wraps around
         half = columns // 2 + 1  # a real picture's other frequencies mirror these
         twice = np.where(np.arange(half) * 2 % columns == 0, 1, 2).astype(np.float32)
-        self.down = _waves(np.arange(height), rows, rows)
-        self.across = _waves(np.arange(width), half, columns).view(np.float32)
-        self.back_down = _waves(steps[0], rows, rows).conj() / np.float32(rows * columns)
-        self.back_across = (_waves(steps[1], half, columns) * twice).view(np.float32).T
+        self.down = _dft_matrix(np.arange(height), rows, rows)
+        self.across = _dft_matrix(np.arange(width), half, columns).view(np.float32)
+        self.back_down = _dft_matrix(steps[0], rows, rows).conj() / np.float32(rows * columns)
+        self.back_across = (_dft_matrix(steps[1], half, columns) * twice).view(np.float32).T
 
     def spectra(self, grey: Values) -> NDArray[np.complex64]:
-        """(frames, height, width) -> (rows, frames, half)."""
+        """The Fourier transforms (rows, frames, half) of grey pictures (frames, height, width)."""
         count, height, width = grey.shape
         by_row = (grey.swapaxes(0, 1).reshape(-1, width) @ self.across).view(np.complex64)
         return (self.down.T @ by_row.reshape(height, -1)).reshape(self.down.shape[1], count, -1)
 
     def products(self, one: NDArray[np.complex64], other: NDArray[np.complex64]) -> Values:
-        """Two `spectra` -> (frames, shifts down, shifts across)."""
+        """The cross-correlation (frames, shifts down, shifts across) of two `spectra`."""
         rows, count, half = one.shape
         by_shift = self.back_down @ (one * other.conj()).reshape(rows, -1)
         products: Values = by_shift.view(np.float32).reshape(-1, 2 * half) @ self.back_across
@@ -163,8 +160,7 @@ class _Shifts:
         for down, across in ((1, 0), (0, 1)):  # the bottom of a parabola, for shifts between pixels
             one = errors[frame, row - down, column - across]
             other = errors[frame, row + down, column + across]
-            lowest = lowest - (one - other) ** 2 / (
-                8 * np.maximum(one + other - 2 * best, np.abs(one - other)) + 1e-9
-            )
+            curvature = np.maximum(one + other - 2 * best, np.abs(one - other))
+            lowest = lowest - (one - other) ** 2 / (8 * curvature + 1e-9)
         left, unshifted = level(lowest.clip(min=0)), level(errors[:, *MOST_SHIFT].clip(min=0))
         return [left, 2 * (left - unshifted), np.log1p(lengths[row, column]) / 2]

@@ -30,7 +30,7 @@ THUMBNAIL_SIDE = 192
 
 @dataclass(frozen=True)
 class Shot:
-    """Ends are exclusive. A gradual transition is divided between its two shots."""
+    """A shot's times and frames, with exclusive ends. A gradual transition is divided between its two shots."""
 
     start_s: float
     end_s: float
@@ -40,7 +40,7 @@ class Shot:
 
 @dataclass(frozen=True)
 class Boundary:
-    """The next shot starts at `time_s`, with `frame`.
+    """The transition between two shots. The next one starts at `time_s`, with `frame`.
 
     Attributes:
         kind: `cut`; `fade`, which passes through a black or flat picture; or `dissolve`, which includes wipes.
@@ -145,7 +145,7 @@ def list_key_frames(video: Video) -> NDArray[np.int64]:
 
 
 def _listed(video: Video, settings: ShotSettings | None, shortest_s: float) -> Arrays:
-    """The list is cached apart from the stills, and outlasts them."""
+    """A video's shot list as arrays. It is cached apart from the stills, and outlasts them."""
     key = "shot list", video.digest, shots_key(settings), float(shortest_s), THUMBNAIL_SIDE
     return cached(key, lambda: _list_as_arrays(find_shots(video, settings).without_short_shots(shortest_s)))
 
@@ -154,12 +154,11 @@ def _list_as_arrays(found: FoundShots) -> Arrays:
     size = fitted_size(found.info.width, found.info.height, THUMBNAIL_SIDE)
     middles = found.stills(found.key_frames()[:, KEY_FRAMES // 2])
     jpegs = map_in_threads(lambda still: to_jpeg(still.picture(size)), middles)
+    transition_s = [found.times_s[found.transitions[key]] for key in ("start", "first", "end")]
     return found.info.as_arrays() | {
         "transitions": found.transitions,
         "key_frames": found.key_frames(),
-        "transition_s": np.stack(
-            [found.times_s[found.transitions[key]] for key in ("start", "first", "end")], 1
-        ),
+        "transition_s": np.stack(transition_s, 1),
         "jpegs": np.frombuffer(b"".join(jpegs), np.uint8),
         "jpeg_sizes": np.array([len(jpeg) for jpeg in jpegs]),
     }

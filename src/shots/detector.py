@@ -32,7 +32,7 @@ def shipped_weights() -> Weights:
 
 @dataclass(frozen=True)
 class ShotNet:
-    """`run` has the arguments and results of `run_net`. `key` is all that those results depend on."""
+    """The detector's net. `run` has the arguments and results of `run_net`; `key` is all that those depend on."""
 
     key: object
     run: Callable[[Values], Values]
@@ -63,7 +63,7 @@ class ShotNet:
 
 
 class CueStream:
-    """Thumbnails in, blocks of cues out. `NET_REACH` rows of still picture are added at each end."""
+    """Turns thumbnails into blocks of cues. `NET_REACH` rows of still picture are added at each end."""
 
     def __init__(self) -> None:
         self._held: list[Picture] = []
@@ -90,7 +90,7 @@ def all_cues(thumbnails: Iterable[Picture]) -> Block:
 
 
 class FrameScorer:
-    """Thumbnails in, a score for each out. The net looks ahead, so scores come late, and in blocks."""
+    """Gives each thumbnail a score. The net looks ahead, so scores come late, and in blocks."""
 
     def __init__(self, net: ShotNet) -> None:
         self._net, self._stream = net, CueStream()

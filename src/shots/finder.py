@@ -28,8 +28,8 @@ KEY_FRAMES = 3
 ROUNDING_S = 1e-5
 LONGEST_STRETCH_S = 4.0
 MOST_HELD = 12  # frames of one stretch
-# A `Transition`, with frames numbered among all.
 SAME_COLOURS = 0.6  # the share of two pictures' histograms that overlaps, within one shot
+# A `Transition`, with frames numbered among all.
 TRANSITION = np.dtype([("start", "i8"), ("first", "i8"), ("end", "i8"), ("kind", "U8"), ("score", "f8")])
 
 
@@ -120,7 +120,7 @@ class ShotFinder(StillRecorder):
         self.stretch = _OpenStretch(start_frame)
 
     def _drop_closing_fade(self) -> None:
-        """The black after it, however long, belongs to the last shot."""
+        """Remove a fade that ends the video. The black after it, however long, belongs to the last shot."""
         if self.transitions and (last := self.transitions[-1]).kind == "fade" and all(self.blank[last.end :]):
             self.transitions.pop()
             kept = self.stretch_starts.index(self.glances.jumps[last.start])
@@ -174,7 +174,7 @@ class FoundShots:
         return replace(self, transitions=self.transitions[[start - 1 for start in left]])
 
     def without_cuts_of_damage(self) -> Self:
-        """A picture jumps where it resumes. That is a cut only if it then shows something else."""
+        """The shots without the jumps that damage makes, unless the picture resumes on something else."""
         starts_s, is_kept = self.times_s[self.starts[1:]], np.ones(len(self.transitions), bool)
         for stretch in self.info.damage:
             within = np.flatnonzero((starts_s >= stretch.start_s) & (starts_s <= stretch.end_s))
@@ -221,6 +221,5 @@ def find_shots(video: Video, settings: ShotSettings | None = None, *others: Reco
     """
     found = scan(video, ShotFinder(settings), also=[SampleRecorder(), *others])
     names = "times_s", "clean", "transitions", "stretch_starts", "stretch_key_frames"
-    return FoundShots(
-        VideoInfo.from_arrays(found.arrays), archive=found, **{n: found.arrays[n] for n in names}
-    ).without_cuts_of_damage()
+    arrays = {name: found.arrays[name] for name in names}
+    return FoundShots(VideoInfo.from_arrays(found.arrays), archive=found, **arrays).without_cuts_of_damage()

@@ -8,7 +8,7 @@ from ..core.vectors import Floats
 
 
 def join_fragments(starts: Iterable[int], scores: Floats, durations_s: Floats, least_s: float) -> list[int]:
-    """The starts that are left. The shortest part goes first, and joins the neighbour at its weaker end.
+    """The starts left once each part under `least_s`, shortest first, has joined the neighbour at its weaker end.
 
     Args:
         starts: the first shot of each part but the first.

@@ -14,7 +14,7 @@ GLANCE_MARGIN = 2
 
 
 class Glances:
-    """Numbers them, and remembers where a cut before each would lie among all the frames.
+    """Picks and numbers the frames that the detector sees, and notes where a cut before each lies among all frames.
 
     Attributes:
         frames: each one's number among all frames.
@@ -28,7 +28,7 @@ class Glances:
         self._latest_s = -np.inf
 
     def takes(self, frame: Frame, thumbnail: Picture) -> bool:
-        """Call it for every frame in turn."""
+        """Whether the detector should look at this frame, which is then recorded. Call it for every frame in turn."""
         self._since.append(thumbnail)
         if frame.time_s - self._latest_s < LEAST_GLANCE_STEP_S:
             return False
@@ -43,10 +43,9 @@ class Glances:
         return True
 
     def halfway(self, first: int, end: int, meets_blank: bool) -> tuple[int, str] | None:
-        """With a few on either side, since the net may miss a transition's faint ends."""
+        """`blends.halfway` of these frames and a few on each side, as the net may miss a transition's faint ends."""
         forgotten = len(self.frames) - len(self._recent)
         start = max(first - GLANCE_MARGIN, forgotten)
-        found = halfway(
-            list(islice(self._recent, start - forgotten, end + GLANCE_MARGIN - forgotten)), meets_blank
-        )
+        thumbnails = list(islice(self._recent, start - forgotten, end + GLANCE_MARGIN - forgotten))
+        found = halfway(thumbnails, meets_blank)
         return (start + found[0], found[1]) if found else None

@@ -19,9 +19,8 @@ Frames = NDArray[np.int64]
 
 _columns, _rows = (np.arange(side) // part for side, part in zip(THUMBNAIL, BLOCK_SIZE, strict=True))
 _blocks = (_rows[:, None] * (_columns.max() + 1) + _columns).ravel()
-BLOCK_MEANS = (np.eye(_blocks.max() + 1)[_blocks] / np.prod(BLOCK_SIZE)).astype(
-    np.float32
-)  # (pixels, blocks)
+# (pixels, blocks)
+BLOCK_MEANS = (np.eye(_blocks.max() + 1)[_blocks] / np.prod(BLOCK_SIZE)).astype(np.float32)
 
 
 def level(squared: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -30,23 +29,23 @@ def level(squared: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def pair_around(now: Frames, lag: int) -> tuple[Frames, Frames]:
-    """Lag 1 is each frame and the one before."""
+    """The two frames, `lag` apart, that lie around each of `now`. Lag 1 gives the frame before and the frame."""
     return now + lag // 2 - lag, now + lag // 2
 
 
 def local_cues(grey: Values, now: Frames) -> list[Values]:
-    """`grey` is (frames, height, width). Each cue has a value for each of the frames `now`."""
+    """The cues of where `grey` (frames, height, width) changes. Each has a value for each of the frames `now`."""
     pixels = grey.reshape(len(grey), -1)
     changes = np.square(grey[now] - grey[now - 1])
     by_row = np.sort(changes[:, :ROWS_ABOVE_SUBTITLES].mean(2))
     by_pixel, tones = np.sort(changes.reshape(len(now), -1)), np.sort(pixels[now, ::2])
-    spread = _at_share(tones, 0.66) - _at_share(tones, 0.34)  # next to none on a slide
-    extents = [_at_share(by_pixel, share) for share in (0.75, 0.92, 0.99)]
-    extents += [_at_share(by_row, share) for share in (0.65, 0.9)]
-    return [*map(level, [*extents, spread**2]), *_flow_cues(grey, now), *_likeness_cues(pixels, now)]
+    spread = _quantile(tones, 0.66) - _quantile(tones, 0.34)  # next to none on a slide
+    extents = [_quantile(by_pixel, share) for share in (0.75, 0.92, 0.99)]
+    extents += [_quantile(by_row, share) for share in (0.65, 0.9)]
+    return [*map(level, [*extents, spread**2]), *_flow_cues(grey, now), *_correlation_cues(pixels, now)]
 
 
-def _at_share(ordered: NDArray[np.floating], share: float) -> NDArray[np.floating]:
+def _quantile(ordered: NDArray[np.floating], share: float) -> NDArray[np.floating]:
     return ordered[:, int(share * ordered.shape[1])]
 
 
@@ -67,7 +66,7 @@ def _flow_cues(grey: Values, now: Frames) -> list[Values]:
     return cues
 
 
-def _likeness_cues(pixels: Values, now: Frames) -> list[Values]:
+def _correlation_cues(pixels: Values, now: Frames) -> list[Values]:
     """The quartiles of the blocks' correlations."""
     means = pixels @ BLOCK_MEANS
     spreads, cues = np.sqrt((np.square(pixels) @ BLOCK_MEANS - means**2).clip(min=0) + NOISE**2), []
@@ -75,5 +74,5 @@ def _likeness_cues(pixels: Values, now: Frames) -> list[Values]:
         before, after = pair_around(now, lag)
         shared = (pixels[before] * pixels[after]) @ BLOCK_MEANS - means[before] * means[after] + NOISE**2
         correlations = np.sort(shared / (spreads[before] * spreads[after]))
-        cues += [_at_share(correlations, share) for share in (0.2, 0.5, 0.8)]
+        cues += [_quantile(correlations, share) for share in (0.2, 0.5, 0.8)]
     return cues

@@ -13,7 +13,7 @@ LEAST_REGION_SIDE = 0.05
 
 @dataclass(frozen=True)
 class ShotSettings:
-    """See `detect_shots`."""
+    """The shot detector's net, sensitivity and region. See `detect_shots`."""
 
     net: ShotNet = field(default_factory=ShotNet.shipped)
     sensitivity: float = DEFAULT_SENSITIVITY

@@ -31,7 +31,7 @@ def without_bars(pictures: Sequence[Picture]) -> list[Picture]:
 
 
 def _lit_part(brightest: NDArray[np.uint8], symmetric: bool) -> tuple[slice, slice]:
-    """Writing keeps the bar that it stands in, and so does a picture that is mostly black, such as a title."""
+    """The rows and columns inside the bars. A bar with writing stays, and a mostly black title stays whole."""
     rows, columns = (_lit_lines(lines[:, ::2], symmetric) for lines in (brightest, brightest.T))
     is_mostly_black = (brightest[rows, columns] <= BLACK).mean() > MOSTLY_BLACK
     return np.s_[:, :] if is_mostly_black else (rows, columns)
@@ -50,7 +50,7 @@ def _lit_lines(lines: NDArray[np.uint8], symmetric: bool) -> slice:
 
 
 def _bar_width(black_lines: int, has_writing: NDArray[np.bool_]) -> int:
-    """A bar's edge is a little soft, so one more line goes. Writing keeps a margin."""
+    """How many lines to cut off: one more than the black ones, as a bar's edge is soft. Writing keeps a margin."""
     if has_writing[black_lines]:
         return max(black_lines - round(WRITING_MARGIN * len(has_writing)), 0)
     return black_lines + bool(black_lines)

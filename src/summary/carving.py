@@ -22,7 +22,7 @@ PENALTY = 1 << 32  # more than any seam of free pixels can cost
 
 @dataclass(frozen=True)
 class Seams:
-    """`order` is (height, width): the number of the seam that takes each pixel, or at least `count` if none does."""
+    """A picture's seams. `order` (height, width) is the seam that takes each pixel, or at least `count` if none."""
 
     order: NDArray[np.int32]
     count: int
@@ -32,7 +32,7 @@ class Seams:
         return int(self.order.shape[1]) - self.count
 
     def carve(self, values: NDArray[Any], width: int = 0) -> NDArray[Any]:
-        """Any array of the picture's height and width, without as many seams as make it `width` wide, or all."""
+        """Remove seams from any array of the picture's height and width, until it is `width` wide or none is left."""
         kept = self.order >= min(self.order.shape[1] - width, self.count)
         carved: NDArray[Any] = values[kept].reshape(len(values), -1, *values.shape[2:])
         return carved
@@ -95,7 +95,7 @@ def _close_gap(row: NDArray[np.integer], gap: int, from_left: bool) -> None:
 
 @compiled(nogil=True)
 def _find_seams(pixels: Table, target: int, only_free: bool) -> tuple[Table, int]:
-    """What is left of the picture lies in the columns from `left` to `right`, which is exclusive."""
+    """The `order` and `count` of `Seams`. What remains lies in the columns from `left` to before `right`."""
     height, full_width = pixels.shape
     columns, costs = np.empty((height, full_width), np.int32), np.empty((height, full_width), np.int64)
     order, seam = np.full((height, full_width), full_width, np.int32), np.empty(height, np.int64)

@@ -73,9 +73,8 @@ class ImportanceExtractor(Extractor):
 
         `boxes` has a row per detection: keyframe, whether it is a person, confidence, four sides.
         """
-        return self.cached(
-            pictures_digest(pictures), lambda: _describe(pictures, self.backbone, self.detector)
-        )
+        content = pictures_digest(pictures)
+        return self.cached(content, lambda: _describe(pictures, self.backbone, self.detector))
 
 
 def _describe(pictures: Sequence[Picture], backbone: BackboneSpec, detector: str) -> Arrays:
@@ -140,7 +139,7 @@ def ranks_by_share(importance: NDArray[np.floating]) -> NDArray[np.int64]:
 
 
 def _standardised(columns: list[NDArray[Any]]) -> Values:
-    """Each column against the video's other keyframes, since ranks are relative within a video."""
+    """The columns as z-scores over the video's keyframes, since ranks are relative within a video."""
     table = np.column_stack(columns).astype(np.float32)
     scaled: Values = ((table - table.mean(0)) / (table.std(0) + 1e-3)).clip(-3, 3)
     return scaled
@@ -159,32 +158,19 @@ def context_features(described: Arrays, positions: NDArray[np.number]) -> Values
     looks = [*described["colours"].T, *described["looks"].T, np.linalg.norm(described["embeddings"], axis=1)]
     looks += [objects[:, 0], objects[:, 1:].max(1), (objects > 0).sum(1)]
     steps = np.pad(apart.diagonal(1), 1, constant_values=np.median(apart))
-    likeness = [
-        steps[:-1],
-        steps[1:],
-        apart.mean(1),
-        _novelty(apart),
-        _novelty(apart[::-1, ::-1])[::-1],
-        (apart < REPEAT).sum(1),
-    ]
+    likeness = [steps[:-1], steps[1:], apart.mean(1)]
+    likeness += [_novelty(apart), _novelty(apart[::-1, ::-1])[::-1], (apart < REPEAT).sum(1)]
     usual = np.median(np.diff(positions)) if len(order) > 1 else 1
     gaps = np.pad(np.diff(positions) / usual, 1, constant_values=1)
     share = (positions - positions[0]) / (np.ptp(positions) or 1)
     crowding = np.exp(-np.abs(np.subtract.outer(positions, positions)) / usual).sum(1)
-    timing = [
-        share,
-        np.abs(share - 0.5),
-        order == 0,
-        order == order[-1],
-        np.log(gaps[:-1]),
-        np.log(gaps[1:]),
-        crowding,
-    ]
+    place = [share, np.abs(share - 0.5), order == 0, order == order[-1]]
+    timing = [*place, np.log(gaps[:-1]), np.log(gaps[1:]), crowding]
     return _standardised(looks + likeness + timing)
 
 
 def _evidence(described: Arrays) -> dict[str, NDArray[Any]]:
-    """`thing` is the size of the main object. `recognised` is how strongly the backbone answers to the picture."""
+    """Named signs of importance. `thing` is the main object's size; `recognised`, how strongly the backbone answers."""
     apart = distances(np.sqrt(described["embeddings"].clip(min=0)))
     alike, count = 1 / (1 + np.exp((apart - NEAR_REPEAT) / REPEAT_SOFTNESS)), len(apart)
     keyframe, is_person, confidence, left, top, right, _ = described["boxes"].T
@@ -205,17 +191,17 @@ def _evidence(described: Arrays) -> dict[str, NDArray[Any]]:
 
 
 def default_importance(described: Arrays, positions: NDArray[np.number]) -> Values:
-    """With no training: new, clear pictures with people in them come first, and so does a title."""
+    """Each keyframe's importance with no training: new, clear pictures with people come first, as does a title."""
     evidence = _evidence(described)
     columns = _standardised([evidence[name] for name in DEFAULT_WEIGHTS])
-    return _spread_out(columns @ np.array([*DEFAULT_WEIGHTS.values()], np.float32))
+    return _suppress_neighbours(columns @ np.array([*DEFAULT_WEIGHTS.values()], np.float32))
 
 
-def _spread_out(merits: Values) -> Values:
-    """So that the first ranks cover the whole video, and not only its best passage."""
-    left, places = merits.copy(), np.linspace(0, 1, len(merits))
-    importance = np.zeros_like(merits)
-    for _ in merits:
+def _suppress_neighbours(scores: Values) -> Values:
+    """Lower the scores near each better keyframe, so the first ranks cover the whole video, not its best passage."""
+    left, places = scores.copy(), np.linspace(0, 1, len(scores))
+    importance = np.zeros_like(scores)
+    for _ in scores:
         best = left.argmax()
         importance[best], left[best] = left[best], -np.inf
         left -= CROWDING * (1 - np.abs(places - places[best]) / CROWDING_REACH).clip(min=0)

@@ -30,17 +30,12 @@ def draw_contact_sheet(ranked: RankedFrames) -> bytes:
 
 
 def draw_heat_map(ranked: RankedFrames) -> bytes:
-    """Drawn with Pillow, since importing Matplotlib would take a twentieth of the command's time."""
+    """The keyframes' distances as a PNG, by Pillow: importing Matplotlib would add a twentieth to the run time."""
     image = Image.new("RGB", (MAP_SIDE + 2 * MAP_MARGIN, MAP_SIDE + 2 * MAP_MARGIN), "white")
     draw, font, count = ImageDraw.Draw(image), ImageFont.load_default(12), len(ranked.frames)
     image.paste(_coloured(ranked.distances, MAP_SIDE, MAP_SIDE), (MAP_MARGIN, MAP_MARGIN))
-    draw.text(
-        (image.width / 2, MAP_MARGIN / 3),
-        "Cosine distance between keyframes",
-        "black",
-        ImageFont.load_default(16),
-        "mm",
-    )
+    title_at = image.width / 2, MAP_MARGIN / 3
+    draw.text(title_at, "Cosine distance between keyframes", "black", ImageFont.load_default(16), "mm")
     for keyframe in range(0, count, ceil(count / MOST_LABELS)):
         middle, label = MAP_MARGIN + (keyframe + 0.5) * MAP_SIDE / count, clock(ranked.times_s[keyframe])
         draw.text((MAP_MARGIN - GAP, middle), label, "black", font, "rm")
@@ -48,14 +43,13 @@ def draw_heat_map(ranked: RankedFrames) -> bytes:
     scale_top = MAP_MARGIN + MAP_SIDE + 2 * GAP
     image.paste(_coloured(np.linspace(0, 1, MAP_SIDE)[None], MAP_SIDE, 2 * GAP), (MAP_MARGIN, scale_top))
     for distance in (0, 0.25, 0.5, 0.75, 1):
-        draw.text(
-            (MAP_MARGIN + distance * MAP_SIDE, scale_top + 3 * GAP), f"{distance:g}", "black", font, "mt"
-        )
+        label_at = MAP_MARGIN + distance * MAP_SIDE, scale_top + 3 * GAP
+        draw.text(label_at, f"{distance:g}", "black", font, "mt")
     image.save(buffer := io.BytesIO(), "PNG", compress_level=1)
     return buffer.getvalue()
 
 
 def _coloured(distances: Floats, width: int, height: int) -> Image.Image:
-    """Alike is bright."""
+    """Distances as a colour image of this size, in which alike is bright."""
     colours = cv2.applyColorMap((255 * (1 - distances.clip(0, 1))).astype(np.uint8), cv2.COLORMAP_MAGMA)
     return Image.fromarray(colours[..., ::-1]).resize((width, height), Image.Resampling.NEAREST)

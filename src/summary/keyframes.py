@@ -26,20 +26,16 @@ DARK_FLOOR, DARK_CEILING = 0.035, 0.1
 
 
 def choose_keyframes(samples: Samples, count: int | None, most: int) -> list[int]:
-    """Sample numbers, rising: `count` if there are that many different pictures, or else at most `most`."""
+    """The keyframes' sample numbers, rising: `count` if that many pictures differ, or else at most `most`."""
     vectors = unit(np.sign(samples.embeddings) * np.sqrt(np.abs(samples.embeddings)))
     vectors = unit(np.hstack([vectors, LETTERING_WEIGHT * samples.lettering]))
     scenes = first_pass(vectors, samples.times_s, samples.shots)
     lit = samples.luminance > _dark_bound(np.array([samples.luminance[scene].mean() for scene in scenes]))
     lit |= samples.lettering.any(1)  # a title on black
-    usable = next(
-        mask
-        for mask in (lit & samples.clean, lit, samples.luminance == samples.luminance.max())
-        if mask.any()
-    )
-    parts = [
-        part for scene in scenes if usable[scene].any() for part in second_pass(vectors, scene[usable[scene]])
-    ]
+    masks = lit & samples.clean, lit, samples.luminance == samples.luminance.max()
+    usable = next(mask for mask in masks if mask.any())
+    usable_scenes = [scene[usable[scene]] for scene in scenes if usable[scene].any()]
+    parts = [part for scene in usable_scenes for part in second_pass(vectors, scene)]
 
     def best(part: Run) -> int:
         """The most typical frame of a part, among its sharp ones."""
@@ -73,7 +69,7 @@ def first_pass(vectors: Floats, times_s: Floats, shots: Run) -> list[Run]:
 
 
 def _dark_bound(luminance: Floats) -> float:
-    """Two deviations below the mean. That can be negative, or in a bright video not dark at all."""
+    """The luminance that counts as dark: two deviations below the mean, clipped, as that may be negative or bright."""
     return float(np.clip(luminance.mean() - 2 * luminance.std(), DARK_FLOOR, DARK_CEILING))
 
 
@@ -137,9 +133,8 @@ def _reduce(kept: dict[int, int], vectors: Floats, sharpness: Floats, count: int
     means = [vectors[group[0]] for group in groups]
 
     def cost(one: int, other: int) -> float:
-        return float(
-            weights[one] * weights[other] / (weights[one] + weights[other]) * (1 - means[one] @ means[other])
-        )
+        weight = weights[one] * weights[other] / (weights[one] + weights[other])
+        return float(weight * (1 - means[one] @ means[other]))
 
     costs = [cost(*pair) for pair in pairwise(range(len(groups)))]
     while len(groups) > count:

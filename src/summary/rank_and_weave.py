@@ -76,7 +76,7 @@ def check_count(count: int | None) -> None:
 def rank_and_weave(
     video: Video, count: int | None, ranker: Ranker, corrected: Mapping[int, int]
 ) -> RankedFrames:
-    """`corrected` holds ranks that a person has set, by frame."""
+    """Choose and rank keyframes, and weave their tapestries. `corrected` holds a person's ranks, by frame."""
     if corrected and count in (None, len(corrected)):
         frames, times_s = _ranked_keyframes(video, sorted(corrected))
     else:
@@ -98,13 +98,12 @@ def rank_and_weave(
     # The largest goes first, so that the threads end together.
     tapestries = map_in_threads(weave, levels[::-1])[::-1]
     jpegs = [still.jpeg() for still in stills]
-    return RankedFrames(
-        frames, times_s, ranks, pictures, jpegs, distances(described["embeddings"]), tapestries
-    )
+    apart = distances(described["embeddings"])
+    return RankedFrames(frames, times_s, ranks, pictures, jpegs, apart, tapestries)
 
 
 def _chosen_keyframes(video: Video, count: int | None) -> tuple[list[int], list[float]]:
-    """Their frames and their times."""
+    """Choose a video's keyframes, and return their frames and their times."""
     # Keyframes are always chosen with the same backbone: the choice's distances are set for it.
     least = max(LEAST_SAMPLES, SAMPLES_PER_KEYFRAME * (count or 0))
     samples = SampleExtractor(BackboneSpec.named(None), least).of_video(video)
@@ -118,7 +117,7 @@ def _chosen_keyframes(video: Video, count: int | None) -> tuple[list[int], list[
 
 
 def _ranked_keyframes(video: Video, frames: list[int]) -> tuple[list[int], list[float]]:
-    """Keyframes that a person has ranked stay, even where shotlab would now choose others."""
+    """The frames and times of keyframes that a person has ranked. They stay even if shotlab would choose others."""
     check_count(len(frames))
     times_s = find_shots(video).times_s
     if outside := [frame for frame in frames if not 0 <= frame < len(times_s)]:

@@ -32,10 +32,8 @@ def saliency_maps(pictures: Sequence[Picture]) -> list[NDArray[np.uint8]]:
 
     def attend() -> Arrays:
         patch = model_settings(DINO_MODEL)["patch_size"]
-        scaled = (
-            resize(p, columns * patch, rows * patch)
-            for p, (rows, columns) in zip(pictures, grids, strict=True)
-        )
+        sizes = [(columns * patch, rows * patch) for rows, columns in grids]
+        scaled = (resize(picture, *size) for picture, size in zip(pictures, sizes, strict=True))
         outputs = load_runner("attention", DINO_MODEL).run(scaled)
         return {str(number): attention for number, (attention,) in enumerate(outputs)}
 

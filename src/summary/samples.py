@@ -36,7 +36,7 @@ OFF_THE_LINE = 0.25
 
 @dataclass(frozen=True)
 class Samples:
-    """Each array has a row per sample. `clean` is false inside a dissolve or a fade; `shots` numbers the shots.
+    """A video's samples, a row each. `clean` is false inside a dissolve or a fade; `shots` numbers the shots.
 
     `lettering` is a unit vector for a title or a slide that stands still, and zero for any other picture.
     """
@@ -53,7 +53,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class SampleExtractor(Extractor):
-    """Takes at least `least` samples, if the video has that many frames."""
+    """Describes a video's samples. It takes at least `least`, if the video has that many frames."""
 
     name = "summary sample"
 
@@ -96,7 +96,7 @@ class SampleExtractor(Extractor):
 
 
 def _lettering(square: Picture) -> Values:
-    """A backbone sees all slides as alike. Where their strokes lie tells them apart, even in a random projection."""
+    """A random projection of where a slide's strokes lie, or zeros. It tells slides apart, as a backbone cannot."""
     if not Flatness.of(square).is_slide:
         return np.zeros(LETTERING_WIDTH, np.float32)
     strokes = np.diff(square @ LUMA, axis=1).ravel()
@@ -106,7 +106,7 @@ def _lettering(square: Picture) -> Values:
 
 
 def _if_still(lettering: Values, times_s: NDArray[np.float64]) -> Values:
-    """Without this, each moment of rolling credits would be a slide."""
+    """The lettering, zeroed where it does not stand still, or each moment of rolling credits would be a slide."""
     earlier = times_s.searchsorted(times_s - STILL_FOR_S, "right") - 1
     is_held = (earlier >= 0) & ((lettering * lettering[earlier]).sum(1) > SAME_LETTERING)
     is_held[earlier[is_held]] = True
@@ -128,7 +128,6 @@ def blended(thumbnails: NDArray[np.uint8], times_s: NDArray[np.float64]) -> NDAr
         share = ((pixels - before) * (after - before)).mean(1) / span
         off = np.square(pixels - before - share[:, None] * (after - before)).mean(1)
         unlike = span > UNLIKE_SHARE * (np.square(before).mean(1) + np.square(after).mean(1)) + UNLIKE_FLOOR
-        mixed |= (
-            unlike & (np.abs(share - 0.5) < BLEND_MIDDLE) & (off < OFF_THE_LINE * share * (1 - share) * span)
-        )
+        on_the_line = off < OFF_THE_LINE * share * (1 - share) * span
+        mixed |= unlike & (np.abs(share - 0.5) < BLEND_MIDDLE) & on_the_line
     return mixed

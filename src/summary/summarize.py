@@ -47,7 +47,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Summaries:
-    """`table` lists the keyframes of all the videos, and `page` links their summaries."""
+    """Several videos' summaries. `table` lists the keyframes of them all, and `page` links the summaries."""
 
     videos: list[Summary]
     failed: list[Problem]
@@ -110,15 +110,11 @@ def summarize(
 def _write_overview(
     folder: OutputFolder, summaries: list[Summary], failed: list[Problem], names: dict[Path, str]
 ) -> tuple[Path, Path]:
-    rows = [
-        {
-            "video": summary.video,
-            **vars(keyframe),
-            "image": keyframe.image.relative_to(folder.path).as_posix(),
-        }
-        for summary in summaries
-        for keyframe in summary.keyframes
-    ]
+    rows = []
+    for summary in summaries:
+        for keyframe in summary.keyframes:
+            image = keyframe.image.relative_to(folder.path).as_posix()
+            rows.append({"video": summary.video, **vars(keyframe), "image": image})
     page = folder.path / "index.html"
     entries = [
         {"name": names[summary.video], "keyframes": len(summary.keyframes)}
@@ -126,15 +122,14 @@ def _write_overview(
         for summary in summaries
     ]
     html = render("summary/templates/summaries.html", entries=entries, failed=failed)
-    return folder.write(OVERVIEW_FILE, csv_bytes(rows)), folder.write(
-        page.name, html.encode(errors="replace")
-    )
+    table = folder.write(OVERVIEW_FILE, csv_bytes(rows))
+    return table, folder.write(page.name, html.encode(errors="replace"))
 
 
 def _write_summary(
     video: Video, name: str, folder: OutputFolder, count: int | None, ranker: Ranker
 ) -> Summary:
-    """`name` tells the video from others in a data set of corrected summaries."""
+    """Write one video's summary. `name` tells the video from others in a data set of corrected summaries."""
     source, content, corrected = video.path, video.digest, {}
     if folder.subject == content and RANK_FILE in folder.earlier and folder.is_users(RANK_FILE):
         table = read_table(folder.path / RANK_FILE, "frame", "rank")
@@ -142,31 +137,22 @@ def _write_summary(
         messages.print(f"Using your ranks in {folder.path / RANK_FILE}.")
     ranked = rank_and_weave(video, count, ranker, corrected)
     keyframes = []
-    for frame, time_s, rank, jpeg in zip(
-        ranked.frames, ranked.times_s, ranked.ranks, ranked.jpegs, strict=True
-    ):
-        # The video is in the name, so that a corrected rank file never comes to point at another's picture.
+    columns = ranked.frames, ranked.times_s, ranked.ranks, ranked.jpegs
+    for frame, time_s, rank, jpeg in zip(*columns, strict=True):
         image = folder.write(f"keyframes/{content[:6]}-{frame:06}.jpg", jpeg)
         keyframes.append(Keyframe(time_s, frame, rank, image))
-    rows = [
-        {
-            "video": name,
-            "frame": k.frame,
-            "path": k.image.relative_to(folder.path).as_posix(),
-            "rank": k.rank,
-            "time_s": k.time_s,
-        }
-        for k in keyframes
-    ]
+    rows = []
+    for k in keyframes:
+        path = k.image.relative_to(folder.path).as_posix()
+        rows.append({"video": name, "frame": k.frame, "path": path, "rank": k.rank, "time_s": k.time_s})
     jpegs = [to_jpeg(tapestry.picture, 90) for tapestry in ranked.tapestries]
     up_to_date = corrected.keys() == set(ranked.frames)
+    images = [each.image for each in keyframes]
     summary = Summary(
         source,
         keyframes,
         tapestries=[folder.write(f"tapestry-level{level}.jpg", jpeg) for level, jpeg in enumerate(jpegs)],
-        page=folder.write(
-            "summary.html", _page(source, folder.path, ranked, jpegs, [each.image for each in keyframes])
-        ),
+        page=folder.write("summary.html", _page(source, folder.path, ranked, jpegs, images)),
         ranks=folder.path / RANK_FILE if up_to_date else folder.write(RANK_FILE, csv_bytes(rows)),
         contact_sheet=folder.write("contact-sheet.jpg", draw_contact_sheet(ranked)),
         heat_map=folder.write("distances.png", draw_heat_map(ranked)),
@@ -191,7 +177,6 @@ def _page(video: Path, folder: Path, ranked: RankedFrames, jpegs: list[bytes], i
         for time_s, image in zip(ranked.times_s, images, strict=True)
     ]
     source = relative_url(video, folder / "summary.html")
-    html = render(
-        "summary/templates/summary.html", name=video.name, source=source, levels=levels, keyframes=keyframes
-    )
+    template = "summary/templates/summary.html"
+    html = render(template, name=video.name, source=source, levels=levels, keyframes=keyframes)
     return html.encode(errors="replace")

@@ -23,7 +23,7 @@ LEAST_WEIGHT = 1e-9
 
 @dataclass(frozen=True)
 class Tapestry:
-    """`frame_map` says which keyframe each pixel shows. `cells` has each one's left, top, right and bottom."""
+    """Keyframes as one picture. `frame_map` has each pixel's keyframe; `cells` each one's left, top, right, bottom."""
 
     picture: Picture
     frame_map: NDArray[np.uint16]
@@ -32,7 +32,7 @@ class Tapestry:
 
 @dataclass(frozen=True)
 class Placed:
-    """`left` and `top` are those of the piece's cell, in the tapestry."""
+    """A piece at its place in the tapestry. `left` and `top` are those of its cell."""
 
     piece: Piece
     left: int
@@ -43,7 +43,7 @@ class Placed:
         return self.left, self.top, self.left + self.piece.width, self.top + self.piece.height
 
     def windows(self, size: tuple[int, ...]) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
-        """The rows and columns that it covers in a tapestry of this height and width, and the same in the piece."""
+        """The rows and columns that the piece covers in a tapestry of this height and width, and the same in itself."""
         corner = np.array([self.top - self.piece.top, self.left - self.piece.left])
         first, end = np.maximum(corner, 0), np.minimum(corner + self.piece.protected.shape, size)
         return tuple(map(slice, first, end)), tuple(map(slice, first - corner, end - corner))
@@ -57,7 +57,7 @@ def row_height(pictures: Sequence[Picture]) -> int:
 
 
 def weave(tiles: Sequence[Tile]) -> Tapestry:
-    """No pixel that is protected is removed, covered or blended."""
+    """Lay the tiles out and blend them into one picture. No protected pixel is removed, covered or blended."""
     placed = lay_out(tiles)
     *_, width, height = placed[-1].cell
     halos = [_halo(each.piece) for each in placed]
@@ -79,7 +79,7 @@ def weave(tiles: Sequence[Tile]) -> Tapestry:
 
 
 def _halo(piece: Piece) -> Values:
-    """Above 1 on what is protected, and falling to 0 around it."""
+    """A map of a piece that is above 1 on what is protected, and falls to 0 around it."""
     distances = cv2.distanceTransform((~piece.protected).astype(np.uint8), cv2.DIST_L2, 3)
     reach = HALO * piece.height
     halo: Values = 1.1 * (1 - np.minimum(distances, reach) / reach)
@@ -87,7 +87,7 @@ def _halo(piece: Piece) -> Values:
 
 
 def _weight(piece: Piece, shown: tuple[slice, ...], others_guard: Values) -> Values:
-    """It falls towards the picture's edges, and near what others protect. In its own cell it is never 0."""
+    """A piece's blending weight. It falls towards its edges and near what others protect; in its cell it is never 0."""
     reach = 2 * BLEED * piece.height
     down, across = (
         (np.minimum(np.arange(1, size + 1), np.arange(size, 0, -1)) / reach).clip(max=1).astype(np.float32)
@@ -101,24 +101,23 @@ def _weight(piece: Piece, shown: tuple[slice, ...], others_guard: Values) -> Val
 
 
 def lay_out(tiles: Sequence[Tile]) -> list[Placed]:
-    """Rows of one width. A row gets there by putting seams back and, if that is not enough, by being enlarged."""
+    """Place the tiles in rows of one width. A narrow row gets seams back and, if that is not enough, is enlarged."""
     rows = _rows(tiles)
     width = max(sum(tile.least_width for tile in row) for row in rows)
     placed, top = [], 0
     for row in rows:
         least, full = np.array([(tile.least_width, tile.full_width) for tile in row]).T
         carved_width = min(width, int(full.sum()))
-        carved = least + _shared_out(carved_width - least.sum(), full - least)
-        widths, height = _shared_out(width, carved).tolist(), round(row[0].height * width / carved_width)
-        for tile, before, after, left in zip(
-            row, carved.tolist(), widths, accumulate([0, *widths]), strict=False
-        ):
+        carved = least + _apportion(carved_width - least.sum(), full - least)
+        widths, height = _apportion(width, carved).tolist(), round(row[0].height * width / carved_width)
+        lefts = accumulate([0, *widths])
+        for tile, before, after, left in zip(row, carved.tolist(), widths, lefts, strict=False):
             placed.append(Placed(tile.piece(before).enlarged(after, height), left, top))
         top += height
     return placed
 
 
-def _shared_out(total: int, weights: NDArray[np.int64]) -> NDArray[np.int64]:
+def _apportion(total: int, weights: NDArray[np.int64]) -> NDArray[np.int64]:
     """Whole numbers in proportion, that add up to `total`."""
     ends: NDArray[np.int64] = weights.cumsum() * total // max(int(weights.sum()), 1)
     return np.diff(ends, prepend=0)

@@ -22,7 +22,7 @@ NARROWEST_TILE, WIDEST_TILE = 0.1, 6  # a keyframe's width over its height
 
 @dataclass(frozen=True)
 class Piece:
-    """`left` and `top` are where the cell starts in the picture, and `width` and `height` are the cell's."""
+    """A carved keyframe with its cell, which starts at `left` and `top` in the picture and is `width` by `height`."""
 
     keyframe: int
     picture: Picture
@@ -33,7 +33,7 @@ class Piece:
     height: int
 
     def enlarged(self, width: int, height: int) -> Piece:
-        """So that its cell has this size."""
+        """The piece, scaled so that its cell has this size."""
         if (width, height) == (self.width, self.height):
             return self
         across, down = width / self.width, height / self.height
@@ -41,9 +41,8 @@ class Piece:
         rows, columns = self.protected.shape
         size = max(round(columns * across), left + width), max(round(rows * down), top + height)
         protected = _scaled_mask(self.protected, *size)
-        return Piece(
-            self.keyframe, resize(self.picture, *size, sharp=True), protected, left, top, width, height
-        )
+        picture = resize(self.picture, *size, sharp=True)
+        return Piece(self.keyframe, picture, protected, left, top, width, height)
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Tile:
 
     @classmethod
     def of(cls, keyframe: int, picture: Picture, protected: Mask, height: int) -> Self:
-        """`protected` may have any size. `height` is the row's."""
+        """Scale a keyframe for a row of this height, and find its seams. `protected` may have any size."""
         rows = np.flatnonzero(protected.any(1))
         band = (np.ptp(rows) + 3) / len(protected) if len(rows) else 0
         whole_height = int(height / np.clip(band, HEIGHT_SHARE, 1))
@@ -88,16 +87,15 @@ class Tile:
         return int(min(columns[0], most) + min(self.seams.least_width - 1 - columns[-1], most))
 
     def piece(self, width: int) -> Piece:
-        """A seam that is put back widens the protected part by a pixel at most, so that still fits the cell."""
-        picture, protected = (
-            self.seams.carve(each, width + self._bleed) for each in (self.picture, self.protected)
-        )
+        """The tile, carved to a cell this wide. What is protected fits: a seam put back widens it a pixel at most."""
+        picture = self.seams.carve(self.picture, width + self._bleed)
+        protected = self.seams.carve(self.protected, width + self._bleed)
         left = _cell_start(protected.max(0), width)
         return Piece(self.keyframe, picture, protected, left, self.top, width, self.height)
 
 
 def _paired_seams(picture: Picture, width: int, protected: Mask) -> Seams:
-    """Found at half the size, which is eight times as quick, and doubled. The picture's width is even."""
+    """The seams of a picture of even width, found at half the size, which is eight times as quick, and doubled."""
     rows = len(picture)
     even = np.pad(protected, ((0, rows % 2), (0, 0)))
     coarse = even[::2, ::2] | even[::2, 1::2] | even[1::2, ::2] | even[1::2, 1::2]
@@ -108,13 +106,12 @@ def _paired_seams(picture: Picture, width: int, protected: Mask) -> Seams:
 
 
 def _cell_start(protected_lines: Mask, length: int) -> int:
-    """As near the middle as leaves every protected line in the cell."""
+    """The cell's first line: as near to centred as leaves every protected line in the cell."""
     middle, lines = (len(protected_lines) - length) // 2, np.flatnonzero(protected_lines)
     return int(np.clip(middle, lines[-1] + 1 - length, lines[0])) if len(lines) else middle
 
 
 def _scaled_mask(mask: Mask, width: int, height: int) -> Mask:
-    scaled: Mask = (
-        cv2.resize(mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT) > 0
-    )
+    levels = cv2.resize(mask.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    scaled: Mask = levels > 0
     return scaled

@@ -25,17 +25,15 @@ def _net() -> Any:
 
 
 def find_writing(picture: Picture) -> Values:
-    """(lines, 4): left, top, right and bottom, as shares of the picture."""
+    """(lines, 4): the left, top, right and bottom of each line of writing, as shares of the picture."""
     scale = (PIXELS / (picture.shape[0] * picture.shape[1])) ** 0.5
     cells = np.maximum(np.round(scale * np.array(picture.shape[1::-1]) / CELL), 1).astype(int)
     ((logits,),) = _net().run(None, {"pictures": resize(picture, *(CELL * cells))[None]})
     parts, _ = ndimage.label(logits > LIKELY_LOGIT)
-    boxes = [
-        [
-            *(np.array([across.start, down.start]) - MARGIN_CELLS) / cells,
-            *(np.array([across.stop, down.stop]) + MARGIN_CELLS) / cells,
-        ]
-        for number, (down, across) in enumerate(ndimage.find_objects(parts), 1)
-        if np.count_nonzero(logits[parts == number] > SURE_LOGIT) >= LEAST_SURE_CELLS
-    ]
+    boxes = []
+    for number, (down, across) in enumerate(ndimage.find_objects(parts), 1):
+        if np.count_nonzero(logits[parts == number] > SURE_LOGIT) >= LEAST_SURE_CELLS:
+            top_left = (np.array([across.start, down.start]) - MARGIN_CELLS) / cells
+            bottom_right = (np.array([across.stop, down.stop]) + MARGIN_CELLS) / cells
+            boxes.append([*top_left, *bottom_right])
     return np.array(boxes, np.float32).reshape(-1, 4).clip(0, 1)

@@ -32,9 +32,8 @@ class WritingNet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.strokes = nn.Sequential(
-            _layer(3, 12, 2), _layer(12, 24, 2), _layer(24, 24), _layer(24, CHANNELS, 2)
-        )
+        layers = _layer(3, 12, 2), _layer(12, 24, 2), _layer(24, 24), _layer(24, CHANNELS, 2)
+        self.strokes = nn.Sequential(*layers)
         self.context = nn.ModuleList(_layer(CHANNELS, CHANNELS, dilation=each) for each in LAYER_DILATIONS)
         self.last = nn.Conv2d(CHANNELS, 1, 1)
 
@@ -49,12 +48,8 @@ class WritingNet(nn.Module):
 def _example(random: np.random.Generator, grounds: list[Picture]) -> tuple[Picture, Picture]:
     share = random.uniform(0.3, 1)
     left, top = random.uniform(0, 1 - share, 2)
-    ground = resize(
-        grounds[random.integers(len(grounds))],
-        TRAINED_SIDE,
-        TRAINED_SIDE,
-        (left, top, left + share, top + share),
-    )
+    box = left, top, left + share, top + share
+    ground = resize(grounds[random.integers(len(grounds))], TRAINED_SIDE, TRAINED_SIDE, box)
     tones = 255 * (np.arange(256) / 255) ** np.exp(random.normal(0, 0.5))
     return captioned(random, tones.astype(np.uint8)[ground[..., random.permutation(3)]])
 

@@ -74,9 +74,8 @@ def _write_block(random: Generator, picture: Image.Image, lines: Image.Image) ->
         outline = ink.filter(ImageFilter.MaxFilter(3 + 2 * (size // 25)))
         picture.paste((20,) * 3 if is_light else (240,) * 3, mask=outline)
     opacity = random.uniform(0.45, 0.9) if random.random() < FAINT else 1
-    picture.paste(
-        tuple(colour.clip(0, 255).astype(int).tolist()), mask=ink.point(lambda level: level * opacity)
-    )
+    fill = tuple(colour.clip(0, 255).astype(int).tolist())
+    picture.paste(fill, mask=ink.point(lambda level: level * opacity))
     lines.paste(255, mask=boxes)
 
 
@@ -91,9 +90,8 @@ def _write_words(
     is_latin = random.random() >= OTHER_SCRIPT
     path = _latin_fonts()[random.integers(len(_latin_fonts()))] if is_latin else FONTS / "DejaVuSans.ttf"
     font, letters = ImageFont.truetype(path, size), list(random.choice(LATIN if is_latin else OTHER_SCRIPTS))
-    words = [
-        "".join(random.choice(letters, length)) for length in random.integers(2, 9, random.integers(1, 8))
-    ]
+    lengths = random.integers(2, 9, random.integers(1, 8))
+    words = ["".join(random.choice(letters, length)) for length in lengths]
     text = " ".join(words) + random.choice(letters)
     draw.text((left, top), text, 255, font)
     return list(draw.textbbox((left, top), text, font))

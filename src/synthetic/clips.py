@@ -22,9 +22,8 @@ def demo_shot(
     backdrop = texture(random, torch.from_numpy(palette).float())[None]
     backdrop = functional.interpolate(backdrop, (2 * height, 2 * width), mode="bicubic").clamp(0, 1)
     picture = (backdrop[0].permute(1, 2, 0) * 255).byte().numpy()
-    corners = (
-        np.linspace(random.uniform(0, 0.3, 2), random.uniform(0.5, 1, 2), max(frames, 96))[:frames] * size
-    )
+    start, end = random.uniform(0, 0.3, 2), random.uniform(0.5, 1, 2)
+    corners = np.linspace(start, end, max(frames, 96))[:frames] * size
     return np.stack([picture[top : top + height, left : left + width] for left, top in corners.astype(int)])
 
 

@@ -11,9 +11,8 @@ from .edits import random_words
 def collage(random: Generator, width: int, height: int, with_words: bool = True) -> Picture:
     size = np.array([width, height])
     tones = random.uniform(60, 160) * np.exp(random.normal(0, random.uniform(0.3, 0.8), (8, 1)))
-    palette = tones * np.exp(
-        random.uniform(0.03, 0.45) * (random.normal(size=(8, 3)) + random.normal(size=3))
-    )
+    saturation = random.uniform(0.03, 0.45)
+    palette = tones * np.exp(saturation * (random.normal(size=(8, 3)) + random.normal(size=3)))
     canvas = _surface(random, palette, width, height)
     for layer in range(random.integers(2, 8)):
         mask = Image.new("L", (2 * width, 2 * height))
@@ -33,15 +32,13 @@ def _surface(random: Generator, palette: np.ndarray, width: int, height: int) ->
     stretch = np.exp(random.normal(0, 0.8))
     for octave in range(7):
         cells = (2 * 2**octave * np.array([stretch, 1 / stretch])).clip(2, 200).astype(int)
-        noise = Image.fromarray(random.standard_normal(cells, np.float32)).resize(
-            (width, height), Image.Resampling.BILINEAR
-        )
+        coarse = Image.fromarray(random.standard_normal(cells, np.float32))
+        noise = coarse.resize((width, height), Image.Resampling.BILINEAR)
         field += np.asarray(noise) * np.float32(roughness**octave)
     share = np.tanh(field / field.std() * np.exp(random.normal(-0.5, 0.8)))[..., None].astype(np.float32)
     one, other = random.choice(palette, 2).astype(np.float32)
-    return Image.fromarray(
-        (one * (1 + share / 4) + (other - one) * (1 + share) / 4).clip(0, 255).astype(np.uint8)
-    )
+    mixed = one * (1 + share / 4) + (other - one) * (1 + share) / 4
+    return Image.fromarray(mixed.clip(0, 255).astype(np.uint8))
 
 
 def _draw_shapes(
@@ -56,11 +53,8 @@ def _draw_shapes(
     columns = int(random.integers(1, 10))
     for number in range(count):
         half = extent * (1 if in_rows else np.exp(random.normal(0, 0.4, 2)))
-        centre = origin + (
-            2.8 * extent * (np.array(divmod(number, columns))[::-1] - 2)
-            if in_rows
-            else spread * random.normal(size=2)
-        )
+        cell = np.array(divmod(number, columns))[::-1]
+        centre = origin + (2.8 * extent * (cell - 2) if in_rows else spread * random.normal(size=2))
         box = [*(centre - half), *(centre + half)]
         if kind == 0:
             draw.rectangle(box, 255)
@@ -70,23 +64,14 @@ def _draw_shapes(
             draw.polygon((centre + 1.5 * half * random.normal(size=(4, 2))).ravel().tolist(), 255)
         elif kind == 3:
             angles = np.linspace(0, 2 * np.pi, 40)
-            radii = 1 + sum(
-                random.normal(0, 0.3 / n) * np.sin(n * angles + random.uniform(0, 7)) for n in range(2, 9)
-            )
-            draw.polygon(
-                (centre + half * (radii * np.stack([np.cos(angles), np.sin(angles)])).T).ravel().tolist(), 255
-            )
+            harmonics = [(n, random.normal(0, 0.3 / n), random.uniform(0, 7)) for n in range(2, 9)]
+            radii = 1 + sum(amplitude * np.sin(n * angles + phase) for n, amplitude, phase in harmonics)
+            outline = centre + half * (radii * np.stack([np.cos(angles), np.sin(angles)])).T
+            draw.polygon(outline.ravel().tolist(), 255)
         elif kind == 4 or number > 2 or not with_words:
-            draw.line(
-                [*(origin if in_rows else centre + spread), *(centre + 4 * half * random.normal(size=2))],
-                255,
-                int(half.min() / 4) + 1,
-            )
+            start = origin if in_rows else centre + spread
+            end = centre + 4 * half * random.normal(size=2)
+            draw.line([*start, *end], 255, int(half.min() / 4) + 1)
         else:
-            draw.text(
-                tuple(centre),
-                random_words(random),
-                255,
-                ImageFont.load_default(float(np.clip(half[1], 12, 70))),
-                "mm",
-            )
+            font = ImageFont.load_default(float(np.clip(half[1], 12, 70)))
+            draw.text(tuple(centre), random_words(random), 255, font, "mm")

@@ -26,16 +26,14 @@ def edit_clip(frames: Frames, random: Generator) -> Frames:
 
 
 def random_colour(random: Generator) -> tuple[int, ...]:
-    """Often a pure one, as in graphics."""
-    return tuple(
-        (random.integers(2, size=3) * 255 if random.random() < 0.6 else random.integers(256, size=3)).tolist()
-    )
+    """A random RGB colour, often a pure one, as in graphics."""
+    colour = random.integers(2, size=3) * 255 if random.random() < 0.6 else random.integers(256, size=3)
+    return tuple(colour.tolist())
 
 
 def random_words(random: Generator) -> str:
-    letters = list(
-        string.ascii_uppercase + "    0123" if random.random() < 0.5 else string.ascii_lowercase + "    "
-    )
+    is_upper = random.random() < 0.5
+    letters = list(string.ascii_uppercase + "    0123" if is_upper else string.ascii_lowercase + "    ")
     return "".join(random.choice(letters, random.integers(5, 24)))
 
 
@@ -43,9 +41,8 @@ def _crop(random: Generator) -> Edit:
     size = (random.uniform(0.65, 1) * random.uniform(0.85, 1.1, 2)).clip(max=1)
     corner = random.random(2) * (1 - size)
     box = np.concatenate([corner, corner + size])
-    return lambda image: image.resize(
-        image.size, Image.Resampling.BILINEAR, tuple(box * np.tile(image.size, 2))
-    )
+    bilinear = Image.Resampling.BILINEAR
+    return lambda image: image.resize(image.size, bilinear, tuple(box * np.tile(image.size, 2)))
 
 
 def _tilt(random: Generator) -> Edit:
@@ -53,7 +50,7 @@ def _tilt(random: Generator) -> Edit:
     return lambda image: image.rotate(angle, Image.Resampling.BILINEAR)
 
 
-def _off_screen(random: Generator) -> Edit:
+def _keystone(random: Generator) -> Edit:
     """The keystone and the surround of a screen filmed at an angle."""
     square = np.array([[0, 0], [0, 1], [1, 1], [1, 0]])
     corners = square + (2 * square - 1) * random.uniform(-0.05, 0.15, (4, 2))
@@ -94,9 +91,8 @@ def _overlay(random: Generator) -> Edit:
             draw.rectangle((0, top * height, width, (top + 1.2 * tall) * height), paper)
         draw.text((left * width, top * height), words, ink, ImageFont.load_default(max(tall * height, 4)))
         if with_logo:
-            draw.rounded_rectangle(
-                (np.concatenate([logo_corner, logo_corner + tall]) * np.tile(image.size, 2)).tolist(), 2, logo
-            )
+            logo_box = np.concatenate([logo_corner, logo_corner + tall]) * np.tile(image.size, 2)
+            draw.rounded_rectangle(logo_box.tolist(), 2, logo)
         return image
 
     return apply
@@ -112,9 +108,8 @@ def _noise(random: Generator) -> Edit:
 
     def apply(image: Image.Image) -> Image.Image:
         pixels = np.asarray(image)
-        return Image.fromarray(
-            (pixels + spread * random.standard_normal(pixels.shape, np.float32)).clip(0, 255).astype(np.uint8)
-        )
+        noisy = pixels + spread * random.standard_normal(pixels.shape, np.float32)
+        return Image.fromarray(noisy.clip(0, 255).astype(np.uint8))
 
     return apply
 
@@ -133,7 +128,7 @@ EDITS: list[tuple[Callable[[Generator], Edit], float]] = [
     (lambda _: ImageOps.mirror, 0.5),
     (_crop, 0.5),
     (_tilt, 0.15),
-    (_off_screen, 0.12),
+    (_keystone, 0.12),
     (_recolour, 0.45),
     (_shift_hue, 0.1),
     (lambda _: lambda image: image.convert("L").convert("RGB"), 0.2),

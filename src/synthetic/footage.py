@@ -29,13 +29,10 @@ def normal(random: Generator, *shape: int) -> Tensor:
 def _clouds(random: Generator, channels: int, slope: float) -> Tensor:
     """Noise of unit spread whose amplitude falls with frequency, as that of photographs does."""
     stretch = log_uniform(random, 0.4, 2.5)
-    frequency = torch.hypot(
-        torch.fft.fftfreq(TEXTURE_SIDE)[:, None] * stretch, torch.fft.rfftfreq(TEXTURE_SIDE) / stretch
-    )
-    spectrum = (
-        torch.fft.rfft2(normal(random, channels, TEXTURE_SIDE, TEXTURE_SIDE))
-        / (frequency + 1 / TEXTURE_SIDE) ** slope
-    )
+    down, across = torch.fft.fftfreq(TEXTURE_SIDE)[:, None], torch.fft.rfftfreq(TEXTURE_SIDE)
+    frequency = torch.hypot(down * stretch, across / stretch)
+    white = torch.fft.rfft2(normal(random, channels, TEXTURE_SIDE, TEXTURE_SIDE))
+    spectrum = white / (frequency + 1 / TEXTURE_SIDE) ** slope
     field: Tensor = torch.fft.irfft2(spectrum)
     return (field - field.mean((1, 2), keepdim=True)) / field.std()
 
@@ -60,7 +57,7 @@ def wander(random: Generator, frames: int, pace: float) -> Tensor:
 
 
 def burst(random: Generator, frames: int, shortest: float, longest: float) -> Tensor:
-    """(frames,): rises smoothly from 0 to 1, at a random moment."""
+    """(frames,): a curve that rises smoothly from 0 to 1, at a random moment."""
     start, length = random.uniform(-4, frames), log_uniform(random, shortest, longest)
     ramp = ((torch.arange(frames) - start) / length).clamp(0, 1)
     return ramp if random.random() < 0.4 else ramp * ramp * (3 - 2 * ramp)
@@ -81,9 +78,8 @@ class Setting:
         saturation = 0 if random.random() < 0.12 else log_uniform(random, 0.04, 0.5)
         palette = (tones * (saturation * (normal(random, count, 3) + normal(random, 1, 3))).exp()).clamp(0, 1)
         if random.random() < 0.25:  # with the hard edges and the rows of made things
-            picture = (
-                torch.from_numpy(collage(random, TEXTURE_SIDE, TEXTURE_SIDE) / 255).float().permute(2, 0, 1)
-            )
+            pixels = collage(random, TEXTURE_SIDE, TEXTURE_SIDE) / 255
+            picture = torch.from_numpy(pixels).float().permute(2, 0, 1)
             return cls(palette, picture * min(2 * light, 1))
         return cls(palette, texture(random, palette))
 
@@ -91,7 +87,7 @@ class Setting:
 def film_shot(
     random: Generator, setting: Setting, frames: int, size: tuple[int, int], tripod: bool = False
 ) -> Tensor:
-    """(frames, 3, height, width) in about 0..1. On a `tripod`, the camera stands still before someone."""
+    """A shot (frames, 3, height, width) in about 0..1. On a `tripod`, the camera stands still before someone."""
     width, height = size
     time = torch.arange(frames, dtype=torch.float32)
     pan = _camera_path(random, frames) * (float(random.choice([0, 0, 0.05])) if tripod else 1)
@@ -100,10 +96,8 @@ def film_shot(
     if not tripod and random.random() < 0.25:
         zoom = zoom * (random.normal(0, 0.5) * burst(random, frames, 8, 120)).exp()
     if not tripod and random.random() < 0.25:  # a slow zoom, or a drone
-        zoom = (
-            zoom
-            * ((time - frames / 2) * int(random.choice([-1, 1])) * log_uniform(random, 0.001, 0.015)).exp()
-        )
+        direction = int(random.choice([-1, 1]))
+        zoom = zoom * ((time - frames / 2) * direction * log_uniform(random, 0.001, 0.015)).exp()
     if not tripod and random.random() < 0.15:
         roll = roll + log_uniform(random, 0.02, 0.4) * wander(random, frames, 25)
 
@@ -120,9 +114,8 @@ def film_shot(
         video = torch.lerp(video, video.mean((0, 2, 3), keepdim=True), random.uniform(0.7, 0.97))
     if random.random() < 0.15:  # water, smoke or leaves
         drift = centre + time[:, None] * normal(random, 2) * log_uniform(random, 0.003, 0.05)
-        video = video * (
-            1 + random.uniform(0.05, 0.3) * view(_clouds(random, 1, 1.3), drift, zoom, roll, "reflection")
-        )
+        depth = random.uniform(0.05, 0.3)
+        video = video * (1 + depth * view(_clouds(random, 1, 1.3), drift, zoom, roll, "reflection"))
     for _ in range(random.choice([1, 1, 2] if tripod else [0, 1, 1, 2, 3])):
         scale = zoom / zoom[0] / log_uniform(random, 0.15, 1.3)
         place = normal(random, 2) * torch.tensor([0.45, 0.25]) + pan * float(random.choice([0, 0, 1.0, 1.4]))
@@ -141,7 +134,7 @@ def film_shot(
 
 
 def _camera_path(random: Generator, frames: int) -> Tensor:
-    """(frames, 2), in half widths of the picture."""
+    """(frames, 2): the camera's position in each frame, in half widths of the picture."""
     path, time = torch.zeros(frames, 2), torch.arange(frames)[:, None]
     if random.random() < 0.3:
         return path
@@ -149,20 +142,13 @@ def _camera_path(random: Generator, frames: int) -> Tensor:
         path += time * normal(random, 2) * torch.tensor([1, 0.4]) * log_uniform(random, 0.001, 0.15)
     if random.random() < 0.4:  # held by hand
         pace = log_uniform(random, 1.5, 20)
-        path += (
-            log_uniform(random, 0.002, 0.05)
-            * pace
-            * torch.stack([wander(random, frames, pace) for _ in range(2)], 1)
-        )
+        reach = log_uniform(random, 0.002, 0.05) * pace
+        path += reach * torch.stack([wander(random, frames, pace) for _ in range(2)], 1)
     if random.random() < 0.4:  # a whip pan
         direction = torch.tensor([random.choice([-1.0, 1.0]), random.normal(0, 0.3)]).float()
         length = log_uniform(random, 6, 48)
-        path += (
-            burst(random, frames, length, length)[:, None]
-            * direction
-            * length
-            * log_uniform(random, 0.03, 0.3)
-        )
+        ramp = burst(random, frames, length, length)[:, None]
+        path += ramp * direction * length * log_uniform(random, 0.03, 0.3)
     return path
 
 
@@ -190,11 +176,8 @@ def disturb(random: Generator, video: Tensor) -> Tensor:
     frames, _, height, width = video.shape
 
     def patch() -> Tensor:
-        return (
-            functional.interpolate(normal(random, 1, 1, 2, 3), (height, width), mode="bicubic")
-            .mul(2)
-            .sigmoid()
-        )
+        field = functional.interpolate(normal(random, 1, 1, 2, 3), (height, width), mode="bicubic")
+        return field.mul(2).sigmoid()
 
     def over_time(curve: Tensor) -> Tensor:
         return curve[:, None, None, None]
@@ -214,10 +197,8 @@ def disturb(random: Generator, video: Tensor) -> Tensor:
         rows, columns = int(random.integers(1, height // 4)), int(random.integers(3, width * 2 // 3))
         box = video[..., top : top + rows, left : left + columns]
         shown = over_time(burst(random, frames, 1, 12))
-        box.lerp_(
-            torch.from_numpy(random.random(box.shape[-2:], np.float32)),
-            shown if random.random() < 0.5 else 1 - shown,
-        )
+        pattern = torch.from_numpy(random.random(box.shape[-2:], np.float32))
+        box.lerp_(pattern, shown if random.random() < 0.5 else 1 - shown)
     if random.random() < 0.16:
         video = video[held_frames(random, frames, 8)]
     for _ in range(random.choice([0, 1, 3], p=[0.8, 0.15, 0.05]) if frames > 12 else 0):

@@ -13,7 +13,7 @@ HEIGHT, LETTERING_WIDTH = 72, 128
 def _write_line(
     random: Generator, ink: Tensor, top: int, height: int, left: int | None, longest: int
 ) -> None:
-    """Words are bars of uneven ink. With no `left`, the line is centred."""
+    """Draw a line of words into `ink`, as bars of uneven strength. With no `left`, the line is centred."""
     length = int(random.integers(longest // 3, longest))
     start = (LETTERING_WIDTH - length) // 2 if left is None else left
     line = ink[top : top + height, start : start + length]
@@ -32,9 +32,8 @@ class Deck:
         is_dark = random.random() < 0.35
         self.paper = (0.05 if is_dark else 0.92) + 0.06 * normal(random, 3, 1, 1).clamp(-1, 1)
         self.paper = self.paper.expand(3, HEIGHT, LETTERING_WIDTH).clone()
-        self.colour = torch.full(
-            (3, HEIGHT, LETTERING_WIDTH), random.uniform(0.7, 1) if is_dark else random.uniform(0, 0.3)
-        )
+        grey = random.uniform(0.7, 1) if is_dark else random.uniform(0, 0.3)
+        self.colour = torch.full((3, HEIGHT, LETTERING_WIDTH), grey)
         self.left = None if random.random() < 0.3 else int(random.integers(4, 20))
         self.top = 3 if self.left is not None else int(random.integers(6, 24))
         self.leading, self.longest = int(random.integers(2, 6)), int(random.integers(50, 105))
@@ -46,23 +45,21 @@ class Deck:
             self.colour[:, : self.title_height + 6] = 1
 
     def slide(self, random: Generator, frames: int, size: tuple[int, int]) -> Tensor:
-        """(frames, 3, height, width). Its last line may come later, as a further point does."""
+        """One slide as (frames, 3, height, width). Its last line may come later, as a further point does."""
         ink = torch.zeros(HEIGHT, LETTERING_WIDTH)
         _write_line(random, ink, self.top, self.title_height, self.left, self.longest)
         top, step = self.top + self.title_height + 7, self.line_height + self.leading
         for line in range(top, HEIGHT - step, step)[: random.integers(2, 9)]:
             earlier = ink.clone()
             _write_line(random, ink, line, self.line_height, self.left, self.longest)
-        states = _shrunk(
-            torch.stack([torch.lerp(self.paper, self.colour, self.weight * each) for each in (earlier, ink)]),
-            size,
-        )
+        pages = [torch.lerp(self.paper, self.colour, self.weight * each) for each in (earlier, ink)]
+        states = _shrunk(torch.stack(pages), size)
         complete_from = int(random.integers(frames)) if random.random() < 0.25 else 0
         return states[(torch.arange(frames) >= complete_from).long()]
 
 
 def subtitle(random: Generator, video: Tensor) -> Tensor:
-    """`video` is (frames, 3, height, width)."""
+    """Draw changing subtitles onto a video (frames, 3, height, width), in place."""
     frames, _, height, width = video.shape
     line_height, colour = int(random.integers(3, 7)), float(random.random() < 0.85)
     top, start = HEIGHT - line_height - int(random.integers(2, 10)), 0

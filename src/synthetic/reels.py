@@ -48,7 +48,7 @@ def make_reel(seed: int, shots: int, clips: Sequence[Thumbnails] = ()) -> tuple[
         if deck:
             shot = _slide(random, deck, setting, frames)
         elif random.random() < 0.08:
-            shot = _drawn(random, setting, frames)
+            shot = _cartoon(random, setting, frames)
         elif steady >= 20 and not is_action and random.random() < 0.22:
             shot, jump = _jump_cut(random, setting, frames, lead + int(random.integers(6, steady - 6)))
         else:
@@ -67,21 +67,20 @@ def make_reel(seed: int, shots: int, clips: Sequence[Thumbnails] = ()) -> tuple[
 
 
 def _filmed(random: Generator, setting: Setting, frames: int, tripod: bool = False) -> Tensor:
-    return functional.avg_pool2d(
-        film_shot(random, setting, frames, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), tripod), 2
-    )
+    double_size = 2 * THUMBNAIL[0], 2 * THUMBNAIL[1]
+    return functional.avg_pool2d(film_shot(random, setting, frames, double_size, tripod), 2)
 
 
 def _slide(random: Generator, deck: Deck, setting: Setting, frames: int) -> Tensor:
-    """Some have the speaker in a corner."""
+    """A shot of one slide. Some decks have the speaker in a corner."""
     slide = deck.slide(random, frames, THUMBNAIL)
     if deck.shows_speaker:
         slide[..., -6:, -8:] = functional.adaptive_avg_pool2d(_filmed(random, setting, frames, True), (6, 8))
     return slide
 
 
-def _drawn(random: Generator, setting: Setting, frames: int) -> Tensor:
-    """As in a cartoon, each pose is held quite still, some for long. A filmed figure never is."""
+def _cartoon(random: Generator, setting: Setting, frames: int) -> Tensor:
+    """A cartoon shot: each pose is held quite still, some for long, as a filmed figure never is."""
     is_new = torch.from_numpy(random.random(frames) < log_uniform(random, 0.04, 0.3))
     poses = _filmed(random, setting, frames, tripod=True).clamp(0, 1)
     return poses[torch.arange(frames).masked_fill(~is_new, 0).cummax(0).values]
@@ -98,11 +97,8 @@ def _jump_cut(random: Generator, setting: Setting, frames: int, jump: int) -> tu
     cut = torch.cat([whole[:jump], whole[jump + gap :]])
     steps = cut[jump - 5 : jump + 5].diff(dim=0).square().mean((1, 2, 3)).sqrt().sort().values
     size = (cut[jump] - cut[jump - 1]).square().mean().sqrt()
-    return (
-        (cut, jump)
-        if size > max(JUMP_OVER_STEPS * float(steps[-2]), LEAST_JUMP_CUT)
-        else (whole[:frames], None)
-    )
+    is_visible = size > max(JUMP_OVER_STEPS * float(steps[-2]), LEAST_JUMP_CUT)
+    return (cut, jump) if is_visible else (whole[:frames], None)
 
 
 def _shot(
@@ -114,11 +110,10 @@ def _shot(
         chosen = there_and_back.take(random.integers(len(clip)) + np.arange(frames), axis=0, mode="wrap")
         video = torch.from_numpy(chosen).permute(0, 3, 1, 2) / 255
     else:
-        video = add_weather(
-            random, _filmed(random, setting, speed * frames, tripod=random.random() < 0.1)[::speed]
-        )
+        filmed = _filmed(random, setting, speed * frames, tripod=random.random() < 0.1)
+        video = add_weather(random, filmed[::speed])
     video = disturb(random, video).clamp(0, 1)
-    return _barred(random, video) if random.random() < 0.08 else video
+    return _letterboxed(random, video) if random.random() < 0.08 else video
 
 
 def _join(random: Generator, kind: str, leaving: Tensor, coming: Tensor) -> Tensor:
@@ -131,9 +126,8 @@ def _join(random: Generator, kind: str, leaving: Tensor, coming: Tensor) -> Tens
         mixed: Tensor = torch.lerp(leaving**gamma, coming**gamma, share) ** (1 / gamma)
         return mixed
     if kind == "wipe":
-        rows, columns = torch.meshgrid(
-            *(torch.linspace(-1, 1, side) for side in leaving.shape[2:]), indexing="ij"
-        )
+        axes = [torch.linspace(-1, 1, side) for side in leaving.shape[2:]]
+        rows, columns = torch.meshgrid(*axes, indexing="ij")
         order = (rows, -rows, columns, -columns, torch.hypot(rows, columns))[random.integers(5)]
         order = (order - order.min()) / (order.max() - order.min())
         return torch.lerp(leaving, coming, ((share - order) * 20 + 0.5).clamp(0, 1))
@@ -144,7 +138,7 @@ def _join(random: Generator, kind: str, leaving: Tensor, coming: Tensor) -> Tens
     return torch.cat([halves[0], blank[:1].expand(gap, -1, -1, -1), halves[1]])
 
 
-def _barred(random: Generator, video: Tensor) -> Tensor:
+def _letterboxed(random: Generator, video: Tensor) -> Tensor:
     axis = int(random.integers(2, 4))
     bar = int(random.integers(1, video.shape[axis] // 3))
     for start in (0, video.shape[axis] - bar):
@@ -162,7 +156,7 @@ def _broadcast(random: Generator, video: Tensor, labels: Labels) -> tuple[Tensor
     if random.random() < 0.2:
         video = subtitle(random, video)
     if random.random() < 0.25:
-        video = _barred(random, video)
+        video = _letterboxed(random, video)
     if random.random() < 0.15:
         video[..., 1:3, -6:-2] = float(random.random())
     if random.random() < 0.2:

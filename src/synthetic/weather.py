@@ -9,45 +9,44 @@ from .footage import burst, log_uniform, normal, wander
 
 
 def add_weather(random: Generator, video: Tensor) -> Tensor:
-    """`video` is (frames, 3, height, width)."""
+    """At random, add water, steam or lamps to a shot (frames, 3, height, width)."""
     for effect, chance in ((_water, 0.2), (_steam, 0.08), (_lamps, 0.12)):
         if random.random() < chance:
             video = effect(random, video.clamp(0, 1))
     return video
 
 
-def _churning(random: Generator, video: Tensor, channels: int, cells: float, pace: float) -> Tensor:
+def _turbulence(random: Generator, video: Tensor, channels: int, cells: float, pace: float) -> Tensor:
     """(frames, channels, height, width): noise with about `cells` rows, which renews itself in `pace` frames."""
     frames, _, height, width = video.shape
     rows, columns = int(cells) + 1, int(cells * log_uniform(random, 0.5, 2.5)) + 1
     knots = normal(random, 1, channels * rows * columns, 1, int(frames / pace) + 3)
     length = max(round((knots.shape[-1] - 1) * pace), frames)
     coarse = functional.interpolate(knots, (1, length), mode="bicubic")[0, :, 0, :frames]
-    return functional.interpolate(
-        coarse.T.reshape(frames, channels, rows, columns), (height, width), mode="bilinear"
-    )
+    by_frame = coarse.T.reshape(frames, channels, rows, columns)
+    return functional.interpolate(by_frame, (height, width), mode="bilinear")
 
 
 def _warped(video: Tensor, shifts: Tensor) -> Tensor:
-    """`shifts` is (frames, 2, height, width), in half sides of the picture."""
+    """The video with its pixels displaced by `shifts` (frames, 2, height, width), in half sides of the picture."""
     grid = functional.affine_grid(torch.eye(2, 3)[None], [1, *video.shape[1:]], align_corners=False)
     return functional.grid_sample(video, grid + shifts.permute(0, 2, 3, 1), "bilinear", "reflection", False)
 
 
 def _water(random: Generator, video: Tensor) -> Tensor:
     pace = log_uniform(random, 5, 80)
-    ripples = _churning(random, video, 1, log_uniform(random, 4, 18), pace * random.uniform(0.3, 1))
-    swell = _churning(random, video, 1, log_uniform(random, 2, 6), pace)
+    ripples = _turbulence(random, video, 1, log_uniform(random, 4, 18), pace * random.uniform(0.3, 1))
+    swell = _turbulence(random, video, 1, log_uniform(random, 2, 6), pace)
     lit = video * (log_uniform(random, 0.02, 0.3) * ripples + log_uniform(random, 0.02, 0.3) * swell).exp()
-    flow = _churning(random, video, 2, log_uniform(random, 1, 6), 2 * pace)
+    flow = _turbulence(random, video, 2, log_uniform(random, 1, 6), 2 * pace)
     return _warped(lit, log_uniform(random, 0.01, 0.3) * flow)
 
 
 def _steam(random: Generator, video: Tensor) -> Tensor:
-    """Or foam, or dust. It billows, which a dissolve does not."""
+    """Veil the video in steam, foam or dust. It billows, which a dissolve does not."""
     pace = log_uniform(random, 8, 60)
-    billows = _churning(random, video, 1, log_uniform(random, 1.5, 6), pace)
-    billows = billows + 0.4 * _churning(random, video, 1, log_uniform(random, 6, 14), pace / 2)
+    billows = _turbulence(random, video, 1, log_uniform(random, 1.5, 6), pace)
+    billows = billows + 0.4 * _turbulence(random, video, 1, log_uniform(random, 6, 14), pace / 2)
     growth = burst(random, len(video), 10, 80)[:, None, None, None] * random.uniform(-2, 2)
     density = ((billows + growth - 0.7) * log_uniform(random, 0.8, 4)).sigmoid() * random.uniform(0.4, 1)
     colour = video.mean((0, 2, 3), keepdim=True) * random.uniform(0, 1) + random.uniform(0.1, 0.7)
