@@ -11,7 +11,7 @@ FEW_SHOTS = 16
 
 
 def as_vectors(features: Floats) -> Floats:
-    """(shots, width) unchanged; spectrograms (shots, bins, steps) as each bin's mean and spread."""
+    """A vector per shot: (shots, width) unchanged; spectrograms (shots, bins, steps) as each bin's mean and spread."""
     features = np.asarray(features, dtype=np.float32)
     return features if features.ndim == 2 else np.concatenate([features.mean(2), features.std(2)], 1)
 
@@ -34,7 +34,7 @@ def rank_affinity(features: Floats) -> Floats:
 
 
 def rank_affinities(features: Floats) -> Iterator[Floats]:
-    """`rank_affinity`, and then one for features that are whitened by what changes from shot to shot.
+    """Two affinities: `rank_affinity`, then one for features whitened by what changes from shot to shot.
 
     In the second, what lasts through a scene decides.
     """
@@ -46,7 +46,7 @@ def rank_affinities(features: Floats) -> Iterator[Floats]:
         variances, axes = np.linalg.eigh(vectors @ vectors.T)
     variances = np.where(variances > 1e-10, variances, 0)
     yield _by_rank(axes * np.sqrt(variances / np.sqrt(variances + variances.mean() + 1e-12)))
-    yield _by_rank(_lasting((axes * np.sqrt(variances))[:, -vectors.shape[1] :]))
+    yield _by_rank(_whitened_by_steps((axes * np.sqrt(variances))[:, -vectors.shape[1] :]))
 
 
 def _by_rank(vectors: Floats) -> Floats:
@@ -64,7 +64,7 @@ def _by_rank(vectors: Floats) -> Floats:
     return (affinity + affinity.T) / 2
 
 
-def _lasting(vectors: Floats) -> Floats:
+def _whitened_by_steps(vectors: Floats) -> Floats:
     steps = np.vstack([vectors[lag:] - vectors[:-lag] for lag in (1, 2)])
     with one_blas_thread:
         variances, axes = np.linalg.eigh(steps.T @ steps)

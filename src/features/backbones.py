@@ -23,7 +23,7 @@ PICTURES_AT_ONCE_ON_A_CPU = 16  # the maps of more would be fresh memory at each
 
 @contextmanager
 def inference(device: torch.device) -> Iterator[None]:
-    """No gradients, and half precision on a GPU.
+    """A context with no gradients, and with half precision on a GPU.
 
     That is float16 even where there is bfloat16, whose features stray too far from a CPU's to share a library.
     """
@@ -45,7 +45,7 @@ def loading(source: str) -> Iterator[Path]:
 
 
 def load_transformer(kind: Any, folder: Path) -> Any:
-    """`kind.from_pretrained`, which would fill missing weights with random ones and only warn."""
+    """Load a model, and refuse missing weights. `kind.from_pretrained` would put in random ones and only warn."""
     from transformers.utils import logging
 
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
@@ -82,7 +82,7 @@ class PretrainedNet(nn.Module):
 
 
 class Backbone(PretrainedNet):
-    """Gives feature maps at several depths.
+    """An image model that gives feature maps at several depths.
 
     Many models take only some sizes of picture, and few say which. Pictures of a size that the model
     refuses are scaled to the one that it was trained at.
@@ -166,7 +166,7 @@ def _load_vision_transformer(folder: Path) -> Loaded:
 
 
 def _transformer_maps(model: Any, pixels: Tensor) -> list[Tensor]:
-    """transformers' models give maps, or tokens in stages, or tokens that all lie on one grid."""
+    """Feature maps from a transformers model, which gives maps, or tokens in stages, or tokens on one grid."""
     parameters = inspect.signature(model.forward).parameters
     takes_option = "interpolate_pos_encoding" in parameters or "kwargs" in parameters
     options = {"interpolate_pos_encoding": True} if takes_option else {}
@@ -210,6 +210,6 @@ def fold_batch_norms(network: nn.Module) -> Any:
 
 @cache
 def frozen_backbone(spec: BackboneSpec) -> Backbone:
-    """For training steps that edit their pictures, and so cannot use cached features."""
+    """A backbone that is not trained, for training steps that edit their pictures and so cannot use cached features."""
     backbone: Backbone = fold_batch_norms(Backbone(spec)).requires_grad_(False)
     return backbone.to(memory_format=torch.channels_last)

@@ -19,13 +19,13 @@ Outputs = list[Values]
 
 
 class Runner:
-    """Up to `few_batches`, threads would cost more than they save."""
+    """Runs a model on pictures in batches, with threads only above `few_batches`, where they save time."""
 
     batch_size: int
     few_batches = 1
 
     def run_batch(self, pictures: Pictures) -> Outputs:
-        """Each output has a row per picture."""
+        """The model's outputs for pictures of one size. Each output has a row per picture."""
         raise NotImplementedError
 
     def run(self, pictures: Iterable[Picture]) -> Iterator[Outputs]:

@@ -38,11 +38,11 @@ FEW_CLIPS = 4  # for so few, threads would cost more than they save
 STORED_TYPES = {"features": np.float16, "maps": np.float16, "thumbnails": np.uint8}
 BEFORE_FORMAT_3 = {"views": 1, "grid": None, "thumbnail": None, "small_proxy": True}
 
-_video_model_turn = Lock()
+_video_model_lock = Lock()
 
 
 def equal_parts(start_s: float, end_s: float, longest_s: float) -> list[SpanS]:
-    """The fewest that are no longer than `longest_s`."""
+    """A range cut into the fewest equal parts that are no longer than `longest_s`."""
     count = max(ceil((end_s - start_s) / longest_s), 1)
     return list(pairwise(np.linspace(start_s, end_s, count + 1).tolist()))
 
@@ -53,7 +53,7 @@ def moments(start_s: float, end_s: float, count: int, phase: float = 0.5) -> NDA
 
 
 def spread(start_s: float, end_s: float, count: int, rate: float, phase: float = 0.5) -> NDArray[np.int64]:
-    """The numbers of the samples at those `moments`."""
+    """The numbers of the samples at `count` evenly spaced `moments` of a range."""
     return (moments(start_s, end_s, count, phase) * rate).astype(np.int64)
 
 
@@ -64,7 +64,7 @@ def _resized(frames: Frames, size: tuple[int, int]) -> Frames:
 def read_clip(
     proxy: Path, start_s: float, end_s: float, count: int, size: tuple[int, int], phase: float = 0.5
 ) -> Frames:
-    """(count, height, width, 3) from a small proxy, without borders."""
+    """(count, height, width, 3): evenly spaced frames of a range of a small proxy, without borders."""
     start_cuda_before_decord()
     frames = proxies.read_proxy(proxy, spread(start_s, end_s, count, proxies.PROXY_FPS, phase))
     return _resized(content_box(frames).cut(frames), size)
@@ -81,9 +81,8 @@ def clip_inputs(
     if thumbnail:
         with torch.autocast(frames.device.type, enabled=False):
             grey = frames.float() @ torch.from_numpy(LUMA).to(frames.device)
-        inputs["thumbnails"] = functional.interpolate(
-            grey, thumbnail, mode="bilinear", antialias=True
-        ).round()
+        small = functional.interpolate(grey, thumbnail, mode="bilinear", antialias=True)
+        inputs["thumbnails"] = small.round()
     return inputs
 
 
@@ -96,7 +95,7 @@ def inputs_of_frames(backbone: PretrainedNet, frames: Tensor, shapes: Mapping[st
 
 @dataclass(frozen=True)
 class ClipExtractor(Extractor):
-    """What clip classifiers read. Each array has a clip's views one after the other, on its axis of frames.
+    """Extracts what clip classifiers read. Each array has a clip's views in a row, on its axis of frames.
 
     Attributes:
         frames: in each view. They are evenly spaced, and each view has other moments.
@@ -135,7 +134,7 @@ class ClipExtractor(Extractor):
             yield _resized(inner, (side, side))
 
     def store(self, footage: Footage, spans_s: Sequence[SpanS], compressed: bool) -> StoredClips:
-        """What `decode` gives, decoded once."""
+        """The clips' frames as `decode` gives them, decoded once and kept in the cache."""
         settings = self.backbone.size, self.frames, self.views, self.upstream()
         key, decode = ("clips", footage.digest, spans_s, settings), partial(self.decode, footage, spans_s)
         if compressed:
@@ -145,7 +144,7 @@ class ClipExtractor(Extractor):
     def of_spans(
         self, footage: Footage, spans_s: Sequence[SpanS], stored: StoredClips | None = None
     ) -> Packed:
-        """(spans, views * frames), with a field for each input. `stored` frames save decoding them again."""
+        """(spans, views * frames): a net's inputs, a field for each. `stored` frames save decoding them again."""
 
         def rows() -> Iterator[NDArray[Any]]:
             count = len(spans_s)
@@ -159,9 +158,8 @@ class ClipExtractor(Extractor):
     def _describe(self, clip: Frames) -> NDArray[Any]:
         frames = torch.tensor(clip)[None]
         inputs = clip_inputs(frames, *self._embed(frames), self.grid, self.thumbnail)
-        row = np.empty(
-            len(clip), [(name, STORED_TYPES[name], each.shape[2:]) for name, each in inputs.items()]
-        )
+        fields = [(name, STORED_TYPES[name], each.shape[2:]) for name, each in inputs.items()]
+        row = np.empty(len(clip), fields)
         for name, values in inputs.items():
             row[name] = values[0].numpy()
         return row
@@ -172,7 +170,7 @@ class ClipExtractor(Extractor):
             features, maps = (torch.from_numpy(np.stack(each))[None] for each in zip(*outputs, strict=True))
             return features, maps
         device = torch.device(device_name())
-        with _video_model_turn, inference(device):
+        with _video_model_lock, inference(device):
             views = frames.reshape(self.views, self.frames, *frames.shape[2:]).to(device)
             features, maps = frozen_clip_backbone(self.backbone).to(device).embed_clips(views)
         return features.flatten(0, 1)[None].cpu(), maps.flatten(0, 1)[None].cpu()

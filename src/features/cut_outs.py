@@ -10,10 +10,8 @@ from ..core.vectors import Values
 from ..video.frames import Picture
 
 VERSION = 1
-LEAST_PIXELS, LEAST_CUT_OUT_SIDE = (
-    260,
-    7,
-)  # of a cut-out as it is shown; anything correlates with a smaller one
+# The least size of a cut-out as it is shown. Anything correlates with a smaller one.
+LEAST_PIXELS, LEAST_CUT_OUT_SIDE = 260, 7
 STEP_PIXELS = 2.6  # by which the longer side grows from the smallest size to the next
 FINER_STEPS = (0.06, 0.03, 0.015, 0.005)  # each is tried both ways, from the best size so far
 ROUGH_PIXELS = 500  # a larger size is first sought in a picture that has been halved
@@ -26,7 +24,7 @@ CHANCE = 4.5  # over the root of a cut-out's pixels: what a small one gains from
 
 
 @dataclass(frozen=True, order=True)
-class _Place:
+class _Match:
     correlation: float
     width: float
     middle: tuple[float, float]
@@ -36,9 +34,8 @@ class CutOut:
     def __init__(self, picture: Picture) -> None:
         self.grey = _grey(picture)
         self.shape = picture.shape[0] / picture.shape[1]
-        self.narrowest = max(
-            np.sqrt(LEAST_PIXELS / self.shape), LEAST_CUT_OUT_SIDE, LEAST_CUT_OUT_SIDE / self.shape
-        )
+        by_area = np.sqrt(LEAST_PIXELS / self.shape)
+        self.narrowest = max(by_area, LEAST_CUT_OUT_SIDE, LEAST_CUT_OUT_SIDE / self.shape)
         self.size_step = 1 + STEP_PIXELS / (self.narrowest * max(self.shape, 1))
         self._detail_at = cache(self._scaled_detail)
 
@@ -52,34 +49,31 @@ class CutOut:
         sizes = int(np.log(widest / self.narrowest) / np.log(self.size_step)) + 1
         rough = [self._best_place(details, widest / self.size_step**step) for step in range(sizes)]
         peaks = [each for n, each in enumerate(rough) if each == max(rough[max(n - 1, 0) : n + 2])]
-        likeliest = [
-            each for each in sorted(peaks)[-LOOKED_AT_AGAIN:] if each.correlation > ROUGH_CORRELATION
-        ]
+        highest = sorted(peaks)[-LOOKED_AT_AGAIN:]
+        likeliest = [each for each in highest if each.correlation > ROUGH_CORRELATION]
         return max((self._evidence_at(details[0], place) for place in likeliest), default=0)
 
     def _scaled_detail(self, width: int) -> Values:
         size = width, max(round(width * self.shape), 1)
         return _detail(cv2.resize(self.grey, size, interpolation=cv2.INTER_AREA))
 
-    def _best_place(self, details: list[Values], width: float) -> _Place:
+    def _best_place(self, details: list[Values], width: float) -> _Match:
         level = 0
         while level + 1 < len(details) and self._is_large(width / 2**level):
             level += 1
         sought = self._detail_at(round(width / 2**level))
         correlation, (left, top) = _best_correlation(details[level], sought)
         middle = (left + sought.shape[1] / 2) * 2**level, (top + sought.shape[0] / 2) * 2**level
-        return _Place(correlation, width, middle)
+        return _Match(correlation, width, middle)
 
     def _is_large(self, width: float) -> bool:
-        return (
-            width**2 * self.shape > ROUGH_PIXELS and min(width, width * self.shape) >= 2 * LEAST_CUT_OUT_SIDE
-        )
+        shorter_side = min(width, width * self.shape)
+        return width**2 * self.shape > ROUGH_PIXELS and shorter_side >= 2 * LEAST_CUT_OUT_SIDE
 
-    def _evidence_at(self, detail: Values, place: _Place) -> float:
-        """Slopes across and slopes down must both agree, since one long edge would correlate with any other."""
-        reach = [
-            side * self.size_step / 2 + CUT_OUT_MARGIN for side in (place.width, place.width * self.shape)
-        ]
+    def _evidence_at(self, detail: Values, place: _Match) -> float:
+        """The evidence near a rough place. Slopes across and down must both agree, as any two long edges correlate."""
+        sides = place.width, place.width * self.shape
+        reach = [side * self.size_step / 2 + CUT_OUT_MARGIN for side in sides]
         columns, rows = (
             slice(max(int(middle - half), 0), int(middle + half))
             for middle, half in zip(place.middle, reach, strict=True)
@@ -93,10 +87,9 @@ class CutOut:
         if correlation <= 0:
             return 0
         found = part[top : top + sought.shape[0], left : left + sought.shape[1]]
-        slopes = (
-            _best_correlation(np.diff(found, axis=axis), np.diff(sought, axis=axis))[0] for axis in (0, 1)
-        )
-        return min(slopes) - CHANCE / float(np.sqrt(sought.size))
+        slopes = ((np.diff(found, axis=axis), np.diff(sought, axis=axis)) for axis in (0, 1))
+        weakest = min(_best_correlation(*pair)[0] for pair in slopes)
+        return weakest - CHANCE / float(np.sqrt(sought.size))
 
 
 def _grey(picture: Picture) -> Values:
@@ -104,10 +97,9 @@ def _grey(picture: Picture) -> Values:
 
 
 def _detail(grey: Values) -> Values:
-    """A faint fixed pattern is added, so that a flat part correlates with nothing."""
-    detail: Values = cv2.GaussianBlur(grey, (0, 0), CUT_OUT_BLUR) - cv2.GaussianBlur(
-        grey, (0, 0), COARSE_BLUR
-    )
+    """A picture's difference of Gaussians, plus a faint fixed pattern so that a flat part correlates with nothing."""
+    fine, coarse = (cv2.GaussianBlur(grey, (0, 0), blur) for blur in (CUT_OUT_BLUR, COARSE_BLUR))
+    detail: Values = fine - coarse
     detail[::2, ::2] += FAINT_PATTERN
     return detail
 

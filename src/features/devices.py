@@ -17,7 +17,7 @@ _of_this_rank = "cuda"
 
 
 def prefer_gpu(index: int) -> None:
-    """A rank's models run on the GPU that it trains on, unless the user has chosen a device."""
+    """Run this rank's models on the GPU that it trains on, unless the user has chosen a device."""
     global _of_this_rank
     _of_this_rank = f"cuda:{index}"
 
@@ -38,7 +38,7 @@ def device_name() -> str:
 
 
 def start_cuda_before_decord() -> None:
-    """CUDA crashes if it starts after decord has been imported. A loader's worker never uses it."""
+    """Start CUDA now, since it crashes if it starts after decord's import. A loader's worker never uses it."""
     if not multiprocessing.current_process().daemon:
         device_name()
 
@@ -73,7 +73,7 @@ def _gpu_or_cpu(name: str) -> str:
 
 @cache
 def gpu_fault(name: str) -> str | None:
-    """torch calls a GPU available even if its build has no kernels for it. Only running one shows that."""
+    """Why a kernel fails on this GPU, or None. torch calls a GPU available even if its build has no kernels for it."""
     import torch
 
     try:
@@ -84,7 +84,7 @@ def gpu_fault(name: str) -> str | None:
 
 
 def has_bfloat16(name: str) -> bool:
-    """In hardware. Older GPUs only emulate it, and slowly."""
+    """Whether this GPU has bfloat16 in hardware. Older GPUs only emulate it, and slowly."""
     import torch
 
     with torch.cuda.device(name):

@@ -23,15 +23,14 @@ EXAMPLE_SIZE = (154, 252)
 
 
 def trace(job: GraphJob, source: str) -> onnx.ModelProto:
-    """Nothing is folded here, so the weights stay as they are stored. ONNX Runtime folds when it loads."""
+    """Trace a network without folding, so that its weights stay as stored. ONNX Runtime folds when it loads."""
     if job == "sentences":
         network: nn.Module = (sentences := SiglipSentences(source))
         name, example, axes = "words", torch.zeros((2, TOKENS, sentences.words.shape[1])), {0: "batch"}
     else:
         network = NETWORKS[job](source)
-        size = (
-            (siglip_spec(source).size,) * 2 if job == "siglip" else EXAMPLE_SIZE
-        )  # SigLIP takes one size only
+        # SigLIP takes one size only.
+        size = (siglip_spec(source).size,) * 2 if job == "siglip" else EXAMPLE_SIZE
         name, example = "pictures", torch.zeros((2, *size, 3), dtype=torch.uint8)
         axes = {0: "batch", 1: "height", 2: "width"}
     with warnings.catch_warnings(action="ignore"):
@@ -54,13 +53,12 @@ def stored_places(source: str) -> dict[str, tuple[int, int]]:
     start = 8 + int.from_bytes(content[:8], "little")  # a safetensors file opens with its header's length
     header = json.loads(content[8:start])
     spans = [entry["data_offsets"] for name, entry in header.items() if name != "__metadata__"]
-    return {
-        content_digest(content[start + low : start + high]): (start + low, high - low) for low, high in spans
-    }
+    in_file = [(start + low, start + high) for low, high in spans]
+    return {content_digest(content[low:high]): (low, high - low) for low, high in in_file}
 
 
 def take_out_weights(graph: onnx.GraphProto, source: str) -> None:
-    """Libraries rename weights as they load them, so the stored ones are recognised by their content."""
+    """Point the graph's weights into the model's file. They are matched by content, since libraries rename them."""
     places = stored_places(source)
     for tensor in graph.initializer:
         if place := places.get(content_digest(tensor.raw_data)):
@@ -69,7 +67,7 @@ def take_out_weights(graph: onnx.GraphProto, source: str) -> None:
 
 
 def shorten_names(graph: onnx.GraphProto) -> None:
-    """The names of the steps would be most of the file."""
+    """Replace the names of the graph's steps, which would be most of the file, by short ones."""
     kept = {output.name for output in graph.output}
     made = (name for node in graph.node for name in node.output if name not in kept)
     short = {name: f"t{number}" for number, name in enumerate(made)}

@@ -18,7 +18,7 @@ NO_PART_OF_A_FEATURE = ("backbone", "detector", "weights", "modalities", "clip_s
 
 @dataclass(frozen=True)
 class Extractor:
-    """A subclass adds its settings as fields. Each of them is part of the key and of the record.
+    """Makes one kind of features. A subclass adds its settings as fields, which all enter the key and the record.
 
     Attributes:
         version: raise it when the features change their meaning. Stored records then need a migration.
@@ -68,9 +68,8 @@ class Extractor:
         A record of format 1 may have no `name`, `version` or `weights`.
         """
         if (name := record.get("name", cls.name)) != cls.name:
-            raise ModelError(
-                f"{owner}: was made with {name} features, and this needs {cls.name}. Use another."
-            )
+            cause = f"was made with {name} features, and this needs {cls.name}"
+            raise ModelError(f"{owner}: {cause}. Use another.")
         if record.get("version", 1) != cls.version:
             raise ModelError(f"{owner}: its features are newer than this shotlab. Upgrade shotlab.")
         try:
@@ -78,9 +77,7 @@ class Extractor:
             spec = BackboneSpec.from_record(record["backbone"], owner, backbone)
         except KeyError, TypeError:
             raise ModelError(f"{owner}: the record of its features is incomplete. Make it again.") from None
-        frozen: dict[str, Any] = {
-            name: tuple(v) if isinstance(v, list) else v for name, v in settings.items()
-        }
+        frozen: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in settings.items()}
         extractor = cls(spec, **frozen)
         for role, source in extractor.further_models().items():
             if expected := record.get("weights", {}).get(role):
@@ -93,14 +90,11 @@ def same_features(one: dict[str, Any] | None, other: dict[str, Any] | None) -> b
     if not one or not other:
         return not one and not other
 
-    def essence(record: dict[str, Any]) -> dict[str, Any]:
+    def comparable(record: dict[str, Any]) -> dict[str, Any]:
         backbone = {f"backbone {key}": record.get("backbone", {}).get(key) for key in ("weights", "size")}
         settings = {key: value for key, value in record.items() if key not in NO_PART_OF_A_FEATURE}
-        return (
-            settings
-            | backbone
-            | {f"{role} weights": each for role, each in record.get("weights", {}).items()}
-        )
+        weights = {f"{role} weights": each for role, each in record.get("weights", {}).items()}
+        return settings | backbone | weights
 
-    first, second = essence(one), essence(other)
+    first, second = comparable(one), comparable(other)
     return all(first[key] == second[key] for key in first.keys() & second.keys())

@@ -25,7 +25,7 @@ REVISIONS = {
 
 
 def hub_folder(source: str) -> Path:
-    """A model that is here already keeps its revision, since libraries may have been made with it."""
+    """A hub model's folder, downloaded if need be. One that is here keeps its revision, which libraries may need."""
     from huggingface_hub import try_to_load_from_cache
 
     name, _, asked = source.partition("@")
@@ -44,7 +44,10 @@ def has_weights(folder: Path) -> bool:
 
 
 def _is_complete(folder: Path) -> bool:
-    """Other programs fetch only the files that they need. A model may also truly lack one, so ours are noted."""
+    """Whether a model has all the files that are needed. Other programs fetch only those that they need.
+
+    A model may also truly lack one, so our own downloads leave a marker.
+    """
     if not has_weights(folder):
         return False
     try:
@@ -54,22 +57,20 @@ def _is_complete(folder: Path) -> bool:
         return True  # loading it names the fault
     needed = [] if "architecture" in config else ["preprocessor_config.json"]  # timm's config holds all
     if "text_config" in config:  # transformers fetches only the form of a tokenizer that it reads
-        reads_json = (
-            words.get("tokenizer_class") != "SiglipTokenizer" and (folder / "tokenizer.json").exists()
-        )
+        is_sentencepiece = words.get("tokenizer_class") == "SiglipTokenizer"
+        reads_json = not is_sentencepiece and (folder / "tokenizer.json").exists()
         needed += [path.name, "tokenizer.json" if reads_json else "*.model"]
     needed += ["*.index.json"] if any(folder.glob("*-of-*.safetensors")) else []
-    return all(any(folder.glob(pattern)) for pattern in needed) or _note_of(folder).exists()
+    return all(any(folder.glob(pattern)) for pattern in needed) or _marker_of(folder).exists()
 
 
-def _note_of(folder: Path) -> Entry:
-    return Entry(
-        "digests", ("whole download", folder, sorted(path.name for path in folder.iterdir())), ".txt"
-    )
+def _marker_of(folder: Path) -> Entry:
+    names = sorted(path.name for path in folder.iterdir())
+    return Entry("digests", ("whole download", folder, names), ".txt")
 
 
 def _download(name: str, revision: str) -> Path:
-    """`snapshot_download` would answer a broken network with whatever is here already."""
+    """Download a model file by file. `snapshot_download` would answer a broken network with whatever is here."""
     from huggingface_hub import hf_hub_download, list_repo_files
 
     try:
@@ -81,7 +82,7 @@ def _download(name: str, revision: str) -> Path:
             hf_hub_download(name, file, revision=folder.name)
     except Exception as error:  # the hub's client passes on the errors of its HTTP library
         raise ModelError(f"{name}: its files cannot be downloaded. {_cause(error, revision)}") from None
-    with suppress(OSError), _note_of(folder).writing() as scratch:
+    with suppress(OSError), _marker_of(folder).writing() as scratch:
         scratch.touch()
     return folder
 
@@ -99,7 +100,5 @@ def _cause(error: BaseException, revision: str) -> str:
     }
     first = error.__cause__ or error
     known = (text for kind, text in causes.items() if isinstance(error, kind) or isinstance(first, kind))
-    return (
-        next(known, f"{one_line(first) or repr(first)} Check the network")
-        + ", or give a folder that holds the model."
-    )
+    cause = next(known, f"{one_line(first) or repr(first)} Check the network")
+    return f"{cause}, or give a folder that holds the model."

@@ -20,7 +20,7 @@ from .views import SOURCE_SIDE
 VERSION = 2
 KEY_STILL_SIDE, KEY_STILL_QUALITY = 296, 70
 COMPARED_SIZE = (24, 14)
-# Mean changes of a glimpse, in levels: from one sample to the next, and since the last still.
+# Mean changes of a thumbnail, in levels: from one sample to the next, and since the last still.
 CUT_DIFFERENCE, DRIFT = 12, 8
 SUDDEN = 2  # a cut changes the picture this many times as much as the step before did
 UNRELATED = 0.3  # a correlation, which shows a cut amid fast motion too
@@ -29,7 +29,7 @@ SHORTEST_S, DRIFT_EVERY_S, LONGEST_S = 2, 4, 60
 
 @dataclass(frozen=True)
 class KeyStills:
-    """Each stands for the samples from its own to the next one's. `jpegs` holds them all, and `ends` divides it."""
+    """A video's stills, each for the samples up to the next one's. `jpegs` holds them all, and `ends` divides it."""
 
     samples: NDArray[np.int64]
     ends: NDArray[np.int64]
@@ -39,11 +39,8 @@ class KeyStills:
         return (from_jpeg(self.jpegs[start:end]) for start, end in pairwise([0, *self.ends]))
 
     def as_arrays(self) -> Arrays:
-        return {
-            "still_samples": self.samples,
-            "still_ends": self.ends,
-            "jpegs": np.frombuffer(self.jpegs, np.uint8),
-        }
+        jpegs = np.frombuffer(self.jpegs, np.uint8)
+        return {"still_samples": self.samples, "still_ends": self.ends, "jpegs": jpegs}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -60,25 +57,24 @@ class StillChooser:
         self._change = 0.0
 
     def sample(self, frame: Frame) -> Picture:
-        """Returns the small picture that it judges a sampled frame by, which features are made of too."""
+        """Judge a sampled frame, and return the small picture that it is judged by, which features are made of too."""
         picture = frame.fitted(SOURCE_SIDE)
         # Averaging is quick only by a whole factor.
         rough = cv2.resize(picture, (4 * COMPARED_SIZE[0], 4 * COMPARED_SIZE[1]))
-        glimpse = cv2.resize(rough, COMPARED_SIZE, interpolation=cv2.INTER_AREA)
+        thumbnail = cv2.resize(rough, COMPARED_SIZE, interpolation=cv2.INTER_AREA)
         change, drift = (
-            cv2.norm(glimpse, each, cv2.NORM_L1) / glimpse.size for each in (self._previous, self._kept)
+            cv2.norm(thumbnail, each, cv2.NORM_L1) / thumbnail.size for each in (self._previous, self._kept)
         )
         sample = max(int(np.ceil(frame.time_s * SAMPLES_PER_S - 0.5)), 0)
         waited_s = (sample - self._samples[-1]) / SAMPLES_PER_S if self._samples else LONGEST_S
-        is_other = cv2.matchTemplate(glimpse, self._previous, cv2.TM_CCOEFF_NORMED)[0, 0] < UNRELATED
-        is_cut = change > CUT_DIFFERENCE and (
-            change > SUDDEN * self._change or (is_other and waited_s >= SHORTEST_S)
-        )
+        is_other = cv2.matchTemplate(thumbnail, self._previous, cv2.TM_CCOEFF_NORMED)[0, 0] < UNRELATED
+        is_sudden = change > SUDDEN * self._change
+        is_cut = change > CUT_DIFFERENCE and (is_sudden or (is_other and waited_s >= SHORTEST_S))
         if is_cut or waited_s >= (DRIFT_EVERY_S if drift > DRIFT else LONGEST_S):
             self._samples.append(sample)
             self._jpegs.append(to_jpeg(frame.fitted(KEY_STILL_SIDE), KEY_STILL_QUALITY))
-            self._kept = glimpse
-        self._previous, self._change = glimpse, change
+            self._kept = thumbnail
+        self._previous, self._change = thumbnail, change
         return picture
 
     def stills(self) -> KeyStills:
@@ -87,7 +83,7 @@ class StillChooser:
 
 
 def stills_of(video: Video) -> KeyStills:
-    """On their own, without a library's features."""
+    """A video's key stills on their own, without a library's features."""
     chooser = StillChooser()
     for _ in SampleStream(video, chooser.sample, Fidelity.FINE):
         pass

@@ -28,7 +28,7 @@ ViewedFrame = dict[int, Picture]
 
 @dataclass(frozen=True)
 class SampledVideo:
-    """Three fields have a row for each probe: its sample, its window and its maxima (width,)."""
+    """A video's maxima and stills. Three fields have a row per probe: its sample, window and maxima (width,)."""
 
     info: VideoInfo
     maxima: Maxima
@@ -40,7 +40,7 @@ class SampledVideo:
 
 @dataclass(frozen=True)
 class LayerMaxima(Extractor):
-    """What libraries store and fingerprint nets read."""
+    """Extracts the layer maxima that libraries store and fingerprint nets read."""
 
     name = "layer maxima"
 
@@ -55,7 +55,7 @@ class LayerMaxima(Extractor):
         return SampledVideo(info, **{name: arrays[name] for name in names}, stills=stills)
 
     def _describe_video(self, video: Video) -> Arrays:
-        """Not from stills: their compression would cost about one copy in a hundred."""
+        """Compute a video's arrays from decoded frames. The compression of stills would cost about one copy in 100."""
         chooser = StillChooser()
         samples = SampleStream(video, chooser.sample, Fidelity.FINE)
         waiting: deque[probes.Probe] = deque()
@@ -67,7 +67,7 @@ class LayerMaxima(Extractor):
                 yield from run
 
         def frames() -> Iterator[ViewedFrame]:
-            """Probes go through the model between the frames, so that none is held for long."""
+            """Each frame's views, with the probes between the frames, so that none is held for long."""
             for number, picture in enumerate(without_borders(noting_probes())):
                 yield views_of(picture, self.backbone.size)
                 while waiting:
@@ -77,29 +77,24 @@ class LayerMaxima(Extractor):
                         yield {WHOLE: views[WHOLE]}
 
         maxima = self.of_views(frames())
-        return (
-            samples.info.as_arrays()
-            | chooser.stills().as_arrays()
-            | {
-                "maxima": np.delete(maxima, list(places), axis=0),
-                "probe_samples": np.array([sample for sample, _ in places.values()], np.int64),
-                "probe_windows": np.array([window for _, window in places.values()], np.float32).reshape(
-                    -1, 4, 2
-                ),
-                "probe_maxima": maxima[list(places), WHOLE],
-            }
-        )
+        windows = np.array([window for _, window in places.values()], np.float32)
+        features: Arrays = {
+            "maxima": np.delete(maxima, list(places), axis=0),
+            "probe_samples": np.array([sample for sample, _ in places.values()], np.int64),
+            "probe_windows": windows.reshape(-1, 4, 2),
+            "probe_maxima": maxima[list(places), WHOLE],
+        }
+        return samples.info.as_arrays() | chooser.stills().as_arrays() | features
 
     def of_pictures(self, pictures: Sequence[Picture]) -> Maxima:
-        """Unrelated still pictures, each treated as a frame of a video would be."""
+        """The maxima of unrelated still pictures, each treated as a frame of a video would be."""
         frames = (views_of(next(without_borders([picture])), self.backbone.size) for picture in pictures)
         return self.cached(pictures_digest(pictures), lambda: {"maxima": self.of_views(frames)})["maxima"]
 
     def of_views(self, frames: Iterable[ViewedFrame]) -> Maxima:
-        """Two views for a video that is all landscape, and five for any other."""
-        places: list[
-            tuple[int, int, bool]
-        ] = []  # for each picture: its frame, its view, and if it is landscape
+        """The maxima of each frame's views: two views for a video that is all landscape, and five for any other."""
+        # For each picture: its frame, its view, and whether it is landscape.
+        places: list[tuple[int, int, bool]] = []
         count = 0
 
         def pictures() -> Iterator[Picture]:

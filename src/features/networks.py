@@ -14,14 +14,7 @@ from torch import Tensor, nn
 from torch.backends import cudnn
 from torch.nn import functional
 
-from .backbones import (
-    IMAGENET,
-    Backbone,
-    fold_batch_norms,
-    inference,
-    load_transformer,
-    loading,
-)
+from .backbones import IMAGENET, Backbone, fold_batch_norms, inference, load_transformer, loading
 from .batching import Job, Outputs, Pictures, Runner
 from .devices import device_name
 from .weights import BackboneSpec
@@ -41,7 +34,7 @@ BATCHES_WORTH_A_PLAN = 32  # by then, torch's slower kernels have cost about as 
 
 
 def layer_maxima(maps: list[Tensor]) -> Tensor:
-    """(batch, 2, width): over the whole picture, and over its middle third. Each layer has unit length."""
+    """(batch, 2, width): the maps' maxima over the whole picture and its middle third, each layer at unit length."""
     layers = []
     for layer in maps[-LAYERS:]:
         columns = layer.amax(2).float()
@@ -122,19 +115,17 @@ class Regions(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor]:
         tokens, further = self.model.embeddings(_normalized(pictures)), len(REGION_CORNERS)
         tokens = torch.cat([tokens[:, :1]] * further + [tokens], dim=1)
-        unseen = self._unseen(pictures).float() * -1e4
+        bias = self._attention_mask(pictures).float() * -1e4
         for layer in self.model.encoder.layer:
-            tokens = tokens + layer.layer_scale1(self._attend(layer.attention, layer.norm1(tokens), unseen))
+            tokens = tokens + layer.layer_scale1(self._attend(layer.attention, layer.norm1(tokens), bias))
             tokens = tokens + layer.layer_scale2(layer.mlp(layer.norm2(tokens)))
-        return (
-            self.model.layernorm(torch.cat([tokens[:, further : further + 1], tokens[:, :further]], dim=1)),
-        )
+        class_tokens = torch.cat([tokens[:, further : further + 1], tokens[:, :further]], dim=1)
+        return (self.model.layernorm(class_tokens),)
 
-    def _unseen(self, pictures: Tensor) -> Tensor:
+    def _attention_mask(self, pictures: Tensor) -> Tensor:
         """(tokens, tokens): true where the row's token must not see the column's. The further ones come first."""
-        rows, columns = (
-            torch.arange(side // self.model.config.patch_size) + 0.5 for side in pictures.shape[1:3]
-        )
+        patch_size = self.model.config.patch_size
+        rows, columns = (torch.arange(side // patch_size) + 0.5 for side in pictures.shape[1:3])
         y, x = rows[:, None] / rows.shape[0], columns[None] / columns.shape[0]
         outside = [
             ((x < left) | (x > left + REGION_SIDE) | (y < top) | (y > top + REGION_SIDE)).flatten()
@@ -147,7 +138,7 @@ class Regions(nn.Module):
         return torch.cat([of_further, of_others]).to(pictures.device)
 
     def _attend(self, attention: nn.Module, tokens: Tensor, bias: Tensor) -> Tensor:
-        """Versions of transformers name these four differently, and not all take a mask."""
+        """Biased self-attention. Versions of transformers name its four layers differently, and not all take a mask."""
         *projections, output = (each for each in attention.modules() if isinstance(each, nn.Linear))
         heads = self.model.config.num_attention_heads
         shape = tokens.shape[0], tokens.shape[1], heads, self.model.config.hidden_size // heads
@@ -214,18 +205,18 @@ _gpu_thread = ThreadPoolExecutor(1)
 
 
 class TorchRunner(Runner):
-    """Batches take turns, since each fills the GPU, or all cores."""
+    """Runs a model in torch. Batches take turns, since each fills the GPU, or all cores."""
 
     def __init__(self, job: Job, source: str, device: str | None = None) -> None:
         self.device = torch.device(device or device_name())
         self.on_gpu = self.device.type == "cuda"
-        self.batch_size, self.turn = BATCH_SIZES[job][self.on_gpu], Lock()
+        self.batch_size, self.lock = BATCH_SIZES[job][self.on_gpu], Lock()
         self.shapes_met: Counter[tuple[int, ...]] = Counter()
         network = fold_batch_norms(NETWORKS[job](source).eval()).requires_grad_(False)
         self.network = network.to(self.device, memory_format=torch.channels_last)
 
     def run_batch(self, pictures: Pictures) -> Outputs:
-        """A batch that does not fit on the GPU is halved, and so are those after it."""
+        """The model's outputs for a batch. One that does not fit on the GPU is halved, and so are those after it."""
         if len(pictures) <= self.batch_size:
             try:
                 if self.on_gpu:
@@ -239,7 +230,7 @@ class TorchRunner(Runner):
         return [np.concatenate(parts) for parts in zip(*halves, strict=True)]
 
     def _compute_on_gpu(self, pictures: Pictures) -> Outputs:
-        """A rare shape, such as that of a video's last batch, goes to torch's own kernels, which need no plan."""
+        """Run a batch. A rare shape, such as a video's last batch, goes to torch's own kernels, which need no plan."""
         self.shapes_met[pictures.shape] += 1
         allowed = cudnn.enabled
         cudnn.enabled = allowed and self.shapes_met[pictures.shape] > BATCHES_WORTH_A_PLAN
@@ -249,6 +240,6 @@ class TorchRunner(Runner):
             cudnn.enabled = allowed
 
     def _compute(self, pictures: Pictures) -> Outputs:
-        with self.turn, inference(self.device):
+        with self.lock, inference(self.device):
             outputs = self.network(torch.from_numpy(pictures).to(self.device))
             return [output.float().cpu().numpy() for output in outputs]

@@ -15,7 +15,7 @@ LEAST_CONFIDENCE = 0.5
 
 @dataclass(frozen=True)
 class Detections:
-    """`boxes` is (count, 4): left, top, right and bottom, as shares of the picture."""
+    """The objects in a picture. `boxes` is (count, 4): left, top, right and bottom, as shares of the picture."""
 
     names: list[str]
     scores: Values
@@ -23,7 +23,7 @@ class Detections:
 
 
 def class_names(detector: str) -> dict[int, str]:
-    """By number, without the background and the numbers that COCO leaves unused."""
+    """The detector's class names by number, without the background and the numbers that COCO leaves unused."""
     names = {int(number): name for number, name in model_settings(detector).get("id2label", {}).items()}
     return {number: name for number, name in sorted(names.items()) if number and name != "N/A"}
 

@@ -35,7 +35,7 @@ LEAST_FILLED = 0.85  # of its four corners' area
 
 @dataclass(frozen=True)
 class Probe:
-    """`window` has the corners of its place in the frame, clockwise from top left, as shares of the sides."""
+    """A further picture from a frame. `window` is its corners there, clockwise from top left, as shares of sides."""
 
     sample: int
     window: Values
@@ -43,7 +43,7 @@ class Probe:
 
 
 def probes_of(run: Sequence[Picture], first: int) -> Iterator[Probe]:
-    """For `EVERY` samples in a row, of which `first` is the first's number."""
+    """The probes for `EVERY` samples in a row, of which `first` is the first's number."""
     if first and len(run) < EVERY:
         return
     picture, sample = run[len(run) // 2], first + len(run) // 2
@@ -58,9 +58,8 @@ def probes_of(run: Sequence[Picture], first: int) -> Iterator[Probe]:
 
 def _window(picture: Picture, around: Sequence[Picture]) -> Values:
     inset = _inset(around)
-    if (
-        inset is not None and inset.min() > 0 and inset.max() < 1
-    ):  # a box on the frame's own sides is less sure
+    # A box on the frame's own sides is less sure.
+    if inset is not None and inset.min() > 0 and inset.max() < 1:
         return inset
     return next((each for each in (_screen(picture), inset) if each is not None), MIDDLE_WINDOW)
 
@@ -115,42 +114,32 @@ def _screen(picture: Picture) -> Values | None:
     light, found = np.maximum(np.maximum(picture[..., 0], picture[..., 1]), picture[..., 2]), []
     height, width = light.shape
     for level in SCREEN_LEVELS:
-        for outline in cv2.findContours(
-            (light > level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
-        )[0]:
+        mask = (light > level).astype(np.uint8)
+        for outline in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, wide, high = cv2.boundingRect(outline)
             is_inside = min(left, top) > 0 and left + wide < width and top + high < height
-            if (
-                not is_inside
-                or wide * high < SMALLEST_SCREEN * light.size
-                or not _is_window(wide * high / light.size, wide / high)
-            ):
+            is_small = wide * high < SMALLEST_SCREEN * light.size
+            if not is_inside or is_small or not _is_window(wide * high / light.size, wide / high):
                 continue
             hull = cv2.convexHull(outline)
             corners = cv2.approxPolyDP(hull, 0.04 * cv2.arcLength(hull, True), True)
             if len(corners) == 4 and cv2.contourArea(outline) > LEAST_FILLED * cv2.contourArea(corners):
-                is_light = (
-                    cv2.contourArea(outline, oriented=True) < 0
-                )  # and not the rim, which is a little larger
-                found.append(
-                    (cv2.contourArea(corners) * (1.5 if is_light else 1), corners[:, 0] + np.float32(0.5))
-                )
+                # Prefer the light patch itself to the rim, which is a little larger.
+                is_light = cv2.contourArea(outline, oriented=True) < 0
+                score = cv2.contourArea(corners) * (1.5 if is_light else 1)
+                found.append((score, corners[:, 0] + np.float32(0.5)))
     if not found:
         return None
     corners = max(found, key=lambda entry: entry[0])[1]
     x, y = (corners - corners.mean(0)).T
-    window: Values = corners[np.argsort(np.arctan2(y, x))].astype(np.float32) / np.array(
-        [width, height], np.float32
-    )
+    clockwise = corners[np.argsort(np.arctan2(y, x))].astype(np.float32)
+    window: Values = clockwise / np.array([width, height], np.float32)
     return window
 
 
 def _is_window(
     share: NDArray[np.floating] | float, aspect: NDArray[np.floating] | float
 ) -> NDArray[np.bool_]:
-    return np.asarray(
-        (share >= SMALLEST_INSET)
-        & (share <= LARGEST_INSET)
-        & (aspect >= NARROWEST_INSET)
-        & (aspect <= WIDEST_INSET)
-    )
+    size_fits = (share >= SMALLEST_INSET) & (share <= LARGEST_INSET)
+    shape_fits = (aspect >= NARROWEST_INSET) & (aspect <= WIDEST_INSET)
+    return np.asarray(size_fits & shape_fits)

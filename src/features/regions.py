@@ -23,7 +23,7 @@ def regions_key() -> object:
 
 
 def embed_regions(pictures: Iterable[Picture], patches: int = FRAME_PATCHES) -> Values:
-    """(pictures, regions, width), at unit length. The first region is the whole picture."""
+    """(pictures, regions, width): each region's vector, at unit length. The first region is the whole picture."""
     side = model_settings(DINO_MODEL)["patch_size"]
 
     def scaled(picture: Picture) -> Picture:
@@ -36,7 +36,7 @@ def embed_regions(pictures: Iterable[Picture], patches: int = FRAME_PATCHES) -> 
 
 
 def embed_examples(pictures: Sequence[Picture]) -> Values:
-    """(pictures, width), for pictures that each show one thing."""
+    """(pictures, width): a vector for each picture that shows one thing, averaged over several sizes."""
 
     def compute() -> dict[str, Values]:
         sizes = [embed_regions(pictures, patches)[:, 0] for patches in EXAMPLE_PATCHES]

@@ -18,14 +18,7 @@ from ..core.vectors import Values
 from ..video.frames import Picture
 from .batching import Job, Outputs, Pictures, Runner
 from .devices import has_gpu
-from .weights import (
-    DEFAULT_DETECTOR,
-    DEFAULT_TEXT_MODEL,
-    DINO_MODEL,
-    BackboneSpec,
-    model_folder,
-    model_key,
-)
+from .weights import DEFAULT_DETECTOR, DEFAULT_TEXT_MODEL, DINO_MODEL, BackboneSpec, model_folder, model_key
 
 if TYPE_CHECKING:
     import onnxruntime
@@ -71,7 +64,7 @@ class GraphRunner(Runner):
 
 
 def onnx_session(graph: Path, weights: Path | None = None) -> onnxruntime.InferenceSession:
-    """On one thread of the CPU. `weights` is for a graph that does not hold its own."""
+    """An ONNX Runtime session on one thread of the CPU. `weights` is for a graph that does not hold its own."""
     # Unless it is told before it is imported, ONNX Runtime reports its use to its makers.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -86,7 +79,7 @@ def onnx_session(graph: Path, weights: Path | None = None) -> onnxruntime.Infere
 
 
 def graph_path(job: GraphJob, source: str) -> Path:
-    """A graph is named after the very weights and settings that it was traced with."""
+    """Where a model's graph lies. It is named after the very weights and settings that it was traced with."""
     return GRAPHS / f"{job}-{model_key(source)}.onnx"
 
 
@@ -102,7 +95,7 @@ _loading = Lock()
 
 
 def load_runner(job: Job, source: str) -> Runner:
-    """Loaded once per process, whichever threads ask."""
+    """The runner of a model for a job. It is loaded once per process, whichever threads ask."""
     with _loading:
         return _load(job, source)
 

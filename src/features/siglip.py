@@ -27,23 +27,22 @@ TOKENIZER_FILE, WORDS = "tokenizer.json", "text_model.embeddings.token_embedding
 
 @dataclass(frozen=True)
 class Phrases:
-    """`vectors` is (phrases, width). `scale` and `bias` make a logit of a cosine."""
+    """Embedded phrases. `vectors` is (phrases, width). `scale` and `bias` make a logit of a cosine."""
 
     vectors: Values
     scale: Values
     bias: Values
 
     def scores(self, pictures: Values) -> Values:
-        """(pictures, phrases) in 0..1, for the vectors that `embed_pictures` gives."""
+        """(pictures, phrases): how well each phrase fits, in 0..1, for the vectors that `embed_pictures` gives."""
         logits = self.scale * pictures @ self.vectors.T + self.bias + PRIOR_LOGIT
         scores: Values = (1 + np.tanh(logits / 2)) / 2
         return scores
 
 
 def siglip_spec(source: str) -> BackboneSpec:
-    return BackboneSpec(
-        source, model_settings(source).get("vision_config", {}).get("image_size", DEFAULT_SIZE)
-    )
+    vision = model_settings(source).get("vision_config", {})
+    return BackboneSpec(source, vision.get("image_size", DEFAULT_SIZE))
 
 
 def embed_pictures(source: str, pictures: Iterable[Picture]) -> Values:
@@ -52,14 +51,14 @@ def embed_pictures(source: str, pictures: Iterable[Picture]) -> Values:
 
 
 def embed_phrases(source: str, phrases: Sequence[str]) -> Phrases:
-    """They get no frame such as "a photo of", which would be in one language."""
+    """Embed phrases with no prompt template such as "a photo of", which would be in one language."""
     sentences = [phrase.lower() for phrase in phrases]
     key = "sentences", model_key(source), TOKENS, sentences
     return Phrases(**cached(key, lambda: _embed_sentences(source, sentences)))
 
 
 def _embed_sentences(source: str, sentences: list[str]) -> Arrays:
-    """The default model has a graph, which saves the ten seconds that torch and transformers take to start."""
+    """Run the text model, by its graph if it has one: torch and transformers take ten seconds to start."""
     is_quick = has_graph("sentences", source) and (model_folder(source) / TOKENIZER_FILE).is_file()
     embed = _by_graph if is_quick else _by_torch
     vectors, scale, bias = embed(source, sentences)

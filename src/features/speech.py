@@ -36,7 +36,7 @@ SEPARATION = 1  # a version, for cache keys
 
 
 class SpeechSpectrogram(Spectrogram):
-    """Adds `speaking`, the probability of speech in each window of `spectrum`."""
+    """A spectrogram that also has `speaking`, the probability of speech in each window of `spectrum`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,12 +59,12 @@ class SpeechSpectrogram(Spectrogram):
 
 @cache
 def _speech_net() -> onnxruntime.InferenceSession:
-    """The package is not imported, because that would limit torch to one thread."""
+    """Silero VAD's net. Its package is not imported, because that would limit torch to one thread."""
     return onnx_session(Path(str(distribution(PACKAGE).locate_file(GRAPH))))
 
 
 def separate(spectrum: Spectrum, speaking: NDArray[np.float16]) -> tuple[Spectrum, Spectrum]:
-    """The speech and the background. Their amplitudes add up to those of `spectrum`."""
+    """Split a spectrum into the speech and the background. Their amplitudes add up to those of `spectrum`."""
     padded = np.pad(speaking >= SPEECH_FROM, (1, ONSET))
     spoken = sliding_window_view(padded, ONSET + 2).max(1)
     speech, background = np.full_like(spectrum, SILENCE_DB), spectrum.copy()
@@ -72,12 +72,11 @@ def separate(spectrum: Spectrum, speaking: NDArray[np.float16]) -> tuple[Spectru
     for start in range(0, len(spectrum), WINDOWS_AT_ONCE):
         if not len(windows := start + np.flatnonzero(spoken[start : start + WINDOWS_AT_ONCE])):
             continue
-        near = pauses[
-            slice(*pauses.searchsorted([start - PAUSES_WITHIN, start + WINDOWS_AT_ONCE + PAUSES_WITHIN]))
-        ]
+        first, end = pauses.searchsorted([start - PAUSES_WITHIN, start + WINDOWS_AT_ONCE + PAUSES_WITHIN])
+        near = pauses[first:end]
         share = _speech_share(_amplitudes(spectrum[windows]), _amplitudes(spectrum[near]))
-        speech[windows] = _turned_down(spectrum[windows], share)
-        background[windows] = _turned_down(spectrum[windows], 1 - share)
+        speech[windows] = _attenuated(spectrum[windows], share)
+        background[windows] = _attenuated(spectrum[windows], 1 - share)
     return speech, background
 
 
@@ -96,13 +95,13 @@ def _amplitudes(spectrum: Spectrum) -> Values:
     return (10 ** (spectrum.astype(np.float32) / 20)).astype(np.float32, copy=False)
 
 
-def _turned_down(spectrum: Spectrum, share: Values) -> Values:
+def _attenuated(spectrum: Spectrum, share: Values) -> Values:
     levels: Values = np.maximum(spectrum + 20 * np.log10(share + TINY), SILENCE_DB)
     return levels
 
 
 def _speech_share(mixed: Values, pauses: Values) -> Values:
-    """(windows, bins), from 0 to 1."""
+    """(windows, bins): the share of each frequency that is speech, from 0 to 1."""
     if len(pauses) < LEAST_PAUSES:  # the quietest of each frequency must stand in for them
         pauses = np.quantile(mixed, QUIETEST, axis=0, keepdims=True)
     with one_blas_thread:

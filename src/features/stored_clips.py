@@ -22,7 +22,7 @@ CLIP_ENCODING = ENCODING | {"crf": "18", "sc_threshold": "0"}
 
 @dataclass(frozen=True)
 class RawClips:
-    """A memory-mapped array (clips, frames, side, side, 3)."""
+    """Clips as a memory-mapped array (clips, frames, side, side, 3)."""
 
     array: Packed
 
@@ -37,7 +37,7 @@ class RawClips:
 
 @dataclass(frozen=True)
 class CompressedClips:
-    """The same frames as H.264, for decord. Each clip begins with a key frame."""
+    """Clips as one H.264 file, for decord. Each clip begins with a key frame."""
 
     path: Path
     frames: int

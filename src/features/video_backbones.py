@@ -43,14 +43,14 @@ class VideoBackbone(PretrainedNet):
         return embeddings.reshape(clips, count, -1), maps.reshape(clips, count, *maps.shape[-3:])
 
     def _xclip(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean of a stretch's embeddings is X-CLIP's own video embedding."""
+        """Each frame's embedding and tokens, by X-CLIP. A stretch's mean embedding is X-CLIP's own video embedding."""
         output = self.model.vision_model(pixel_values=pixels)
         projected = self.model.visual_projection(output.pooler_output)
         embeddings = self.model.mit(projected.unflatten(0, (-1, self.settings.num_frames)))
         return embeddings.last_hidden_state, output.last_hidden_state[:, 1:]
 
     def _transformer(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """A token that spans several frames stands for each of them."""
+        """Each frame's mean token, and its tokens. A token that spans several frames stands for each of them."""
         stretches = torch.unflatten(pixels, 0, (-1, self.settings.num_frames))
         tokens = self.model(pixel_values=stretches).last_hidden_state
         tokens = tokens if self.kind == "videomae" else tokens[:, 1:]  # without the class token
@@ -69,5 +69,5 @@ def clip_backbone(spec: BackboneSpec) -> PretrainedNet:
 
 @cache
 def frozen_clip_backbone(spec: BackboneSpec) -> PretrainedNet:
-    """The same, loaded once and not to be trained."""
+    """The image or video model that `spec` names, loaded once and not to be trained."""
     return VideoBackbone(spec).requires_grad_(False) if is_video_model(spec.source) else frozen_backbone(spec)

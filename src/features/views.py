@@ -31,7 +31,7 @@ def view_size(side: int) -> tuple[int, int]:
 
 
 def without_borders(pictures: Iterable[Picture]) -> Iterator[Picture]:
-    """Borders are found per run of frames, since a compilation frames each of its clips differently."""
+    """The pictures without their borders, found per run of frames, since a compilation frames each clip differently."""
     run: list[Picture] = []
     rim, change = None, 0.0
     for picture in pictures:

@@ -45,7 +45,7 @@ def _find_folder(source: str) -> Path:
 
 @cache
 def weights_digest(source: str) -> str:
-    """Tells models apart by content, wherever they lie."""
+    """A digest of a model's weights, which tells models apart by content, wherever they lie."""
     files = sorted(model_folder(source).glob("*.safetensors"))
     return digest([remembered_checksum(path)[0][:DIGEST_LENGTH] for path in files])
 
@@ -93,7 +93,7 @@ class BackboneSpec:
 
     @classmethod
     def named(cls, name: str | None) -> Self:
-        """From an option of the `backbone` config group, a hub name or a folder. None is the default."""
+        """The backbone for an option of the `backbone` config group, a hub name or a folder. None is the default."""
         name = name or DEFAULT_BACKBONE
         if name in backbone_names():
             return cls(**yaml.safe_load((files("shotlab.conf") / "backbone" / f"{name}.yaml").read_text()))

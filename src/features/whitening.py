@@ -38,12 +38,12 @@ class Whitening:
     matrix: NDArray[np.float16]
 
     @cached_property
-    def _wide_matrix(self) -> NDArray[np.float32]:
+    def _float32_matrix(self) -> NDArray[np.float32]:
         return self.matrix.astype(np.float32)
 
     def __call__(self, maxima: NDArray[np.floating]) -> NDArray[np.float32]:
         """(..., maxima) -> unit vectors (..., WIDTH). Zero rows stay zero."""
-        present, matrix = np.nonzero(maxima.any(-1)), self._wide_matrix
+        present, matrix = np.nonzero(maxima.any(-1)), self._float32_matrix
         vectors = np.zeros((*maxima.shape[:-1], matrix.shape[1]), np.float32)
         for start in range(0, len(present[0]), ROWS_AT_ONCE):
             rows = tuple(axis[start : start + ROWS_AT_ONCE] for axis in present)
@@ -63,9 +63,8 @@ class Whitening:
 def edited_pairs(spec: BackboneSpec, count: int) -> Maxima:
     """(count, 2, width): the maxima of two edits of each of `count` generated pictures."""
     random = np.random.default_rng(0)
-    pictures = (
-        collage(random, *view_size(spec.size)) for _ in track(range(count), "Calibrating the backbone")
-    )
+    size = view_size(spec.size)
+    pictures = (collage(random, *size) for _ in track(range(count), "Calibrating the backbone"))
     edits = ({WHOLE: edit_clip(picture[None], random)[0]} for picture in pictures for _ in range(2))
     return LayerMaxima(spec).of_views(edits)[:, WHOLE].reshape(count, 2, -1)
 
@@ -83,7 +82,7 @@ def fit(pairs: Maxima) -> Arrays:
 
 
 def whitening_for(spec: BackboneSpec) -> Whitening:
-    """The shipped one for the default backbone. For another, it is fitted once, which takes minutes."""
+    """A backbone's whitening. The default backbone's ships; any other's is fitted once, which takes minutes."""
     with (files(__package__) / "whitening.npz").open("rb") as file, np.load(file) as shipped:
         if shipped["key"] == _shipped_key(spec):
             return Whitening(shipped["mean"], shipped["matrix"])
@@ -97,9 +96,5 @@ def _shipped_key(spec: BackboneSpec) -> str:
 
 if __name__ == "__main__":
     default = BackboneSpec.named(None)
-    np.savez(
-        Path(sys.argv[1]),
-        allow_pickle=False,
-        key=_shipped_key(default),
-        **fit(edited_pairs(default, PICTURES)),
-    )
+    out, key = Path(sys.argv[1]), _shipped_key(default)
+    np.savez(out, allow_pickle=False, key=key, **fit(edited_pairs(default, PICTURES)))

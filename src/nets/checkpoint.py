@@ -14,9 +14,8 @@ from ..core.errors import ShotlabError, one_line
 from ..core.imports import import_path
 from .registry import NETS, build_net
 
-CHECKPOINT_FORMAT = (
-    3  # format 1 has no `classes` or `seen`, and each format has other entries of `calibration`
-)
+# Format 1 has no `classes` or `seen`, and each format has other entries of `calibration`.
+CHECKPOINT_FORMAT = 3
 NET_PREFIX = "net."
 
 
@@ -62,7 +61,7 @@ class Card:
             )
 
     def video_extractor(self, path: Path, remedy: str) -> dict[str, Any]:
-        """`extractor`, without which the net in the checkpoint at `path` cannot be applied to a video."""
+        """The extractor's record, without which the checkpoint at `path` cannot be applied to a video."""
         if not isinstance(self.extractor, dict) or "backbone" not in self.extractor:
             cause = "was trained on features that shotlab did not make, so it cannot read a video"
             raise ShotlabError(f"{path}: {cause}. {remedy}")
@@ -71,7 +70,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`weights` are the net's. `content` is the whole file, with Lightning's entries."""
+    """A checkpoint that has been read. `weights` are the net's; `content` is all of it, with Lightning's entries."""
 
     path: Path
     card: Card

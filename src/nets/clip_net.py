@@ -39,14 +39,14 @@ class ClipNet(nn.Module):
 
 
 def backbone_in(net: nn.Module) -> PretrainedNet:
-    """The one that a fine-tuned net holds."""
+    """The backbone that a fine-tuned net holds."""
     if not isinstance(backbone := getattr(net, "backbone", None), PretrainedNet):
         raise ShotlabError("A fine-tuned net must hold its backbone as `backbone`. Subclass ClipNet.")
     return backbone
 
 
 def inputs_read_by(net: nn.Module, shapes: Shapes) -> list[str]:
-    """`features`, and those of the data's other inputs that the net's `forward` has an argument for."""
+    """The inputs that a net reads: `features`, and the data's others that its `forward` has an argument for."""
     arguments = inspect.signature(net.forward).parameters
     return ["features", *(name for name in shapes if name != "features" and name in arguments)]
 
@@ -91,9 +91,8 @@ def class_scores(logits: Tensor, calibration: Mapping[str, Any]) -> tuple[Tensor
     """
     logits, least_lead = logits.float(), calibration.get("least_lead")
     reference = calibration.get("usual_lead") or least_lead
-    likeness = (
-        (leads(logits) / reference).clamp(max=1).square() if reference else logits.new_ones(len(logits))
-    )
+    ratios = leads(logits) / reference if reference else logits.new_ones(len(logits))
+    likeness = ratios.clamp(max=1).square()
     scores = logits.softmax(1) * likeness[:, None]
     if least_lead is None:
         return scores, scores >= EVEN

@@ -41,7 +41,7 @@ def by_stretch(frames: Tensor) -> Tensor:
 
 
 def maps_by_stretch(maps: Tensor) -> list[Tensor]:
-    """In each stretch, what is unusual in each cell, and how much the cell changes."""
+    """What is unusual in each cell of the maps, and how much the cell changes, in each stretch of the clip."""
     return [by_stretch(centred(maps)), signed_root(by_stretch(steps(maps).abs()))]
 
 
@@ -49,9 +49,8 @@ def jittered(maps: Tensor) -> Tensor:
     """(clips, frames, channels, rows, columns), each clip shifted and stretched a little at random."""
     stacked = maps.flatten(1, 2)
     zoom, shift = 2 * torch.rand(2, len(maps), 2, device=maps.device) - 1
-    transforms = torch.cat(
-        [(1 + MOST_JITTER_ZOOM * zoom).diag_embed(), 2 * MOST_JITTER_SHIFT * shift[..., None]], dim=2
-    )
+    scales = (1 + MOST_JITTER_ZOOM * zoom).diag_embed()
+    transforms = torch.cat([scales, 2 * MOST_JITTER_SHIFT * shift[..., None]], dim=2)
     grid = functional.affine_grid(transforms, list(stacked.shape), align_corners=False)
     return functional.grid_sample(stacked, grid, padding_mode="border", align_corners=False).view_as(maps)
 
@@ -89,7 +88,7 @@ class RunningStandardiser(nn.Module):
 
 
 class LinearStream(nn.Module):
-    """(clips, width) -> logits, and the standardised input."""
+    """A linear classifier: (clips, width) -> logits, and the standardised input."""
 
     def __init__(self, width: int, classes: int, dropout: float) -> None:
         super().__init__()

@@ -10,7 +10,7 @@ HARD = 1e9  # the sharpness at which pooling is the plain maximum
 
 
 def soft_maximum(margins: Tensor, sharpness: Tensor | float) -> Tensor:
-    """(keyframes, ...) -> (...). Several fair keyframes count for more than one, and no single one decides."""
+    """Pool (keyframes, ...) to (...). Several fair keyframes count for more than one, and no single one decides."""
     return (margins.double() * sharpness).logsumexp(0) / sharpness
 
 
@@ -35,9 +35,8 @@ class ConceptNet(nn.Module):
         self.normalize = normalize
         self.grid = (shapes["folds"][0] + 1, len(concepts))
         self.register_buffer("sharpness", torch.full(self.grid, HARD, dtype=torch.float64))
-        self.register_buffer(
-            "calibration", torch.tensor([1.0, 0.0], dtype=torch.float64).repeat(*self.grid, 1)
-        )
+        identity = torch.tensor([1.0, 0.0], dtype=torch.float64)
+        self.register_buffer("calibration", identity.repeat(*self.grid, 1))
         self.register_buffer("threshold", torch.full(self.grid, 0.5, dtype=torch.float64))
 
     def video_scores(self, margins: Tensor) -> Tensor:
@@ -46,12 +45,10 @@ class ConceptNet(nn.Module):
         return torch.sigmoid(soft_maximum(margins, self.sharpness) * slope + offset)
 
     def prepare(self, features: Tensor) -> Tensor:
-        """With `normalize`, signed square roots at unit length."""
-        return (
-            functional.normalize(features.sign() * features.abs().sqrt(), dim=1)
-            if self.normalize
-            else features
-        )
+        """The features as the models read them: with `normalize`, signed square roots at unit length."""
+        if not self.normalize:
+            return features
+        return functional.normalize(features.sign() * features.abs().sqrt(), dim=1)
 
 
 class ConceptSVMs(ConceptNet):
@@ -67,21 +64,15 @@ class ConceptSVMs(ConceptNet):
         super().__init__(shapes, concepts, normalize)
         keyframes, width = shapes["features"]
         self.register_buffer("support", torch.zeros(keyframes, width))
-        for name, shape in {
-            "coefficients": [keyframes],
-            "intercept": [],
-            "gamma": [],
-            "validation": [],
-        }.items():
+        per_model = {"coefficients": [keyframes], "intercept": [], "gamma": [], "validation": []}
+        for name, shape in per_model.items():
             self.register_buffer(name, torch.zeros(*self.grid, *shape, dtype=torch.float64))
 
     def forward(self, features: Tensor) -> Tensor:
         squared = torch.cdist(self.prepare(features).double(), self.support.double()).square()
         pairs = zip(self.gamma.flatten(), self.coefficients.flatten(0, 1), strict=True)
-        margins = torch.stack(
-            [(-gamma * squared[:, weights != 0]).exp() @ weights[weights != 0] for gamma, weights in pairs], 1
-        )
-        return margins.view(-1, *self.grid) + self.intercept
+        sums = [(-gamma * squared[:, weights != 0]).exp() @ weights[weights != 0] for gamma, weights in pairs]
+        return torch.stack(sums, 1).view(-1, *self.grid) + self.intercept
 
 
 class ConceptHead(ConceptNet):

@@ -10,7 +10,7 @@ from ..core.errors import ShotlabError
 
 
 def pool_frames(maxima: Tensor, pooling: str) -> Tensor:
-    """(..., frames, width) -> (..., width), as long as a frame's vector. Zero frames do not count."""
+    """Pool (..., frames, width) to (..., width), as long as a frame's vector. Zero frames do not count."""
     pooled = maxima.amax(-2) if pooling == "max" else maxima.mean(-2)
     length: Tensor = maxima.norm(dim=-1).amax(-1, keepdim=True)
     return functional.normalize(pooled, dim=-1) * length
@@ -54,7 +54,7 @@ class FingerprintNet(nn.Module):
     def forward(self, maxima: Tensor) -> Tensor:
         """(..., frames, width) -> unit vectors (..., layers[-1])."""
         pooled = pool_frames(maxima, self.pooling)
-        vectors = (
-            self.layers(pooled) if self.shortcut is None else self.layers(pooled) + self.shortcut(pooled)
-        )
+        vectors = self.layers(pooled)
+        if self.shortcut is not None:
+            vectors = vectors + self.shortcut(pooled)
         return functional.normalize(vectors.float(), dim=-1)

@@ -41,5 +41,5 @@ class ImportanceNet(nn.Module):
 
 
 def expected_rank(logits: Tensor) -> Tensor:
-    """(keyframes,): lower is more important."""
+    """(keyframes,): the mean rank under these logits. Lower is more important."""
     return logits.float().softmax(1) @ torch.arange(RANKS, device=logits.device).float()

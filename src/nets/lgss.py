@@ -58,9 +58,8 @@ class Branch(nn.Module):
         spectrogram = len(shape) == 2
         vectors = Standardise(shape[0]) if standardise else nn.Identity()
         self.encoder = SpectrogramCNN() if spectrogram else vectors
-        self.bnet = BNet(
-            SpectrogramCNN.out_width if spectrogram else shape[0], channels, light or spectrogram
-        )
+        width = SpectrogramCNN.out_width if spectrogram else shape[0]
+        self.bnet = BNet(width, channels, light or spectrogram)
         self.lstm = nn.LSTM(self.bnet.out_width, hidden, batch_first=True, bidirectional=True)
         self.state = nn.Linear(2 * hidden, HEAD_WIDTH)
         self.classes = nn.Linear(HEAD_WIDTH, 2)

@@ -50,13 +50,12 @@ def summary_of_change(features: Tensor, maps: Tensor | None) -> Tensor:
     cell_change = steps(maps).abs().mean(1)
     attention = functional.normalize(cell_change.mean(1).square().flatten(1), p=1)
     what_moves = (maps.mean(1).flatten(2) * attention[:, None]).sum(2)
-    return torch.cat(
-        [signed_root(change), restlessness, signed_root(anywhere(cell_change)), what_moves], dim=1
-    )
+    parts = [signed_root(change), restlessness, signed_root(anywhere(cell_change)), what_moves]
+    return torch.cat(parts, dim=1)
 
 
 class MotionTRN(ClipNet):
-    """Each stream is trained alone, since in one net the easiest would learn the training clips by heart.
+    """A mix of clip classifiers, each trained alone, since in one net the easiest would learn the clips by heart.
 
     | stream | reads |
     |---|---|
@@ -149,7 +148,7 @@ class MotionTRN(ClipNet):
         return torch.stack([logits for logits, _ in outputs.values()], dim=1).float(), embedding
 
     def mix(self, logits: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
-        """From the outputs of `by_stream` to those of the net."""
+        """Combine the outputs of `by_stream` into the net's logits and embedding."""
         mixed = (logits * self.stream_weights[:, None]).sum(1)
         appearance, relations = embedding.tensor_split([self.appearance_width], dim=1)
         parts = zip((appearance, relations, mixed.softmax(1).sqrt()), self.embedding_shares, strict=True)

@@ -50,12 +50,12 @@ def register_net(net: str | Maker) -> Maker:
 
 
 def name_of(kind: Maker) -> str:
-    """What a checkpoint calls it."""
+    """The name by which a checkpoint refers to a net's class."""
     return next((name for name, known in NETS.items() if known is kind), import_path(kind))
 
 
 def short_name(name: str) -> str:
-    """What a table calls it."""
+    """A net's name without its package, as tables show it."""
     return name.rpartition(".")[2]
 
 

@@ -49,16 +49,14 @@ class TRN(ClipNet):
         self.register_buffer("fixed", self._draw(torch.Generator().manual_seed(0)))
 
     def _draw(self, generator: torch.Generator | None = None) -> Tensor:
-        return torch.cat(
-            [draw_tuples(self.frames, size, self.tuples, generator) for size in self.scales], dim=1
-        )
+        by_scale = [draw_tuples(self.frames, size, self.tuples, generator) for size in self.scales]
+        return torch.cat(by_scale, dim=1)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """(batch, frames, width) -> logits (batch, classes), and the summed relations (batch, hidden)."""
         frames = self.project(features)
         tuples = (self._draw() if self.training else self.fixed).split(self.scales, dim=1)
-        relations = [
-            read(frames[:, chosen].flatten(2)) for read, chosen in zip(self.relations, tuples, strict=True)
-        ]
+        by_scale = zip(self.relations, tuples, strict=True)
+        relations = [read(frames[:, chosen].flatten(2)) for read, chosen in by_scale]
         logits = [classify(relation) for classify, relation in zip(self.classifiers, relations, strict=True)]
         return torch.stack(logits).sum((0, 2)), torch.stack(relations).sum((0, 2))
