@@ -23,7 +23,7 @@ CLIPS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class DescribedClips:
-    """They tile the video. `scores` and `labels` are (clips, classes), and `embeddings` is (clips, width)."""
+    """Clips that tile a video. `scores` and `labels` are (clips, classes), and `embeddings` is (clips, width)."""
 
     spans_s: list[SpanS]
     scores: Values

@@ -30,16 +30,16 @@ NEARLY_BEST = 0.25  # of a margin: where a concept is present and no keyframe is
 
 @dataclass(frozen=True)
 class ScoredSpan(Span):
-    """`score` is the highest of a keyframe or a clip in it."""
+    """A stretch that shows a concept. `score` is the highest of a keyframe or a clip in it."""
 
     score: float
 
 
 @dataclass(frozen=True)
 class Concept:
-    """`times_s` are those of the keyframes or clips that show it, and `ranges` the stretches that they stand for.
+    """Whether a concept appears in a video, and when. If it is not present, `times_s` and `ranges` are empty.
 
-    Both are empty if it is not present.
+    `times_s` are those of the keyframes or clips that show it, and `ranges` the stretches that they stand for.
     """
 
     name: str
@@ -104,17 +104,13 @@ def detect_concepts(
 def _concept(
     name: str, score: float, present: bool, showing: NDArray[np.bool_], scores: Floats, parts: Arrays
 ) -> Concept:
-    """`showing` and `scores` are of the `parts` of the video, which have a `time_s`, `start_s` and `end_s`."""
+    """A concept's result. `showing` and `scores` are of the video's `parts`, with `time_s`, `start_s` and `end_s`."""
     showing = showing & present
     runs = np.flatnonzero(np.diff(showing, prepend=False, append=False)).reshape(-1, 2)
-    ranges = [
-        ScoredSpan(
-            float(parts["start_s"][first]),
-            float(parts["end_s"][end - 1]),
-            round(float(scores[first:end].max()), 4),
-        )
-        for first, end in runs
-    ]
+    ranges = []
+    for first, end in runs:
+        start_s, end_s = float(parts["start_s"][first]), float(parts["end_s"][end - 1])
+        ranges.append(ScoredSpan(start_s, end_s, round(float(scores[first:end].max()), 4)))
     return Concept(name, round(score, 4), present, parts["time_s"][showing].tolist(), ranges)
 
 
@@ -124,10 +120,8 @@ def _by_clips(reader: ClipReader) -> Callable[[Video], list[Concept]]:
         start_s, end_s = np.transpose(clips.spans_s).round(3)
         parts = {"time_s": (start_s + end_s) / 2, "start_s": start_s, "end_s": end_s}
         return [
-            _concept(
-                reader.card.class_name(number), float(scores.max()), bool(given.any()), given, scores, parts
-            )
-            for number, (scores, given) in enumerate(zip(clips.scores.T, clips.labels.T, strict=True))
+            _concept(reader.card.class_name(n), float(scores.max()), bool(given.any()), given, scores, parts)
+            for n, (scores, given) in enumerate(zip(clips.scores.T, clips.labels.T, strict=True))
         ]
 
     return tag
@@ -171,9 +165,7 @@ def _trained(checkpoint: Path, backbone: str | None) -> Callable[[Video], list[C
             alone = torch.stack([net.video_scores(keyframe[None])[-1] for keyframe in margins]).numpy().T
         showing = (margins[:, -1] >= (margins[:, -1].amax(0) - NEARLY_BEST).clamp(max=0)).numpy().T
         present = [score >= threshold for score, threshold in zip(scores, thresholds, strict=True)]
-        return [
-            _concept(*each, keyframes)
-            for each in zip(net.concepts, scores, present, showing, alone, strict=True)
-        ]
+        by_concept = zip(net.concepts, scores, present, showing, alone, strict=True)
+        return [_concept(*each, keyframes) for each in by_concept]
 
     return tag

@@ -45,9 +45,8 @@ def extract_concepts(
         shard: `(k, n)` only fills the feature cache, with the k-th of n parts. A run without it writes the set.
         skip_bad: go on without the videos that cannot be read.
     """
-    rows = [
-        row for path in as_paths(labels) for row in read_table(path, "video", "concept", "start_s", "end_s")
-    ]
+    columns = "video", "concept", "start_s", "end_s"
+    rows = [row for path in as_paths(labels) for row in read_table(path, *columns)]
     for row in rows:
         if row.seconds("end_s") <= row.seconds("start_s"):
             raise row.error("the range ends before it starts, or is empty. Correct it.")
@@ -79,10 +78,9 @@ def extract_concepts(
 def _keyframes_in(row: Row, keyframes: Arrays) -> NDArray[np.int64]:
     """The keyframes inside a range or, if it falls between two, the one whose stretch it overlaps most."""
     start_s, end_s = row.seconds("start_s"), row.seconds("end_s")
-    if start_s >= keyframes["end_s"][-1]:
-        raise row.error(
-            f"{start_s:g} s is past the end of the video, {keyframes['end_s'][-1]:.1f} s. Correct it."
-        )
+    duration_s = keyframes["end_s"][-1]
+    if start_s >= duration_s:
+        raise row.error(f"{start_s:g} s is past the end of the video, {duration_s:.1f} s. Correct it.")
     inside = np.flatnonzero((start_s <= keyframes["time_s"]) & (keyframes["time_s"] < end_s))
     overlap = np.minimum(end_s, keyframes["end_s"]) - np.maximum(start_s, keyframes["start_s"])
     return inside if len(inside) else np.array([overlap.argmax()])

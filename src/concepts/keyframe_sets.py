@@ -16,7 +16,7 @@ from .keyframes import KeyframeExtractor
 
 @dataclass(frozen=True)
 class KeyframeSet(ConceptLabels):
-    """`features` is (keyframes, width). `extractor` is the record of what made them, if shotlab did."""
+    """A set's labels and `features`, (keyframes, width). `extractor` records what made them, if shotlab did."""
 
     root: Path
     features: Packed

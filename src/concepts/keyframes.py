@@ -21,7 +21,7 @@ from ..video.stills import squares
 
 @dataclass(frozen=True)
 class KeyframeExtractor(Extractor):
-    """A backbone's embeddings."""
+    """Extracts a backbone's embedding of each keyframe."""
 
     name = "keyframe"
 
@@ -29,11 +29,11 @@ class KeyframeExtractor(Extractor):
         return shots_key()
 
     def of_squares(self, pictures: Iterable[Picture]) -> Values:
-        """(pictures, width), for pictures of the backbone's size."""
+        """(pictures, width): the embeddings of pictures of the backbone's size."""
         return embed(self.backbone.source, pictures)
 
     def of_files(self, paths: Sequence[Path]) -> Values:
-        """(pictures, width), for keyframes that come as picture files."""
+        """(pictures, width): the embeddings of keyframes that come as picture files."""
         side = self.backbone.size
         pictures = (read_picture(path, 4 * side) for path in track(paths, "Embedding keyframes"))
         return self.of_squares(resize(picture, side, side) for picture in pictures)
@@ -59,7 +59,7 @@ class KeyframeExtractor(Extractor):
 
 @dataclass(frozen=True)
 class SiglipKeyframes(KeyframeExtractor):
-    """Vectors that can be compared with phrases."""
+    """Extracts SigLIP's vector of each keyframe, which can be compared with phrases."""
 
     name = "SigLIP keyframe"
 

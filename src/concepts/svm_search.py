@@ -25,7 +25,7 @@ PROTOCOLS = ("published", "grouped")
 
 @dataclass(frozen=True)
 class Fit:
-    """The fields, and the rule's, are `ConceptSVMs`' buffers. `validation` is the inner search's best score."""
+    """A fitted SVM. Its fields and its rule's are `ConceptSVMs`' buffers. `validation` is the search's best score."""
 
     coefficients: Scores
     intercept: float
@@ -39,12 +39,11 @@ class KernelSearch:
         self.video_of, self.grid, self.width = video_of, sorted(grid), features.shape[1]
         features = features.astype(np.float64)
         self.means, self.powers = features.mean(1), np.square(features).mean(1)
-        self.squared = (self.width * np.add.outer(self.powers, self.powers) - 2 * features @ features.T).clip(
-            min=0
-        )
+        squared = self.width * np.add.outer(self.powers, self.powers) - 2 * features @ features.T
+        self.squared = squared.clip(min=0)
 
     def _gamma(self, rows: Rows) -> float:
-        """scikit-learn's `scale`."""
+        """The kernel's gamma for these rows, as scikit-learn's `scale` sets it."""
         return 1 / (self.width * (self.powers[rows].mean() - self.means[rows].mean() ** 2) or 1)
 
     def _solve(self, rows: Rows, labels: Flags, costs: Sequence[float]) -> Sequence[tuple[Scores, float]]:
@@ -73,9 +72,8 @@ class KernelSearch:
         for fold in np.unique(folds):
             seen, unseen = rows[folds != fold], rows[folds == fold]
             kernel = np.exp(-self._gamma(seen) * self.squared[np.ix_(unseen, seen)])
-            margins[:, folds == fold] = [
-                kernel @ weights + bias for weights, bias in self._solve(seen, labels, self.grid)
-            ]
+            solutions = self._solve(seen, labels, self.grid)
+            margins[:, folds == fold] = [kernel @ weights + bias for weights, bias in solutions]
         return margins
 
     def _final(self, rows: Rows, labels: Flags, cost: float) -> tuple[Scores, float, float]:
@@ -84,7 +82,7 @@ class KernelSearch:
         return coefficients, intercept, self._gamma(rows)
 
     def published(self, rows: Rows, labels: Flags) -> Fit:
-        """C by keyframe F1 over folds that ignore the videos. A video is positive if any keyframe is."""
+        """Fit with C chosen by keyframe F1 over folds that ignore videos. A video is positive if any keyframe is."""
         truth, folds = labels[rows], np.zeros(len(rows), np.int64)
         for fold, (_, held) in enumerate(StratifiedKFold(INNER_FOLDS).split(rows, truth)):
             folds[held] = fold
@@ -96,7 +94,7 @@ class KernelSearch:
         return Fit(*self._final(rows, labels, self.grid[int(np.argmax(scores))]), validation=max(scores))
 
     def grouped(self, rows: Rows, labels: Flags, random: np.random.Generator) -> Fit:
-        """C, calibration, pooling and threshold, all from scores on videos that the inner models did not see."""
+        """Fit with C, calibration, pooling and threshold chosen on videos that the inner models did not see."""
         truth, starts = labels[rows], np.flatnonzero(np.diff(self.video_of[rows], prepend=-1))
         positive = np.logical_or.reduceat(truth, starts)
         folds = deal_folds(positive, INNER_FOLDS + 2, random).repeat(np.diff(starts, append=len(rows)))

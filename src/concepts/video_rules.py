@@ -11,14 +11,12 @@ from ..metrics.ranking import Flags, Scores, average_precision, best_threshold, 
 from ..nets.concept_nets import HARD, soft_maximum
 
 SHARPNESS = (4.0, 2.0, HARD)
-LEAST_AP_GAIN = (
-    0.05  # of AP. A few dozen videos are noisy, so a rule must gain this much to replace the first.
-)
+LEAST_AP_GAIN = 0.05  # a few dozen videos are noisy, so a rule must gain this much to replace the first
 
 
 @dataclass(frozen=True)
 class Rule:
-    """The default is the published one: a video is positive if any keyframe is."""
+    """How keyframe margins decide a video. The default is the published rule: positive if any keyframe is."""
 
     sharpness: float = HARD
     calibration: tuple[float, float] = (1.0, 0.0)
@@ -26,17 +24,13 @@ class Rule:
 
 
 def choose_rule(videos: list[Scores], positive: Flags) -> tuple[Rule, float]:
-    """From the margins of videos that the model did not see. Also returns the rule's F1 on them."""
+    """The best rule for the margins of videos that the model did not see, and its F1 on them."""
     if positive.all() or not positive.any():
         return Rule(), float(positive.all())
-    pooled = [
-        np.array([float(soft_maximum(torch.from_numpy(v), sharp)) for v in videos]) for sharp in SHARPNESS
-    ]
-    best = int(
-        np.argmax(
-            [average_precision(each, positive) - LEAST_AP_GAIN * (n > 0) for n, each in enumerate(pooled)]
-        )
-    )
+    margins = [torch.from_numpy(video) for video in videos]
+    pooled = [np.array([float(soft_maximum(each, sharp)) for each in margins]) for sharp in SHARPNESS]
+    merits = [average_precision(each, positive) - LEAST_AP_GAIN * (n > 0) for n, each in enumerate(pooled)]
+    best = int(np.argmax(merits))
     platt = LogisticRegression(alpha=0.1).fit(pooled[best][:, None], positive)
     slope, offset = float(platt.coef_[0, 0]), float(platt.intercept_[0])
     if slope <= 0:  # the margins say nothing, and noise must not turn the order round

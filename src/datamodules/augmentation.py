@@ -15,7 +15,7 @@ MIDDLE_GREY = 128
 
 
 class EachClip:
-    """torchvision's transforms draw once for all that they are given. This has them draw for each clip."""
+    """Applies torchvision's transforms with a new draw for each clip. They draw once for all that they are given."""
 
     def __init__(self, transforms: Sequence[Augmentation]) -> None:
         self.transform = v2.Compose(list(transforms))
@@ -59,6 +59,6 @@ class CropAndLight:
 
 
 def augmented(frames: Tensor, augmentation: Augmentation) -> Tensor:
-    """Apply it to frames as batches hold them: (clips, frames, height, width, 3)."""
+    """Apply an augmentation to frames as batches hold them: (clips, frames, height, width, 3)."""
     edited: Tensor = v2.functional.to_dtype(augmentation(frames.movedim(-1, 2)), torch.uint8, scale=True)
     return edited.movedim(2, -1)

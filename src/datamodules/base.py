@@ -47,9 +47,8 @@ class DataModule(LightningDataModule):
         super().__init__()
         self.demo_root = cache_dir() / "demo" / f"{self.demo_name()}-{synthetic.VERSION}"
         roots = list(root) if isinstance(root, list | tuple) else [root]
-        test, predict, split = (
-            self._path(each) if each else None for each in (test_root, predict_root, split_file)
-        )
+        optional = test_root, predict_root, split_file
+        test, predict, split = (self._path(each) if each else None for each in optional)
         self.sources = Sources([self._path(each) for each in roots], test, predict, split, skip_bad)
         self.demo = self.demo_root in self.sources.folders()
         if num_workers != "auto" and not (isinstance(num_workers, int) and num_workers >= 0):
@@ -61,11 +60,11 @@ class DataModule(LightningDataModule):
 
     @property
     def root(self) -> Path:
-        """The first."""
+        """The first of the roots."""
         return self.sources.roots[0]
 
     def demo_name(self) -> str:
-        """Tells its demo set from the others in the cache."""
+        """The name that tells its demo set from the others in the cache."""
         return type(self).__name__
 
     def write_demo(self, root: Path) -> None:

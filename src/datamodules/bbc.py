@@ -12,7 +12,7 @@ from .films import VAL_SHARE, FilmDataModule
 
 
 class BBC(FilmDataModule):
-    """A folder per episode, with `shots.txt`, `scenes.txt` and `features.npz`.
+    """BBC Planet Earth's scene set: a folder per episode, with `shots.txt`, `scenes.txt` and `features.npz`.
 
     Fold k of `folds` tests the episodes whose position in name order is k modulo `folds`.
     """

@@ -35,7 +35,7 @@ class ClippedVideo:
 
 
 class Clips:
-    """docs/contracts.md gives an item's entries.
+    """The clips of some videos, as a loader's items. docs/contracts.md gives an item's entries.
 
     Args:
         topics: the number of each class.
@@ -74,7 +74,7 @@ class Clips:
         return item
 
     def _order(self, seed: int) -> NDArray[np.int64]:
-        """The frames' numbers. Views keep their places."""
+        """The frames' numbers in the order in which they are given. Views keep their places."""
         numbers = np.arange(self.extractor.views * self.extractor.frames).reshape(self.extractor.views, -1)
         if self.frame_order == "shuffle":
             numbers = np.random.default_rng(seed).permuted(numbers, axis=1)

@@ -36,14 +36,13 @@ def split_by_group(
     if len(counts) == 2:  # enough for a set that states its test part
         tested[:] = False
     validated = np.zeros_like(tested)
-    validated[~tested] = _validating(counts[~tested], random)
+    validated[~tested] = _validation_groups(counts[~tested], random)
     parts = ~(tested | validated), validated, tested
-    return Splits(
-        *([video for video, group in zip(videos, groups, strict=True) if part[group]] for part in parts)
-    )
+    grouped = list(zip(videos, groups, strict=True))
+    return Splits(*([video for video, group in grouped if part[group]] for part in parts))
 
 
-def _validating(counts: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.bool_]:
+def _validation_groups(counts: NDArray[np.int64], random: np.random.Generator) -> NDArray[np.bool_]:
     """Which groups validate, given each one's number of videos in each class, (groups, classes)."""
     chosen: NDArray[np.bool_] = deal_shared_folds(counts, VAL_PARTS, random) == 0
     sizes = counts.sum(1)
@@ -59,16 +58,15 @@ def _validating(counts: NDArray[np.int64], random: np.random.Generator) -> NDArr
 
 
 def split_by_video(videos: Videos, seed: int) -> Splits[Member[TopicVideo]]:
-    """70/15/15 within each class, as TRN's reference does."""
+    """Split the videos 70/15/15 within each class, as TRN's reference does."""
     random = np.random.default_rng(seed)
-    dealt = [
-        hold_out([each[n] for n in random.permutation(len(each))], HELD_SHARE) for each in _by_topic(videos)
-    ]
+    shuffled = [[each[n] for n in random.permutation(len(each))] for each in _by_topic(videos)]
+    dealt = [hold_out(each, HELD_SHARE) for each in shuffled]
     return Splits(*([video for topic in dealt for video in getattr(topic, name)] for name in SPLITS))
 
 
 def split_by_topic(videos: Videos, fold: int, folds: int | None, root: Path) -> Splits[Member[TopicVideo]]:
-    """Whole classes are held out."""
+    """Split the videos so that whole classes are held out."""
     topics = split_by_fold(_by_topic(videos), fold, folds or TOPIC_FOLDS, VAL_TOPICS, f"topics in {root}")
     return Splits(*([video for topic in part for video in topic] for part in vars(topics).values()))
 

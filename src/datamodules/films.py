@@ -97,7 +97,7 @@ class WholeFilms:
 
 
 class FilmDataModule(DataModule):
-    """A subclass implements `list_films`. A root in one of shotlab's other layouts is read as that.
+    """The base of scene sets. A subclass implements `list_films`. A root in another of our layouts is read as that.
 
     Args:
         modalities: the features to use; None takes all that each set has.
@@ -128,7 +128,7 @@ class FilmDataModule(DataModule):
         raise NotImplementedError
 
     def split(self, films: list[Member[Any]], root: Path) -> Splits[Member[Any]]:
-        """For a set that states no split: every fifth film is tested."""
+        """Split a set that states no split: every fifth film is tested."""
         return split_by_fold(films, 0, min(MOST_FOLDS, len(films)), VAL_SHARE, f"films in {root}")
 
     def _list(self, root: Path, labelled: bool) -> ListedFilms:
@@ -152,9 +152,8 @@ class FilmDataModule(DataModule):
 
     def read(self) -> DataSpec:
         sources = self.sources
-        parts = sources.read_each(
-            sources.divide(self._list, self.split), lambda read: read(), "Reading films"
-        )
+        listed = sources.divide(self._list, self.split)
+        parts = sources.read_each(listed, lambda read: read(), "Reading films")
         films = [member.item for member in all_members(parts)]
         shapes = self._shapes(films)
         self._note_gaps(films)
@@ -170,13 +169,12 @@ class FilmDataModule(DataModule):
         if sources.roots and not any((film.labels == 1).any() for film in self.films.train):
             raise ShotlabError(f"{sources}: no training film has a scene boundary. Add one that has.")
         _make_cues(self.films.val + self.films.test + self.unlabelled)
-        extractor = (
-            films[0].extractor | {"modalities": list(shapes)} if films[0].extractor and shapes else None
-        )
+        record = films[0].extractor
+        extractor = record | {"modalities": list(shapes)} if record and shapes else None
         return DataSpec(shapes, (), extractor, self.demo, **sources.declared())
 
     def _shapes(self, films: list[Film]) -> dict[str, list[int]]:
-        """Those of the modalities that all sets have, with one width and from one extractor."""
+        """The shapes of the modalities that all sets have, with one width and from one extractor."""
         by_set: dict[Path, list[Film]] = {}
         folders = sorted(self.sources.folders(), key=lambda folder: -len(folder.parts))
         for film in films:
@@ -184,16 +182,11 @@ class FilmDataModule(DataModule):
         each = [set_shapes(members) for members in by_set.values()]
         if not all(same_features(film.extractor, films[0].extractor) for film in films):
             return {}
-        shared = {
-            name: shape
-            for shapes in each[:1]
-            for name, shape in shapes.items()
-            if all(s.get(name) == shape for s in each)
-        }
+        first = each[0] if each else {}
+        shared = {name: shape for name, shape in first.items() if all(s.get(name) == shape for s in each)}
         if shared and (others := sorted({name for shapes in each for name in shapes} - shared.keys())):
-            self.sources.note(
-                f"the sets differ in {', '.join(others)}, so a net that reads features does without."
-            )
+            names = ", ".join(others)
+            self.sources.note(f"the sets differ in {names}, so a net that reads features does without.")
         return shared
 
     def _note_gaps(self, films: list[Film]) -> None:

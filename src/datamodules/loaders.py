@@ -101,7 +101,7 @@ class Columns:
 
 
 class TimedLoader(DataLoader[Any]):
-    """`waited_s` adds up the time that its consumer has spent waiting for batches."""
+    """A loader that adds up, in `waited_s`, the time that its consumer has spent waiting for batches."""
 
     waited_s = 0.0
 

@@ -11,7 +11,7 @@ from .films import FilmDataModule
 
 
 class MovieNet(FilmDataModule):
-    """docs/scene-data.md gives the layouts."""
+    """MovieNet's scene set, in any of the layouts that docs/scene-data.md gives."""
 
     layout = "movienet"
 

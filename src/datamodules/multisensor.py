@@ -43,7 +43,7 @@ class KeyframedVideo:
 
 
 class Keyframes(Columns):
-    """Features stay on disk, and `item` is their row."""
+    """Keyframes as a loader's items. Their features stay on disk, and `item` is each one's row there."""
 
     def __init__(self, features: Packed, **columns: NDArray[Any]) -> None:
         super().__init__(**columns)
@@ -64,11 +64,8 @@ class WholeVideos:
     def __getitem__(self, index: int) -> dict[str, Any]:
         video = self.videos[index]
         features = video.item.source.features.open()[video.item.rows].copy()
-        return {
-            "video": np.full(len(features), index),
-            "name": [video.name] * len(features),
-            "features": features,
-        }
+        count = len(features)
+        return {"video": np.full(count, index), "name": [video.name] * count, "features": features}
 
 
 class Multisensor(DataModule):
@@ -136,16 +133,14 @@ class Multisensor(DataModule):
         parts = self.sources.settle(parts, KeyframedVideo.identify, KeyframedVideo.content)
         self.unlabelled, first = parts["predict"], self.sets[0]
         for other in self.sets:
-            if other.features.shape[1] != first.features.shape[1] or not same_features(
-                other.extractor, first.extractor
-            ):
+            has_same_width = other.features.shape[1] == first.features.shape[1]
+            if not has_same_width or not same_features(other.extractor, first.extractor):
                 raise ShotlabError(
                     f"{other.root}: has other features than {first.root}. Extract both in one way."
                 )
         if not self.sources.roots:
-            return DataSpec(
-                {"features": list(first.features.shape)}, extractor=first.extractor, demo=self.demo
-            )
+            shapes = {"features": list(first.features.shape)}
+            return DataSpec(shapes, extractor=first.extractor, demo=self.demo)
         self.cross_validates = not self.sources.test_root and not self.sources.split_file
         if not parts["train"] or not (self.cross_validates or parts["test"]):
             raise ShotlabError(f"{self.sources}: leaves no video to train on, or none to test. Add some.")
@@ -173,9 +168,8 @@ class Multisensor(DataModule):
         names = {folded(name): name for each in reversed(sets) for name in each.concepts}
         columns = {id(each): {folded(name): n for n, name in enumerate(each.concepts)} for each in sets}
         common = [name for name in columns[id(sets[0])] if all(name in each for each in columns.values())]
-        self.sources.note_left_out(
-            [names[name] for name in names if name not in common], "concept(s) that a set lacks"
-        )
+        lacking = [names[name] for name in names if name not in common]
+        self.sources.note_left_out(lacking, "concept(s) that a set lacks")
         chosen = {key: [column[name] for name in common] for key, column in columns.items()}
         present = [video.source.present[video.rows][:, chosen[id(video.source)]] for video in videos]
         stated = np.stack([video.source.stated[video.number, chosen[id(video.source)]] for video in videos])
@@ -188,7 +182,7 @@ class Multisensor(DataModule):
         concepts = [names[name] for name in common]
         usable = self._usable(concepts, present[: len(parts["train"])])
         self.labels = np.concatenate(present)[:, usable]
-        self._deal(stated[:, usable])
+        self._assign_folds(stated[:, usable])
         return [name for name, ok in zip(concepts, usable, strict=True) if ok]
 
     def _usable(self, concepts: list[str], training: list[NDArray[np.bool_]]) -> NDArray[np.bool_]:
@@ -209,12 +203,10 @@ class Multisensor(DataModule):
             self.sources.note(f"the concept {name} is left out: it is {reason}.")
         return usable
 
-    def _deal(self, positive: NDArray[np.bool_]) -> None:
+    def _assign_folds(self, positive: NDArray[np.bool_]) -> None:
         """Give the training videos their folds, and set some aside if the model needs that."""
-        training, random = (
-            np.flatnonzero(self.video_splits == "train"),
-            np.random.default_rng(self.split_seed or 0),
-        )
+        training = np.flatnonzero(self.video_splits == "train")
+        random = np.random.default_rng(self.split_seed or 0)
         self.video_folds = np.full(positive.shape, NO_FOLD)
         if self.shared_folds:
             set_aside = "val" not in self.video_splits
@@ -223,13 +215,11 @@ class Multisensor(DataModule):
             self.video_splits[training[folds == NO_FOLD]] = "val"
         elif self.split_seed is None:
             by_name = sorted(training, key=self.videos.__getitem__)
-            self.video_folds[by_name] = np.column_stack(
-                [folds_in_order(each, self.folds) for each in positive[by_name].T]
-            )
+            by_concept = [folds_in_order(each, self.folds) for each in positive[by_name].T]
+            self.video_folds[by_name] = np.column_stack(by_concept)
         else:
-            self.video_folds[training] = np.column_stack(
-                [deal_folds(each, self.folds, random) for each in positive[training].T]
-            )
+            by_concept = [deal_folds(each, self.folds, random) for each in positive[training].T]
+            self.video_folds[training] = np.column_stack(by_concept)
 
     def _keyframes(self, split: str) -> Keyframes:
         rows = np.flatnonzero(self.video_splits[self.video_of] == split)

@@ -29,7 +29,7 @@ VAL_VIDEO_SHARE = 0.2  # of the videos that are not tested
 
 @dataclass(frozen=True)
 class DescribedVideo:
-    """`baseline` is the importance that `summarize` gives its keyframes with no checkpoint."""
+    """A video's keyframes and features. `baseline` is the importance that `summarize` gives with no checkpoint."""
 
     keyframes: list[RankedKeyframe]
     digest: str
@@ -38,7 +38,7 @@ class DescribedVideo:
 
 
 class RankedKeyframes(DataModule):
-    """Fold k of `folds` tests the videos whose position in name order is k modulo `folds`.
+    """Keyframes with importance ranks. Fold k of `folds` tests the videos at position k modulo `folds`, by name.
 
     Args:
         features: a key of `summary.importance.FEATURES`.
@@ -85,9 +85,8 @@ class RankedKeyframes(DataModule):
             return video.digest, [(keyframe.position, keyframe.rank) for keyframe in video.keyframes]
 
         sources = self.sources
-        parts = sources.read_each(
-            sources.divide(self._list, self._split), self._describe, "Describing keyframes"
-        )
+        listed = sources.divide(self._list, self._split)
+        parts = sources.read_each(listed, self._describe, "Describing keyframes")
         self.parts = sources.settle(parts, identify, content)
         sources.require(self.parts, "video")
         shapes = {self.features: [all_members(self.parts)[0].item.features.shape[1]]}

@@ -22,7 +22,7 @@ SHOWN_NAMES = 5
 
 @dataclass
 class Sources:
-    """With no `roots`, there is only the data to predict.
+    """A datamodule's folders, and how their members are split. With no `roots`, there is only data to predict.
 
     Attributes:
         test_root: all of it is tested. What the roots would have tested then trains too.
@@ -58,7 +58,7 @@ class Sources:
         list_members: Callable[[Path, bool], list[Member[Item]]],
         split: Callable[[list[Member[Item]], Path], Splits[Member[Item]]],
     ) -> Parts[Item]:
-        """Each root is split on its own, so that it keeps the test set that it has alone.
+        """List and split the members. Each root is split on its own, so that it keeps the test set that it has alone.
 
         Args:
             list_members: gets a folder, and whether it has labels.
@@ -82,7 +82,7 @@ class Sources:
         return parts | {"predict": list_members(self.predict_root, False) if self.predict_root else []}
 
     def _named[Item](self, members: list[Member[Item]], root: Path) -> list[Member[Item]]:
-        """Of several roots, each puts its own name before its members'."""
+        """The members with their root's name before their own, if there are several roots."""
         if len(self.roots) == 1:
             return members
         names = [each.resolve().name for each in self.roots]
@@ -94,7 +94,7 @@ class Sources:
         ]
 
     def _with_groups_apart[Item](self, parts: Parts[Item]) -> Parts[Item]:
-        """A group that a stated split puts on two sides stays only on the later."""
+        """The parts with each group in one split: a group that a stated split puts in two stays only in the later."""
         last = {member.group: name for name in SPLITS for member in parts[name] if member.group}
         kept = {name: [m for m in parts[name] if last.get(m.group or "", name) == name] for name in SPLITS}
         names = {member.name for member in all_members(kept)}
@@ -114,9 +114,8 @@ class Sources:
     ) -> Parts[Result]:
         """The members that can be read. All that cannot are named at once."""
         members = all_members(parts)
-        results, faults = attempt_each(
-            [partial(read, member.item) for member in members], description, threads
-        )
+        jobs = [partial(read, member.item) for member in members]
+        results, faults = attempt_each(jobs, description, threads)
         self.leave_out(faults)
         good = {id(members[number]): result for number, result in results.items()}
         return {
@@ -164,10 +163,9 @@ class Sources:
             later |= here
         self.note_left_out(repeated, "that the data holds twice")
         labelled = [member for name in SPLITS for member in parts[name]]
+        digests = [digest(m.name, m.split, content(m.item), *filter(None, [m.group])) for m in labelled]
         self.identity = {
-            "digest": digest(
-                sorted(digest(m.name, m.split, content(m.item), *filter(None, [m.group])) for m in labelled)
-            ),
+            "digest": digest(sorted(digests)),
             "seen": tuple(each for m in kept["train"] + kept["val"] for each in identify(m.item)),
             "tested": {each: m.name for m in kept["test"] for each in identify(m.item)},
         }
@@ -195,12 +193,10 @@ def keep[Item](parts: Parts[Item], wanted: Callable[[Item], object]) -> Parts[It
 def _own_splits[Item](
     members: list[Member[Item]], root: Path, split: Callable[[list[Member[Item]], Path], Splits[Member[Item]]]
 ) -> Splits[Member[Item]]:
-    """A set that states only one held-out part tests on it, and validates on some of its training part."""
+    """Split one root. If it states only one held-out part, that is tested, and some of its training part validates."""
     if all(member.split is None for member in members):
         return split(members, root)
-    train, val, test = (
-        [member for member in members if (member.split or "train") == name] for name in SPLITS
-    )
+    train, val, test = ([each for each in members if (each.split or "train") == name] for name in SPLITS)
     if (val and test) or not train:
         return Splits(train, val, test)
     rest = split(train, root)

@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class DataSpec:
-    """Only `shapes` is required.
+    """What a task needs to know of a datamodule's data. Only `shapes` is required.
 
     Attributes:
         shapes: each input's shape per item, by name. The net is sized from them.

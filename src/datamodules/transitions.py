@@ -36,7 +36,7 @@ WINDOW_FRAMES = 192  # frames scored in a training window
 
 
 class Reels:
-    """Each reel is (frames + 2 * NET_REACH, FRAME_CUE_WIDTH + 2): cues, then "is blank" and the label."""
+    """Whole reels, each (frames + 2 * NET_REACH, FRAME_CUE_WIDTH + 2): cues, then "is blank" and the label."""
 
     def __init__(self, reels: list[Packed]) -> None:
         self.reels = reels
@@ -74,13 +74,9 @@ class UnlabelledVideos:
         return len(self.videos)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        cues, blank = all_cues(_thumbnails(self.videos[index].item))
-        return {
-            "reel": index,
-            "name": self.videos[index].name,
-            "cues": cues,
-            "blank": blank[NET_REACH:-NET_REACH],
-        }
+        video = self.videos[index]
+        cues, blank = all_cues(_thumbnails(video.item))
+        return {"reel": index, "name": video.name, "cues": cues, "blank": blank[NET_REACH:-NET_REACH]}
 
 
 class Transitions(DataModule):
@@ -131,9 +127,8 @@ class Transitions(DataModule):
                 "val": range(held),
                 "test": range(held, 2 * held),
             }
-            self.splits = Splits(
-                **{name: self._reels(seeds[name], [v.item for v in parts[name]]) for name in seeds}
-            )
+            reels = {name: self._reels(seeds[name], [v.item for v in parts[name]]) for name in seeds}
+            self.splits = Splits(**reels)
         return DataSpec({"cues": [FRAME_CUE_WIDTH]}, demo=self.demo, **sources.declared())
 
     def _reels(self, seeds: range, videos: list[Path]) -> list[Packed]:

@@ -34,7 +34,7 @@ SHARED_FOOTAGE = "the test shares its footage with training: the task is to reco
 
 
 class VCDBSegments(DataModule):
-    """docs/classifiers.md gives the layouts, and explains the settings.
+    """Short clips, each with a class. docs/classifiers.md gives the layouts, and explains the settings.
 
     Args:
         split_by: `group` tests fold `fold` of whole groups. `video` splits each class 70/15/15, if there are no
@@ -105,10 +105,8 @@ class VCDBSegments(DataModule):
 
     def _list(self, root: Path, labelled: bool) -> Videos:
         if not labelled:
-            return [
-                Member(path.relative_to(root).as_posix(), TopicVideo(path, ""))
-                for path in find_videos([root])
-            ]
+            paths = find_videos([root])
+            return [Member(path.relative_to(root).as_posix(), TopicVideo(path, "")) for path in paths]
         is_split_here = self.split_by != "topic" and root in self.sources.roots
         found = read_topic_set(root, self.fold if is_split_here else 0)
         self.listed_topics += found.topics
@@ -159,12 +157,18 @@ class VCDBSegments(DataModule):
         return "forward" if self.frame_order == "reverse" and split != "test" else self.frame_order
 
     def _needs_frames(self, split: str) -> bool:
-        """A video model's features of a frame depend on the frames around it, so they cannot be reordered."""
+        """Whether a split needs its pictures: to fine-tune, to augment, or to reorder them for a video model.
+
+        A video model's features of a frame depend on the frames around it, so they cannot be reordered.
+        """
         is_reordered = self._order_for(split) != "forward" and is_video_model(self.extractor.backbone.source)
         return bool(self.fine_tune or is_reordered or (self.augmentation and split == "train"))
 
     def _described(self, parts: Parts[ClippedVideo]) -> Parts[ClippedVideo]:
-        """Frames that would fill the cache are compressed. The test's never are, so it sees what commands see."""
+        """The parts with their nets' inputs, and their frames where needed.
+
+        Frames that would fill the cache are compressed. The test's never are, so it sees what commands see.
+        """
         fitted = [video for split in FITTED if self._needs_frames(split) for video in parts[split]]
         clip_bytes = self.extractor.frames * self.extractor.backbone.size**2 * 3
         fits = sum(len(video.item.spans_s) for video in fitted) * clip_bytes <= FRAMES_SHARE * size_limit()
@@ -176,9 +180,7 @@ class VCDBSegments(DataModule):
             stored = extractor.store(*clips, compressed) if self._needs_frames(split) else None
             return replace(video, inputs=extractor.of_spans(*clips, stored), frames=stored)
 
-        work = {
-            split: [video.holding((split, video.item)) for video in part] for split, part in parts.items()
-        }
+        work = {split: [each.holding((split, each.item)) for each in part] for split, part in parts.items()}
         return self.sources.read_each(work, describe, "Describing", THREADS)
 
     def read(self) -> DataSpec:
@@ -195,9 +197,8 @@ class VCDBSegments(DataModule):
         self.topics = {topic: n for n, topic in enumerate(dict.fromkeys([*classes, *self.listed_topics, ""]))}
         inputs = all_members(self.parts)[0].item.inputs
         assert inputs is not None
-        shapes = {
-            name: [self.extractor.frames, *inputs.dtype[name].shape] for name in inputs.dtype.names or ()
-        }
+        names = inputs.dtype.names or ()
+        shapes = {name: [self.extractor.frames, *inputs.dtype[name].shape] for name in names}
         record = self.extractor.record() | {"clip_s": self.longest_s}
         caption = SHARED_FOOTAGE if self._shares_footage() else ""
         return DataSpec(shapes, classes, record, self.demo, caption=caption, **sources.declared())
@@ -207,18 +208,16 @@ class VCDBSegments(DataModule):
         if self.sources.roots and len(tested if self.split_by == "topic" else trained) < 2:
             raise ShotlabError(f"{self.sources}: has too few classes. Give two classes three videos each.")
         if self.split_by != "topic" and trained:
-            self.sources.note_left_out(
-                sorted(tested - trained), "class(es) with no training clip from the accuracy"
-            )
+            untrained = sorted(tested - trained)
+            self.sources.note_left_out(untrained, "class(es) with no training clip from the accuracy")
         return tuple(topic for topic in dict.fromkeys(self.listed_topics) if topic in trained)
 
     def _shares_footage(self) -> bool:
-        """In VCDB, the videos of one topic are copies of each other."""
+        """Whether the test shows footage that trains, as in VCDB, where a topic's videos are copies of each other."""
         trained = {video.item.topic for video in self.parts["train"]}
         tested_sets = [self.sources.test_root] if self.sources.test_root else self.sources.roots
-        return any(map(is_vcdb, tested_sets)) and any(
-            each.item.topic in trained for each in self.parts["test"]
-        )
+        tested = {video.item.topic for video in self.parts["test"]}
+        return any(map(is_vcdb, tested_sets)) and bool(tested & trained)
 
     def _clips(self, split: str) -> Clips:
         return Clips(self.parts[split], self.topics, self._extractor_for(split), self._order_for(split))

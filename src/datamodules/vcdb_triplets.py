@@ -37,7 +37,7 @@ VAL_SHARE = 0.25  # of the topics that are not tested
 
 @dataclass(frozen=True)
 class Footage:
-    """`maxima` is (samples, width), zero where a frame is blank."""
+    """A video with its features. `maxima` is (samples, width), zero where a frame is blank."""
 
     path: Path
     name: str
@@ -60,17 +60,15 @@ class Gallery:
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         video = self.videos[index]
-        labels = {
-            "topic": video.topic,
-            "topic_name": self.topics[video.topic],
-            "copies": np.flatnonzero(self.relevant[index]),
-        }
         return {
             "item": index,
             "name": video.name,
             "duration_s": video.duration_s,
             "maxima": video.maxima.open().copy(),
-        } | labels
+            "topic": video.topic,
+            "topic_name": self.topics[video.topic],
+            "copies": np.flatnonzero(self.relevant[index]),
+        }
 
 
 @dataclass(frozen=True)
@@ -103,9 +101,8 @@ class Pairs:
         for side, offset in parts:
             start_s, end_s = side.start_s + (side.end_s - side.start_s) * np.array([offset, offset + share])
             if self.proxies:
-                frames = read_clip(
-                    self.proxies[side.video], start_s, end_s, self.frames, self.size, random.random()
-                )
+                proxy = self.proxies[side.video]
+                frames = read_clip(proxy, start_s, end_s, self.frames, self.size, random.random())
                 clips.append(edit_clip(frames, random))
             else:
                 samples = spread(start_s, end_s, self.frames, SAMPLES_PER_S, random.random())
@@ -114,7 +111,7 @@ class Pairs:
 
 
 class VCDBTriplets(DataModule):
-    """VCDB's layout, or any folder of videos. It is split by topic, so test footage is unseen.
+    """Pairs of copies, from VCDB's layout or any folder of videos. It is split by topic, so test footage is unseen.
 
     In a plain folder, each video is its own topic, unless reviews join it to others. A topic with no
     labelled pair gets its copies from edits.
@@ -198,9 +195,8 @@ class VCDBTriplets(DataModule):
         else:
             copies = CopySet({v.relative_to(root).as_posix(): [v.resolve()] for v in find_videos([root])}, [])
         topic_of = {video: topic for topic, videos in copies.topics.items() for video in videos}
-        reviewed = [
-            pair for pair in self.reviews if labelled and {pair.a.video, pair.b.video} <= topic_of.keys()
-        ]
+        reviews = self.reviews if labelled else []
+        reviewed = [pair for pair in reviews if {pair.a.video, pair.b.video} <= topic_of.keys()]
         joined = DisjointSet(copies.topics)
         for pair in copies.pairs + reviewed:
             self.pairs.append(pair)
@@ -217,9 +213,8 @@ class VCDBTriplets(DataModule):
             sampled = self.extractor.of_video(video)
             if not sampled.maxima.any():
                 raise ShotlabError(f"{video.path}: is blank throughout. Take it out of the set.")
-            maxima = pack(
-                ("whole view", video.digest, self.extractor.key), [], lambda: sampled.maxima[:, WHOLE]
-            )
+            key = "whole view", video.digest, self.extractor.key
+            maxima = pack(key, [], lambda: sampled.maxima[:, WHOLE])
             topic, duration_s = topic_of[video.path], sampled.info.duration_s
             return Footage(video.path, video.path.name, topic, duration_s, maxima, video.digest)
 
@@ -248,24 +243,21 @@ class VCDBTriplets(DataModule):
             edited = edit_clip(frames, np.random.default_rng(int(original.digest, 16)))
             return self.extractor.of_views({WHOLE: frame} for frame in edited)[:, WHOLE]
 
-        maxima = pack(
-            ("edited", proxy.name, synthetic.VERSION, EDITED_SAMPLES, self.extractor.key), [], describe
-        )
+        key = "edited", proxy.name, synthetic.VERSION, EDITED_SAMPLES, self.extractor.key
+        maxima = pack(key, [], describe)
         return replace(source, name=f"{source.name}, edited", maxima=maxima)
 
     def _training_pairs(self) -> Pairs:
         videos = set(self.videos.train)
-        ranges: list[tuple[VideoSpan, VideoSpan | None]] = [
-            (p.a, p.b) for p in self.pairs if p.a.video in videos
-        ]
+        pairs = [pair for pair in self.pairs if pair.a.video in videos]
+        ranges: list[tuple[VideoSpan, VideoSpan | None]] = [(pair.a, pair.b) for pair in pairs]
         unpaired = self._unpaired(self.videos.train)
         ranges += [(VideoSpan(0, self.footage[video].duration_s, video), None) for video in unpaired]
         proxies = {}
         if self.augment or unpaired:
             proxies = self.sources.read_videos(self.videos.train, proxy_of, "Proxies")
-        return Pairs(
-            ranges, self.footage, proxies, self.frames, view_size(self.backbone.size), self.other_moments
-        )
+        size = view_size(self.backbone.size)
+        return Pairs(ranges, self.footage, proxies, self.frames, size, self.other_moments)
 
     def train_dataloader(self) -> DataLoader[Any]:
         return self.training_loader(self.training_pairs)

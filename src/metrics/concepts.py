@@ -9,7 +9,7 @@ from .ranking import Scores, average_precision, defined_mean, f1_score
 
 
 def per_concept(videos: Rows) -> list[dict[str, float]]:
-    """Each score is taken within a fold, since folds have different models, and averaged over the folds.
+    """Each concept's F1, accuracy and AP: taken within each fold, since their models differ, and then averaged.
 
     A fold with no positive video does not count, so a concept with none at all has NaN.
     """
@@ -35,7 +35,7 @@ class ConceptMetrics(KeyedMetric):
         super().__init__([("video", int)], [(name, kind, (concepts,)) for name, kind in kinds.items()])
 
     def update(self, video: Tensor, scores: Tensor, found: Tensor, labels: Tensor, folds: Tensor) -> None:
-        """`video` is (videos,), and the others are (videos, concepts). `folds` says which model scored it."""
+        """Add videos. `video` is (videos,), the others (videos, concepts). `folds` says which model scored each."""
         self.add(video=video, scores=scores, found=found, labels=labels, folds=folds)
 
     def score(self, rows: Rows) -> dict[str, float]:

@@ -16,7 +16,7 @@ FurtherMetric = Callable[[Tensor, Tensor], Any]
 def further_scores(
     metrics: Mapping[str, FurtherMetric], preds: NDArray[Any], target: NDArray[Any]
 ) -> dict[str, float]:
-    """Each metric sees a whole split in one call, so batches and ranks cannot change its value."""
+    """The scores of a user's metrics. Each sees a whole split in one call, so batches and ranks cannot change it."""
     inputs = torch.from_numpy(preds.copy()), torch.from_numpy(target.copy())
     scores: dict[str, float] = {}
     for name, metric in metrics.items():

@@ -9,7 +9,7 @@ from .ranking import Scores, defined_mean
 
 
 def kendall_tau(order: Scores, true: NDArray[np.number]) -> float:
-    """Tau-b. NaN if the true ranks are all the same, and 0 if only the predicted ones are."""
+    """Kendall's tau-b. NaN if the true ranks are all the same, and 0 if only the predicted ones are."""
     ours, theirs = (np.sign(np.subtract.outer(values, values)) for values in (order, true))
     if not theirs.any():
         return float("nan")
@@ -20,10 +20,9 @@ def rank_scores(
     video: NDArray[np.number], true: NDArray[np.number], predicted: NDArray[np.number], order: Scores
 ) -> dict[str, float]:
     """Accuracy and rank error over all keyframes, and tau per video, averaged. `order` is lower for better ranks."""
+    taus = [kendall_tau(order[video == each], true[video == each]) for each in np.unique(video)]
     return {
-        "kendall_tau": defined_mean(
-            [kendall_tau(order[video == each], true[video == each]) for each in np.unique(video)]
-        ),
+        "kendall_tau": defined_mean(taus),
         "accuracy": float(np.mean(predicted == true)),
         "rank_MAE": float(np.abs(predicted - true).mean()),
     }
@@ -37,7 +36,7 @@ class RankMetrics(KeyedMetric):
         super().__init__([("keyframe", int)], values)
 
     def update(self, keyframe: Tensor, video: Tensor, true: Tensor, predicted: Tensor, order: Tensor) -> None:
-        """All five are (keyframes,)."""
+        """Add keyframes. All five arguments are (keyframes,)."""
         self.add(keyframe=keyframe, video=video, true=true, predicted=predicted, order=order)
 
     def score(self, rows: Rows) -> dict[str, float]:

@@ -59,7 +59,7 @@ class KeyedMetric(Metric):
         return unstructured_to_structured(table[order[is_new]], self.row_type)
 
     def take(self) -> Rows:
-        """`gathered`, then `reset`."""
+        """Return every rank's rows, as `gathered` does, and reset the metric."""
         rows = self.gathered()
         self.reset()
         return rows

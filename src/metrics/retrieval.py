@@ -24,7 +24,7 @@ class RetrievalMetrics(KeyedMetric):
         super().__init__([("query", int), ("item", int)], [("scores", float), ("relevant", bool)])
 
     def update(self, query: Tensor, item: Tensor, scores: Tensor, relevant: Tensor) -> None:
-        """All four are (pairs,)."""
+        """Add pairs of a query and an item. All four arguments are (pairs,)."""
         self.add(query=query, item=item, scores=scores, relevant=relevant)
 
     def update_all(self, items: Tensor, similarities: Tensor, relevant: Tensor) -> None:

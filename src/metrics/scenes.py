@@ -60,12 +60,11 @@ def scene_scores(films: Sequence[ScoredFilm], threshold: float) -> dict[str, flo
     scores = np.concatenate([np.empty(0), *(film.scores for film in films)])
     labels = np.concatenate([np.empty(0, bool), *(film.labels for film in films)])
     found = [(film, film.scores.astype(np.float64) >= threshold) for film in films]
+    ious = [mean_iou(film.scene_edges(film.labels), film.scene_edges(cuts)) for film, cuts in found]
     return {
         "AP": average_precision(scores, labels),
         "mAP": defined_mean([average_precision(film.scores, film.labels) for film in films]),
-        "mIoU": defined_mean(
-            [mean_iou(film.scene_edges(film.labels), film.scene_edges(cuts)) for film, cuts in found]
-        ),
+        "mIoU": defined_mean(ious),
         "recall": ratio((scores[labels] >= threshold).sum(), labels.sum()),
         "recall_3s": ratio(sum(hits_within(film, cuts, 3.0) for film, cuts in found), labels.sum()),
         "F1": f1_score(scores >= threshold, labels),
@@ -103,7 +102,7 @@ class SceneMetrics(KeyedMetric):
 
 
 def scored_films(rows: Rows) -> list[ScoredFilm]:
-    """From the rows of `SceneMetrics`, in the order of the films' numbers."""
+    """The films in the rows of `SceneMetrics`, in the order of their numbers."""
     films = []
     for film in runs_of(rows, "film"):
         starts, cuts, ends = film["frames"].T

@@ -38,7 +38,7 @@ def segment_scores(pairs: Iterable[tuple[Boxes, Boxes]]) -> dict[str, float]:
 
 
 def _covered(boxes: Boxes, low: Boxes, high: Boxes) -> float:
-    """`low` and `high` are (boxes, others, 2): each intersection's corners."""
+    """The product of both axes' covered shares. `low` and `high`, (boxes, others, 2), are each overlap's corners."""
     covered = np.zeros(2)
     for starts, ends in zip(low, high, strict=True):
         real = (starts < ends).all(1)
@@ -59,7 +59,7 @@ class SegmentMetrics(KeyedMetric):
         super().__init__([("pair", int), ("true", bool), *((side, float) for side in BOX)])
 
     def update(self, pair: Tensor, boxes: Tensor, true: bool) -> None:
-        """`pair` is (n,), the number of each box's pair of videos, and `boxes` is (n, 4)."""
+        """Add true or found boxes. `pair` is (n,), the number of each box's pair of videos, and `boxes` is (n, 4)."""
         self.add(pair=pair, true=torch.full_like(pair, true), **dict(zip(BOX, boxes.T, strict=True)))
 
     def score(self, rows: Rows) -> dict[str, float]:

@@ -48,9 +48,8 @@ class ShotMetrics(KeyedMetric):
 
     def update(self, reel: int, starts: Tensor, labels: Tensor) -> None:
         """Add a reel. `starts` (frames,) is true where a shot was found to start. See `count_hits`."""
-        self.add(
-            reel=torch.full_like(labels, reel), frame=torch.arange(len(labels)), starts=starts, labels=labels
-        )
+        frames = torch.arange(len(labels))
+        self.add(reel=torch.full_like(labels, reel), frame=frames, starts=starts, labels=labels)
 
     def score(self, rows: Rows) -> dict[str, float]:
         reels = runs_of(rows, "reel")

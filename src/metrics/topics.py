@@ -61,7 +61,7 @@ class TopicMetrics(KeyedMetric):
         self.classes = classes
 
     def update(self, clip: Tensor, video: Tensor, topic: Tensor, logits: Tensor, embedding: Tensor) -> None:
-        """`logits` is (clips, classes), `embedding` is (clips, width), and the others are (clips,)."""
+        """Add clips. `logits` is (clips, classes), `embedding` is (clips, width), and the others are (clips,)."""
         unranked = logits.new_zeros(len(clip), 2)
         self.add(clip=clip, video=video, topic=topic, logits=logits, embedding=embedding, AP=unranked)
 
