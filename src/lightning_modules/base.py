@@ -28,7 +28,7 @@ NetSource = Mapping[str, Any] | Checkpoint
 
 
 class Task(LightningModule):
-    """A subclass names its `task`, which must be its datamodule's, and implements the steps.
+    """The base of all tasks. A subclass names its `task`, which must be its datamodule's, and implements the steps.
 
     Its validation and test steps update `self.metric`. docs/contracts.md gives each task's batches.
 
@@ -76,9 +76,7 @@ class Task(LightningModule):
         self.card.check_net(self.net, self.net_base)
         self.make_optimizer = optimizer or torch.optim.Adam
         self.make_scheduler, self.scheduler_interval = scheduler, scheduler_interval
-        self.further_metrics = {
-            name: metric for name, metric in (metrics or {}).items() if metric is not None
-        }
+        self.further_metrics = {name: each for name, each in (metrics or {}).items() if each is not None}
         self.loss = loss or self.configure_losses()
         if not all(map(callable, [self.loss, *self.further_metrics.values()])):
             raise ShotlabError("model.loss and each of model.metrics must have a _target_, or be null.")
@@ -89,17 +87,15 @@ class Task(LightningModule):
     def card_for(self, spec: DataSpec, net: Mapping[str, Any]) -> Card:
         """What a checkpoint of this net on this data says of itself."""
         described = describe_net(net)
-        arguments = self.net_arguments(spec, find_net(described["name"]))
-        return Card(
-            self.task, described | arguments, spec.extractor, spec.demo, list(spec.classes), list(spec.seen)
-        )
+        settings = described | self.net_arguments(spec, find_net(described["name"]))
+        return Card(self.task, settings, spec.extractor, spec.demo, list(spec.classes), list(spec.seen))
 
     def carries_over(self) -> str | None:
         """Say why the net also works on another extractor's features, if it does."""
         return None
 
     def net_arguments(self, spec: DataSpec, kind: Maker) -> dict[str, Any]:
-        """Those that follow from the data."""
+        """The net's arguments that follow from the data."""
         return {"shapes": spec.shapes}
 
     def configure_losses(self) -> Loss:
@@ -160,7 +156,7 @@ class Task(LightningModule):
                 each.scheduler.step(score)
 
     def log_loss(self, loss: Tensor, batch_size: int) -> Tensor:
-        """Log and return its mean, so that a loss need not reduce."""
+        """Log and return the mean of a training loss, so that a loss need not reduce."""
         loss = loss.mean()
         self.log(
             "train/loss",
@@ -186,9 +182,8 @@ class Task(LightningModule):
     def on_validation_epoch_end(self) -> None:
         self.validated = self.collect()
         loss = self.validation_loss(self.validated)
-        self.log_scores(
-            "val", ({} if loss is None else {"loss": float(loss.mean())}) | self.score(self.validated)
-        )
+        losses = {} if loss is None else {"loss": float(loss.mean())}
+        self.log_scores("val", losses | self.score(self.validated))
 
     def on_test_epoch_end(self) -> None:
         self.tested = self.collect()
@@ -218,7 +213,7 @@ class Task(LightningModule):
         checkpoint["shotlab"] = self.card.record()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Every weight of the net must be there. The loss may be another, and then keeps its own state."""
+        """Take the saved calibration, and require all the net's weights. A loss may differ, and keep its own state."""
         self.card = replace(self.card, calibration=Card.from_record(checkpoint["shotlab"]).calibration)
         saved = checkpoint["state_dict"]
         of_loss = {k: saved.get(k, v) for k, v in self.state_dict().items() if not k.startswith(NET_PREFIX)}
@@ -228,7 +223,7 @@ class Task(LightningModule):
     def load_from_checkpoint(  # type: ignore[override]
         cls, checkpoint_path: Location, map_location: Any = None, **arguments: Any
     ) -> Self:
-        """The task, on the CPU by default. `arguments` replace saved settings, or give a loss and metrics.
+        """Load the task, on the CPU by default. `arguments` replace saved settings, or give a loss and metrics.
 
         Unlike Lightning's own, it checks the file, and calls nothing that the file names.
         """
@@ -236,9 +231,8 @@ class Task(LightningModule):
             arguments.pop(option, None)
         checkpoint = read_checkpoint(Path(checkpoint_path))
         checkpoint.check_task(cls.task)
-        task = cls(
-            None, checkpoint, **checkpoint.content.get(cls.CHECKPOINT_HYPER_PARAMS_KEY, {}) | arguments
-        )
+        saved = checkpoint.content.get(cls.CHECKPOINT_HYPER_PARAMS_KEY, {})
+        task = cls(None, checkpoint, **saved | arguments)
         return task.to(map_location or "cpu")
 
 
@@ -251,7 +245,7 @@ def backbone_of(extractor: dict[str, Any] | None) -> BackboneSpec:
 
 @contextmanager
 def evaluating(net: nn.Module) -> Iterator[None]:
-    """No gradients and no dropout. Afterwards, each layer is in the mode that it was in."""
+    """A context with no gradients and no dropout. Afterwards, each layer is in the mode that it was in."""
     modes = {layer: layer.training for layer in net.modules()}
     try:
         with torch.no_grad():

@@ -23,7 +23,7 @@ def from_all_ranks(value: Any) -> list[Any]:
 
 @contextmanager
 def at_own_pace() -> Iterator[None]:
-    """For work that takes each rank another time. They wait at its end, in a group with a timeout of its own."""
+    """A context for work whose length differs by rank. All wait at its end, in a group with a timeout of its own."""
     if not distributed.is_initialized():
         yield
         return

@@ -42,7 +42,7 @@ class ConceptTask(Task):
         return ConceptMetrics(len(self.net.concepts))
 
     def gatherer(self, field: Field) -> Outputs:
-        """Gathers this field of each keyframe, with its labels and folds."""
+        """A metric that gathers this field of each keyframe, with its labels and folds."""
         per_concept = (len(self.net.concepts),)
         return Outputs(KEYS, [("labels", bool, per_concept), ("folds", int, per_concept), field])
 

@@ -49,9 +49,8 @@ class FingerprintTask(Task):
         if has_shortcut and self.card.extractor and not isinstance(net, Checkpoint):
             assert isinstance(self.net, FingerprintNet)
             whitening = whitening_for(backbone_of(self.card.extractor))  # it starts as a library's own
-            self.net.start_as_projection(
-                *(torch.from_numpy(each).float() for each in vars(whitening).values())
-            )
+            mean, matrix = (torch.from_numpy(each).float() for each in (whitening.mean, whitening.matrix))
+            self.net.start_as_projection(mean, matrix)
 
     def configure_losses(self) -> Loss:
         return partial(triplet_loss, margin=self.hparams["margin"], mining=self.hparams["mining"])

@@ -19,7 +19,7 @@ LOSSES: dict[str, Loss] = {"cross_entropy": functional.cross_entropy, "ordinal":
 
 
 class ImportanceTask(Task):
-    """Orders by expected rank. Predicts the median rank under the ordinal loss, and else the likeliest.
+    """Orders keyframes by expected rank. Predicts the median rank under the ordinal loss, and else the likeliest.
 
     Args:
         loss: a key of `LOSSES`, or a loss.
@@ -32,9 +32,8 @@ class ImportanceTask(Task):
         self, spec: DataSpec | None, net: NetSource, loss: str | Loss = "ordinal", **shared: Any
     ) -> None:
         if isinstance(loss, str) and loss not in LOSSES:
-            raise ShotlabError(
-                f"model.loss is {loss!r}. Choose from {', '.join(LOSSES)}, or give a _target_."
-            )
+            known = ", ".join(LOSSES)
+            raise ShotlabError(f"model.loss is {loss!r}. Choose from {known}, or give a _target_.")
         name, function = (loss, LOSSES[loss]) if isinstance(loss, str) else ("cross_entropy", loss)
         super().__init__(spec, net, loss=function, settings={"loss": name}, **shared)
         self.logits = Outputs([("item", int)], [("logits", float, (RANKS,))])

@@ -18,7 +18,7 @@ def boundary_loss(logits: Tensor, labels: Tensor, class_weights: Sequence[float]
 
 
 def transition_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Both are (batch, frames, 2): "a cut comes before it", and "it is in a gradual transition"."""
+    """Weighted cross-entropy on (batch, frames, 2): "a cut comes before it", and "it is in a gradual transition"."""
     losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     return CUT_WEIGHT * losses[..., 0].mean() + losses[..., 1].mean()
 
@@ -51,6 +51,6 @@ def triplet_loss(vectors: Tensor, topics: Tensor, margin: float, mining: str) ->
 
 
 def other_moment_loss(vectors: Tensor, margin: float) -> Tensor:
-    """`vectors` is (pairs, 3, width) at unit length: a clip, its copy, and another moment of its video."""
+    """The mean hinge for unit `vectors` (pairs, 3, width): a clip, its copy, and another moment of its video."""
     clip, copy, other = vectors.unbind(1)
     return (margin + (clip * other).sum(1) - (clip * copy).sum(1)).relu().mean()

@@ -115,7 +115,7 @@ class SceneTask(Task):
         return logits
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        """A whole film may be large, so it moves a few windows at a time."""
+        """Move a batch to the device, except a whole film, which may be large and moves a few windows at a time."""
         if isinstance(batch, dict) and "shots" in batch:
             return batch
         return super().transfer_batch_to_device(batch, device, dataloader_idx)

@@ -20,7 +20,7 @@ LENGTH_ARGUMENTS = ("total_steps", "num_training_steps")  # torch's name for it,
 def build_scheduler(
     make: MakeScheduler, optimizer: Optimizer, interval: str, trainer: Trainer
 ) -> LRSchedulerConfigType:
-    """A scheduler that takes its length gets it. One that waits for a plateau follows the monitored score."""
+    """Make a scheduler. One that takes its length gets it, and one for plateaus follows the monitored score."""
     given = getattr(make, "keywords", {})
     lengths = (inspect.signature(make).parameters.keys() - given.keys()) & set(LENGTH_ARGUMENTS)
     steps = trainer.estimated_stepping_batches if lengths and interval == "step" else trainer.max_epochs

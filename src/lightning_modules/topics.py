@@ -79,12 +79,12 @@ class TopicTask(Task):
         return [{"params": others}, {"params": of_backbone, "lr": self.hparams["backbone_lr"]}]
 
     def forward(self, features: Tensor, **further: Tensor) -> tuple[Tensor, Tensor]:
-        """`further` are the other inputs that the net reads."""
+        """The net's logits and embedding. `further` are the other inputs that it reads."""
         outputs: tuple[Tensor, Tensor] = self.net(features, **further)
         return outputs
 
     def _inputs(self, batch: Batch) -> Inputs:
-        """Frames come where they have been changed, or where the backbone is being trained."""
+        """The net's inputs: from the batch's frames if those were changed or the backbone trains, else as given."""
         if self.card.net.get("backbone"):
             backbone = backbone_in(self.net)
         elif "frames" in batch:
@@ -111,9 +111,8 @@ class TopicTask(Task):
     def validation_step(self, batch: Batch) -> None:
         clip, video, topic = self.entries(batch, "item", "video", "topic")
         if isinstance(self.net, MotionTRN) and self.trainer.state.fn == "fit":
-            logits, embedding = mean_over_views(
-                self.net.by_stream, self._inputs(batch), self.card.net["shapes"]
-            )
+            inputs = self._inputs(batch)
+            logits, embedding = mean_over_views(self.net.by_stream, inputs, self.card.net["shapes"])
             self.unmixed.update(clip=clip, video=video, topic=topic, logits=logits, embedding=embedding)
         else:
             self.metric.update(clip, video, topic, *self._outputs(batch))
@@ -149,9 +148,8 @@ class TopicTask(Task):
     def predict_step(self, batch: Batch) -> dict[str, Any]:
         logits, embedding = self._outputs(batch)
         score, topic = class_scores(logits, self.card.calibration)[0].max(1)
-        where = {"video": batch.get("name", batch["video"])} | {
-            k: batch[k] for k in ("start_s", "end_s") if k in batch
-        }
+        where = {"video": batch.get("name", batch["video"])}
+        where |= {key: batch[key] for key in ("start_s", "end_s") if key in batch}
         predicted = [self.card.class_name(number) for number in topic.tolist()]
         shares = {f"p_{self.card.class_name(n)}": each for n, each in enumerate(logits.float().softmax(1).T)}
         return where | {"predicted": predicted, "score": score, "embedding": embedding} | shares

@@ -74,7 +74,7 @@ def in_order(loader: Any) -> Iterator[Any]:
 def columns_of(
     batches: Any, keys: Sequence[str], items: NDArray[np.integer] | None = None
 ) -> dict[str, NDArray[Any]]:
-    """Those of `keys` that the batches have, joined. With `items`, only the rows of these, in their order."""
+    """The batches' entries for any of `keys`, each joined. With `items`, only the rows of these, in their order."""
     parts = defaultdict(list)
     for batch in batches:
         for key in {"item", *keys} & batch.keys():
@@ -101,7 +101,5 @@ def table_of(**columns: Any) -> list[dict[str, object]]:
         plain |= (
             {f"{name}_{n}": each for n, each in enumerate(values.T)} if values.ndim == 2 else {name: values}
         )
-    return [
-        dict(zip(plain, row, strict=True))
-        for row in zip(*(each.tolist() for each in plain.values()), strict=True)
-    ]
+    rows = zip(*(each.tolist() for each in plain.values()), strict=True)
+    return [dict(zip(plain, row, strict=True)) for row in rows]

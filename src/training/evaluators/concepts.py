@@ -27,9 +27,8 @@ def evaluate_concepts(task: ConceptTask, datamodule: Any) -> Evaluation:
         "training-free: nearest mean": Baseline([_nearest_mean(rows, train, test)]),
         "chance: always yes": Baseline([always]),
     }
-    scores = zip(
-        concepts, rows["labels"].sum(0).tolist(), per_concept(rows), per_concept(always), strict=True
-    )
+    positives = rows["labels"].sum(0).tolist()
+    scores = zip(concepts, positives, per_concept(rows), per_concept(always), strict=True)
     table = [
         {"concept": name, "positives": count, **ours, "always-yes F1": yes["F1"]}
         for name, count, ours, yes in scores
@@ -50,7 +49,7 @@ def evaluate_concepts(task: ConceptTask, datamodule: Any) -> Evaluation:
 
 
 def _nearest_mean(rows: Rows, train: Keyframes, test: Keyframes) -> Rows:
-    """A keyframe scores its cosine to the positives' mean, minus that to the negatives'. A video takes its highest."""
+    """The rows by nearest class mean: a video's highest cosine to the positives' mean minus that to the negatives'."""
     nearest, vectors, test_vectors = rows.copy(), unit(train["features"]), unit(test["features"])
     for concept, folds in enumerate(rows["folds"].T):
         for fold in np.unique(folds):
@@ -58,17 +57,16 @@ def _nearest_mean(rows: Rows, train: Keyframes, test: Keyframes) -> Rows:
             labels, videos = train["labels"][seen, concept].astype(bool), train["video"][seen]
             positive, negative = unit(np.stack([labels, ~labels]) @ vectors[seen])
             direction = positive - negative
-            threshold = best_threshold(
-                _highest(vectors[seen] @ direction, videos), _highest(labels, videos) > 0
-            )
-            scores = _highest(test_vectors @ direction, test["video"])[folds == fold]
+            seen_scores = _max_by_video(vectors[seen] @ direction, videos)
+            threshold = best_threshold(seen_scores, _max_by_video(labels, videos) > 0)
+            scores = _max_by_video(test_vectors @ direction, test["video"])[folds == fold]
             nearest["scores"][folds == fold, concept] = scores
             nearest["found"][folds == fold, concept] = scores >= threshold
     return nearest
 
 
-def _highest(values: NDArray[Any], videos: NDArray[np.integer]) -> NDArray[np.float64]:
-    """For each video, in the order of their numbers."""
+def _max_by_video(values: NDArray[Any], videos: NDArray[np.integer]) -> NDArray[np.float64]:
+    """Each video's highest value, in the order of the videos' numbers."""
     numbers, video_of = np.unique(videos, return_inverse=True)
     highest = np.full(len(numbers), -np.inf)
     np.maximum.at(highest, video_of, values.astype(np.float64))

@@ -25,9 +25,8 @@ def timeline(name: str, film: ScoredFilm, threshold: float) -> Figure:
     per_minute = 60 * film.fps if timed else 1
     minutes = film.edges[1:-1] / per_minute
     scores.vlines(minutes, 0, film.scores, color="#8a94a3", linewidth=0.8, label="score")
-    scores.plot(
-        minutes[film.labels], film.scores[film.labels], ".", color=TRUE_COLOURS[0], label="true boundary"
-    )
+    true_minutes, true_scores = minutes[film.labels], film.scores[film.labels]
+    scores.plot(true_minutes, true_scores, ".", color=TRUE_COLOURS[0], label="true boundary")
     scores.axhline(threshold, color=FOUND_COLOURS[0], linestyle="--", linewidth=1, label="threshold")
     scores.set(ylim=(0, 1.03), ylabel="boundary score")
     scores.set_title(plain(name), loc="left")
@@ -58,7 +57,7 @@ def precision_recall_curves(rankings: Mapping[str, tuple[Scores, Flags]]) -> Fig
 
 
 def confusion(true: NDArray[np.integer], predicted: NDArray[np.integer], classes: Sequence[str]) -> Figure:
-    """Counts, shaded by their share of the true class."""
+    """A confusion matrix of counts, shaded by their share of the true class."""
     counts = np.zeros((len(classes), len(classes)), int)
     np.add.at(counts, (true, predicted), 1)
     side = 3.5 + 0.22 * len(classes)

@@ -28,18 +28,14 @@ NO_NET = "pooled features, no net"
 def evaluate_fingerprints(task: FingerprintTask, datamodule: LightningDataModule) -> Evaluation:
     rows = task.tested
     scored = set(rows["query"].tolist())
-    videos = [
-        video
-        for video in in_order(datamodule.test_dataloader())
-        if not scored or int(video["item"]) in scored
-    ]
+    batches = in_order(datamodule.test_dataloader())
+    videos = [video for video in batches if not scored or int(video["item"]) in scored]
     videos.sort(key=lambda video: int(video["item"]))
     pairs = np.searchsorted([int(video["item"]) for video in videos], [rows["query"], rows["item"]])
     videos = videos if scored else videos[:1]
     pooling = getattr(task.net, "pooling", "mean")
-    pooled = np.stack(
-        [pool_frames(shown(torch.as_tensor(video["maxima"])), pooling).numpy() for video in videos]
-    )
+    samples = (shown(torch.as_tensor(video["maxima"])) for video in videos)
+    pooled = np.stack([pool_frames(each, pooling).numpy() for each in samples])
 
     def by_net(maxima: Maxima) -> Scores:
         with evaluating(task):
@@ -53,23 +49,18 @@ def evaluate_fingerprints(task: FingerprintTask, datamodule: LightningDataModule
         others["aligned frames, whitened"] = _aligned(videos, whitening)
         others["aligned frames, through the net"] = _aligned(videos, by_net)
     others["chance"] = np.zeros_like(others[NO_NET])
-    baselines = {
-        name: Baseline([with_fields(rows, scores=each[tuple(pairs)])]) for name, each in others.items()
-    }
+    of_pairs = {name: matrix[tuple(pairs)] for name, matrix in others.items()}
+    baselines = {name: Baseline([with_fields(rows, scores=each)]) for name, each in of_pairs.items()}
 
     once = pairs[0] < pairs[1]
     a, b = np.array([str(video.get("name", int(video["item"]))) for video in videos])[pairs[:, once]]
     relevant = rows["relevant"][once]
     predictions = table_of(a=a, b=b, similarity=rows["scores"][once], copy=relevant)
-    curves = {
-        "net": (rows["scores"][once], relevant),
-        "no net": (others[NO_NET][tuple(pairs[:, once])], relevant),
-    }
+    curves = {"net": (rows["scores"][once], relevant), "no net": (of_pairs[NO_NET][once], relevant)}
     topics = np.array([str(video.get("topic_name", int(video["topic"]))) for video in videos])
     pictures = {"precision_recall": figures.precision_recall_curves(curves)}
-    return Evaluation(
-        "topic", topics[pairs.T], rows["relevant"], baselines, {"predictions": predictions}, pictures
-    )
+    tables = {"predictions": predictions}
+    return Evaluation("topic", topics[pairs.T], rows["relevant"], baselines, tables, pictures)
 
 
 def _aligned(videos: list[dict[str, Any]], project: Callable[[Maxima], Scores]) -> Scores:

@@ -28,9 +28,8 @@ def evaluate_importance(task: ImportanceTask, datamodule: LightningDataModule) -
         by_share = np.zeros(len(rows), int)
         for keyframes in members.values():
             by_share[keyframes] = ranks_by_share(test["baseline"][keyframes])
-        baselines["training-free"] = Baseline(
-            [with_fields(rows, predicted=by_share, order=-test["baseline"])]
-        )
+        untrained = with_fields(rows, predicted=by_share, order=-test["baseline"])
+        baselines["training-free"] = Baseline([untrained])
     commonest, random = np.bincount(train["rank"]).argmax(), np.random.default_rng(0)
     guesses = [random.choice(train["rank"], len(rows)) for _ in chance_draws(rows, CHANCE_RANKINGS)]
     baselines["majority"] = Baseline([with_fields(rows, predicted=commonest, order=commonest)])
@@ -40,9 +39,8 @@ def evaluate_importance(task: ImportanceTask, datamodule: LightningDataModule) -
     if "video" in train:
         with evaluating(task):
             ranked = task.rank(task(torch.tensor(train["features"], device=task.device)).cpu())
-        others["on its training videos"] = rank_scores(
-            train["video"], train["rank"], *map(np.asarray, ranked)
-        )
+        predicted, expected = map(np.asarray, ranked)
+        others["on its training videos"] = rank_scores(train["video"], train["rank"], predicted, expected)
     predictions = table_of(
         video=videos,
         path=test.get("path", rows["keyframe"]),
@@ -53,6 +51,5 @@ def evaluate_importance(task: ImportanceTask, datamodule: LightningDataModule) -
     per_video = [{"video": name, **task.score(rows[keyframes])} for name, keyframes in members.items()]
     confusion = figures.confusion(rows["true"], rows["predicted"], [f"rank {rank}" for rank in range(RANKS)])
     tables = {"predictions": predictions, "videos": per_video}
-    return Evaluation(
-        "video", videos, rows["true"], baselines, tables, {"confusion": confusion}, others=others
-    )
+    pictures = {"confusion": confusion}
+    return Evaluation("video", videos, rows["true"], baselines, tables, pictures, others=others)

@@ -34,7 +34,7 @@ MOST_UNITS = 128  # each costs a scoring of every method, so more are dealt into
 
 @dataclass(frozen=True)
 class Outcome:
-    """`beside` has the other methods' scores. `test_set` is a digest of the test's items and labels."""
+    """What a test showed. `beside` has the other methods' scores. `test_set` is a digest of its items and labels."""
 
     evaluation: Evaluation | None = None
     beside: dict[str, dict[str, float]] = field(default_factory=dict)

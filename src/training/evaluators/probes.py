@@ -75,9 +75,8 @@ class RidgeProbe:
     def _logits(self, ridge: RidgeClassifier, rows: Values) -> Scores:
         scores = ridge.decision_function(rows)
         logits = np.full((len(rows), self.classes), NEVER)
-        logits[:, ridge.classes_] = PROBE_SHARPNESS * (
-            scores if scores.ndim == 2 else np.outer(scores, [-1, 1])
-        )
+        by_class = scores if scores.ndim == 2 else np.outer(scores, [-1, 1])
+        logits[:, ridge.classes_] = PROBE_SHARPNESS * by_class
         return logits
 
     def logits(self, blocks: Blocks) -> Scores:

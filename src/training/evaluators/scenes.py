@@ -35,7 +35,7 @@ def evaluate_scenes(task: SceneTask, datamodule: LightningDataModule) -> Evaluat
             on_test[method].append(scores)
 
     def tuned(val_scores: Scores, test_scores: Scores) -> Rows:
-        """At the threshold that suits the method on the validation films, moved to 0."""
+        """The test's rows with a method's scores, shifted so that its best threshold on validation films is 0."""
         level = best_scene_threshold(with_fields(val, scores=val_scores))
         return with_fields(test, scores=test_scores - level)
 
@@ -45,13 +45,11 @@ def evaluate_scenes(task: SceneTask, datamodule: LightningDataModule) -> Evaluat
         for name, starts in grouped.items()
     }
     for name in (PARTITIONS, COSINE):
-        baselines[name] = Baseline(
-            [tuned(np.concatenate(on_val[name]), np.concatenate(on_test[name]))], SceneMetrics(0)
-        )
+        shifted = tuned(np.concatenate(on_val[name]), np.concatenate(on_test[name]))
+        baselines[name] = Baseline([shifted], SceneMetrics(0))
     random = np.random.default_rng(0)
-    draws = [
-        tuned(random.random(len(val)), random.random(len(test))) for _ in chance_draws(test, CHANCE_DRAWS)
-    ]
+    repeats = chance_draws(test, CHANCE_DRAWS)
+    draws = [tuned(random.random(len(val)), random.random(len(test))) for _ in repeats]
     baselines["chance"] = Baseline(draws, SceneMetrics(0))
 
     films = runs_of(test, "film")
@@ -70,12 +68,10 @@ def evaluate_scenes(task: SceneTask, datamodule: LightningDataModule) -> Evaluat
         f"timelines/{name}": figures.timeline(name, film, threshold)
         for name, film in zip(names, scored_films(test), strict=True)
     }
-    pictures["precision_recall"] = figures.precision_recall_curves(
-        {"boundaries": (test["scores"], test["labels"])}
-    )
-    return Evaluation(
-        "film", units, test["labels"], baselines, {"predictions": predictions, "films": per_film}, pictures
-    )
+    curves = {"boundaries": (test["scores"], test["labels"])}
+    pictures["precision_recall"] = figures.precision_recall_curves(curves)
+    tables = {"predictions": predictions, "films": per_film}
+    return Evaluation("film", units, test["labels"], baselines, tables, pictures)
 
 
 def _scored(loader: Any, rows: Rows) -> Iterator[tuple[WholeFilm, Rows]]:

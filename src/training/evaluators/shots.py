@@ -32,17 +32,14 @@ def evaluate_shots(task: ShotTask, datamodule: LightningDataModule) -> Evaluatio
     tables = {"predictions": table_of(reel=found["reel"], start_frame=found["frame"])}
     arrays = {}
     if type(task.net) is TransitionNet:  # the form in which the detector ships
-        arrays["shot_detector"] = {
-            name: each.cpu().half().numpy() for name, each in task.net.state_dict().items()
-        }
+        weights = task.net.state_dict()
+        arrays["shot_detector"] = {name: each.cpu().half().numpy() for name, each in weights.items()}
     return Evaluation("reel", test["reel"].astype(str), test["labels"], baselines, tables, arrays=arrays)
 
 
 def _differences(loader: Any) -> dict[int, Any]:
-    return {
-        int(reel["reel"]): np.array(reel["cues"][NET_REACH:-NET_REACH, 0].tolist())
-        for reel in in_order(loader)
-    }
+    reels = in_order(loader)
+    return {int(reel["reel"]): np.array(reel["cues"][NET_REACH:-NET_REACH, 0].tolist()) for reel in reels}
 
 
 def _above(rows: Rows, differences: dict[int, Any], level: float) -> Rows:

@@ -30,10 +30,8 @@ Columns = dict[str, NDArray[Any]]
 
 def evaluate_topics(task: TopicTask, datamodule: LightningDataModule) -> Evaluation:
     rows, classes = task.tested, task.metric.classes
-    train, test = (
-        _columns(datamodule.train_dataloader()),
-        _columns(datamodule.test_dataloader(), rows["clip"]),
-    )
+    train = _columns(datamodule.train_dataloader())
+    test = _columns(datamodule.test_dataloader(), rows["clip"])
     known = rows["topic"] < classes
 
     def untrained(logits: Scores, embeddings: Scores) -> Baseline:
@@ -44,23 +42,19 @@ def evaluate_topics(task: TopicTask, datamodule: LightningDataModule) -> Evaluat
     if "pooled" in test and known.any():
         for name in PROBES:
             logits = _probe_logits(name, task, datamodule, train["topic"])
-            baselines[name] = Baseline(
-                [with_fields(rows, logits=logits)], only=[*ACCURACIES, *task.further_metrics]
-            )
+            meaningful = [*ACCURACIES, *task.further_metrics]
+            baselines[name] = Baseline([with_fields(rows, logits=logits)], only=meaningful)
     if "pooled" in test:
         sums = np.zeros((classes, train["pooled"].shape[1]))
         np.add.at(sums, train["topic"], train["pooled"])
-        baselines["mean pooling"] = untrained(
-            COSINE_SHARPNESS * test["pooled"] @ unit(sums).T, test["pooled"]
-        )
+        by_cosine = COSINE_SHARPNESS * test["pooled"] @ unit(sums).T
+        baselines["mean pooling"] = untrained(by_cosine, test["pooled"])
     shares = np.bincount(train["topic"], minlength=classes) / len(train["topic"])
     baselines["chance"] = untrained(np.log(shares.clip(min=np.exp(NEVER))), np.ones((len(rows), 1)))
 
     videos = names_of(test, rows["video"])
-    topics = [
-        task.card.class_name(n) if n < classes else f"unseen {n}"
-        for n in range(max(classes, *rows["topic"] + 1))
-    ]
+    topic_count = max(classes, *rows["topic"] + 1)
+    topics = [task.card.class_name(n) if n < classes else f"unseen {n}" for n in range(topic_count)]
     groups = {"group": test["group"]} if "group" in test else {}
     clips = {"video": videos} | {key: test[key] for key in ("start_s", "end_s") if key in test} | groups
     tables = {"predictions": _predictions(clips, rows, softmax(rows["logits"], axis=1), topics)}
@@ -87,7 +81,7 @@ def _predictions(names: Columns, rows: Rows, probabilities: Scores, topics: list
 def _probe_logits(
     name: str, task: TopicTask, datamodule: LightningDataModule, topics: NDArray[Any]
 ) -> Scores:
-    """For the rows of the test. `topics` are those of the training clips."""
+    """Fit a probe, and return its logits for the rows of the test. `topics` are those of the training clips."""
 
     def described(loader: Any) -> Iterator[tuple[dict[str, Any], Blocks]]:
         return ((batch, blocks_of(name, batch, task.card.net["shapes"])) for batch in in_order(loader))
@@ -95,9 +89,8 @@ def _probe_logits(
     def labelled(loader: Any, every: int) -> tuple[Blocks, NDArray[Any]]:
         parts, seen = [], 0
         for batch, blocks in described(loader):
-            parts.append(
-                [each[-seen % every :: every].copy() for each in (*blocks, np.asarray(batch["topic"]))]
-            )
+            columns = *blocks, np.asarray(batch["topic"])
+            parts.append([each[-seen % every :: every].copy() for each in columns])
             seen += len(blocks[0])
         *blocks, labels = joined(parts)
         return blocks, labels
@@ -105,10 +98,8 @@ def _probe_logits(
     ((_, example),) = islice(described(datamodule.train_dataloader()), 1)
     width = sum(block.shape[1] for block in example)
     every = ceil(len(topics) / min(MOST_PROBE_VALUES // width, MOST_PROBE_CLIPS))
-    sets = (
-        labelled(loader, every) for loader in (datamodule.train_dataloader(), datamodule.val_dataloader())
-    )
-    probe = RidgeProbe(next(sets), next(sets), task.metric.classes)
+    train, val = datamodule.train_dataloader(), datamodule.val_dataloader()
+    probe = RidgeProbe(labelled(train, every), labelled(val, every), task.metric.classes)
     tested = described(datamodule.test_dataloader())
     scored = ({"item": batch["item"], "logits": probe.logits(blocks)} for batch, blocks in tested)
     return columns_of(scored, ["logits"], task.tested["clip"])["logits"]
@@ -116,8 +107,8 @@ def _probe_logits(
 
 def _columns(loader: Any, clips: NDArray[np.integer] | None = None) -> Columns:
     def pooled(batch: dict[str, Any]) -> dict[str, Any]:
-        return (
-            batch | {"pooled": unit(np.asarray(batch["features"]).mean(1))} if "features" in batch else batch
-        )
+        if "features" not in batch:
+            return batch
+        return batch | {"pooled": unit(np.asarray(batch["features"]).mean(1))}
 
     return columns_of(map(pooled, in_order(loader)), COLUMNS, clips)
