@@ -20,7 +20,7 @@ from shotlab.library.comparisons import Checked
 from shotlab.library.fingerprints import fingerprint
 from shotlab.library.frame_features import FrameFeatures, to_codes
 from shotlab.library.opening import write_library
-from shotlab.library.store import Description
+from shotlab.library.videos import Description
 from shotlab.synthetic.clips import DEMO_RATE, demo_clip
 from shotlab.video.facts import Facts
 from shotlab.video.info import VideoInfo
@@ -85,7 +85,7 @@ def separate_pairs(folder):
     random, info = np.random.default_rng(0), VideoInfo(10.0, 250, 640, 360, 25.0)
     with write_library(folder / "library") as store:
         store.database.execute("PRAGMA synchronous = OFF")
-        store.save_settings(extractor={"synthetic": True})
+        store.settings.save(extractor={"synthetic": True})
         for pair in range(PAIRS):
             codes = (random.standard_normal(256) + random.normal(0, 0.2, (20, 2, 256))) * SPECTRUM
             features = FrameFeatures(to_codes(codes), info.duration_s)
@@ -93,7 +93,7 @@ def separate_pairs(folder):
                 write_bytes(path := folder / f"drives/{side}/{pair // 100}/clip {pair}.mp4", b"")
                 facts = Facts("h264", bit_rate, 8, None, "aac stereo", f"{pair:064}")
                 described = Description(info, facts, features, fingerprint(features), NO_STILLS)
-                store.add_file(path, store.save_video(f"{pair:031}{side}", described), stamp_of(path))
+                store.files.add(path, store.save_video(f"{pair:031}{side}", described), stamp_of(path))
     (folder / "drives").rename(folder / "away")
     find_copies(folder / "library")
     with write_library(folder / "library") as store, store.database as database:

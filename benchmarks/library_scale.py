@@ -13,20 +13,20 @@ import numpy as np
 
 from benchmarks.measure import measure
 from shotlab import find_copies
-from shotlab.copies.lookup import nearest_videos
 from shotlab.copies.propose.matching import compare
-from shotlab.copies.verify import verifier as examiner_module
+from shotlab.copies.propose.proposals import compare_features
+from shotlab.copies.verify import verifier
 from shotlab.copies.verify.grey_frames import GreyFrames
 from shotlab.copies.verify.sides import FRAMES_A_SAMPLE
-from shotlab.copies.verify.verifier import PairVerifier
+from shotlab.copies.videos import VERSION
 from shotlab.core.files import Stamp
 from shotlab.core.vectors import unit
 from shotlab.features.key_stills import KeyStills
 from shotlab.library.fingerprints import fingerprint
 from shotlab.library.frame_features import FrameFeatures, to_codes
 from shotlab.library.opening import open_library, write_library
-from shotlab.library.shortlist import Shortlist
-from shotlab.library.store import Description
+from shotlab.library.shortlist import LOOK_ALIKES, Shortlist
+from shotlab.library.videos import Description
 from shotlab.video.facts import Facts
 from shotlab.video.info import VideoInfo
 
@@ -68,7 +68,7 @@ def camera_path(number):
     return places.reshape(-1, 2).astype(int)
 
 
-class GeneratedReel(GreyFrames):
+class GeneratedFrames(GreyFrames):
     """In place of a decoded video. A planted range shows its source's pictures, dimmed."""
 
     def __init__(self, digest):
@@ -107,35 +107,42 @@ NO_STILLS = KeyStills(np.zeros(0, np.int64), np.zeros(0, np.int64), b"")
 def build(folder, size):
     with write_library(folder) as store:
         store.database.execute("PRAGMA synchronous = OFF")
-        store.save_settings(extractor={"synthetic": True})
+        store.settings.save(extractor={"synthetic": True})
         for number in range(size):
             features = video(number, number - 1 if number % COPY_EVERY == 1 else None)
             info, facts = VideoInfo(60.0, 1500, 640, 360, 25.0), Facts("h264", 10**6, 8, None, None, "")
             stored = store.save_video(
                 f"{number:032}", Description(info, facts, features, fingerprint(features), NO_STILLS)
             )
-            store.add_file(Path(str(number)), stored, Stamp(0, 0, 0, 0))
+            store.files.add(Path(str(number)), stored, Stamp(0, 0, 0, 0))
         start = time.perf_counter()
         Shortlist(store).save()
         print(f"index built in {time.perf_counter() - start:.0f} s")
 
 
 def all_pairs(folder, size):
-    examiner_module.PAIRS_WORTH_A_PROCESS = size**2  # other processes would not have the generated reels
-    GreyFrames.in_cache, start = GeneratedReel, time.perf_counter()
+    verifier.PAIRS_WORTH_A_PROCESS = size**2  # other processes would not have the generated frames
+    GreyFrames.in_cache, start = GeneratedFrames, time.perf_counter()
     checked = {tuple(sorted((int(m.a.name), int(m.b.name)))) for m in find_copies(folder).matches}
     seconds = time.perf_counter() - start
     with open_library(folder) as store:
-        examiner = PairVerifier(store, {})
-    proposed = {(a - 1, b - 1) for (a, b), each in examiner.proposed.items() if each and each.score >= 0.5}
+        proposals, checks = store.comparisons.proposals(VERSION), store.comparisons.checks(VERSION)
+    proposed = {(a - 1, b - 1) for (a, b), each in proposals.items() if each and each.score >= 0.5}
     planted = {(number - 1, number) for number in range(1, size, COPY_EVERY)}
     for name, pairs in (("features alone", proposed), ("checked", checked)):
         print(
             f"{name}: {len(pairs & planted)} of {len(planted)} planted pairs and {len(pairs - planted)} others;"
         )
     print(
-        f"{len((proposed & planted) - checked)} lost by the check; {len(examiner.checked)} checks; seconds: {seconds}"
+        f"{len((proposed & planted) - checked)} lost by the check; {len(checks)} checks; seconds: {seconds}"
     )
+
+
+def nearest_videos(store, shortlist, query):
+    """The shortlisted videos in which the features propose something."""
+    codes = fingerprint(query).vectors
+    nearest = shortlist.candidates(np.zeros(len(codes), int), codes, LOOK_ALIKES)[:, 1].tolist()
+    return [video for video in nearest if compare_features(query, store.videos.features(video))]
 
 
 def queries(folder, size):
@@ -144,19 +151,20 @@ def queries(folder, size):
     asked = [video(size + number, source) for number, source in enumerate(sources)]
     with open_library(folder) as store:
         expected = [
-            compare(query, store.features(source + 1)) for query, source in zip(asked, sources, strict=True)
+            compare(query, store.videos.features(source + 1))
+            for query, source in zip(asked, sources, strict=True)
         ]
         start = time.perf_counter()
         shortlist = Shortlist(store)
         opening, start = time.perf_counter() - start, time.perf_counter()
-        found = [dict(nearest_videos(store, shortlist, query, fingerprint(query), 10)) for query in asked]
+        found = [nearest_videos(store, shortlist, query) for query in asked]
         each, start = (time.perf_counter() - start) / QUERIES, time.perf_counter()
         # The least that brute force must do: every similarity between the query's frames and the library's.
         for stored in range(1, size + 1):
-            (store.features(stored).vectors[:, 0] @ asked[0].vectors[:, 0].T).max()
+            (store.videos.features(stored).vectors[:, 0] @ asked[0].vectors[:, 0].T).max()
         brute, start = time.perf_counter() - start, time.perf_counter()
         for stored in range(1, SIZES[0] + 1):
-            compare(asked[0], store.features(stored))
+            compare(asked[0], store.videos.features(stored))
         aligning = (time.perf_counter() - start) * size / SIZES[0]
     hits = [
         source + 1 in got

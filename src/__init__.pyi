@@ -5,13 +5,13 @@ from .copies.find import find_copies as find_copies
 from .copies.intake import check_videos as check_videos
 from .core.errors import ShotlabError as ShotlabError
 from .demo import run_demo as run_demo
-from .library.decisions import export_decisions as export_decisions
+from .library.export import export_decisions as export_decisions
 from .library.holdings import library_status as library_status
+from .library.holdings import list_templates as list_templates
 from .library.holdings import list_videos as list_videos
+from .library.holdings import remove_template as remove_template
 from .library.holdings import remove_videos as remove_videos
 from .library.index import index_videos as index_videos
-from .library.templates import list_templates as list_templates
-from .library.templates import remove_template as remove_template
 from .nets.registry import register_net as register_net
 from .reports.clips import cut_clips as cut_clips
 from .reports.clips import split_video as split_video

@@ -23,7 +23,6 @@ from shotlab import (
 )
 from shotlab.library import schema
 from shotlab.library.opening import open_library
-from shotlab.library.templates import saved_templates
 from shotlab.nets import checkpoint
 from shotlab.nets.registry import NETS
 from shotlab.search.template_search import reviewed_hits
@@ -118,7 +117,7 @@ def test_a_library_keeps_its_matches_templates_and_decisions(stored, tmp_path, m
     assert (match.a.stem, match.b.stem, match.kind, match.decision) == ("a", "b", "duplicate", "accepted")
     assert len(export_decisions(library, tmp_path / "decisions.csv")) == {FIRST: 1, SECOND: 2}[stored]
     with open_library(library) as store:
-        hits = [hit for _, hit in reviewed_hits(store, saved_templates(store), 0.5)]
+        hits = [hit for _, hit in reviewed_hits(store, store.templates.all(), 0.5)]
     (hit,) = hits if stored == FIRST else [hit for hit in hits if hit.kind == "same picture"]
     assert hit.decision == {FIRST: None, SECOND: "accepted"}[stored]
     assert (hit.query, hit.video.stem, hit.start_s, hit.end_s) == ("thing", "c", 2.5, 3.5)
@@ -133,7 +132,7 @@ def test_a_library_of_format_2_keeps_its_checks_and_stills_with_the_videos_away(
     library = shutil.copytree(SECOND / "library", tmp_path / "library")
     assert library_status(library).outdated == 0
     with open_library(library) as store:
-        hits = reviewed_hits(store, saved_templates(store), 0.5)
+        hits = reviewed_hits(store, store.templates.all(), 0.5)
         assert store.database.execute("SELECT count(checked) FROM comparisons").fetchone() == (1,)
     assert {hit.video.stem for _, hit in hits if hit.kind == "same kind"} == {"a", "b", "c"}
 

@@ -19,8 +19,8 @@ def copies(
 ) -> None:
     """List the videos that share footage, with the shared ranges."""
     from ..copies.find import find_copies
+    from ..copies.scores import DEFAULT_MIN_SCORE
     from ..core.console import messages, print_table
-    from ..library.comparisons import DEFAULT_MIN_SCORE
     from ..library.frame_features import BLANK
     from ..reports.holdings import group_rows
     from ..reports.matches import check_report

@@ -21,7 +21,7 @@ def review(
 ) -> None:
     """Accept or reject matches and template hits, on a local page."""
     from ..core.console import messages
-    from ..library.decisions import export_decisions
+    from ..library.export import export_decisions
     from ..review.server import review_server
 
     if export:

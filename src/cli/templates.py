@@ -17,7 +17,7 @@ def templates(
 ) -> None:
     """List the templates that a library has been searched for."""
     from ..core.console import messages, print_table
-    from ..library.templates import list_templates, remove_template
+    from ..library.holdings import list_templates, remove_template
 
     if remove is not None:
         removed = remove_template(library, remove)

@@ -8,11 +8,12 @@ import torch
 from ..core.errors import ShotlabError
 from ..core.files import Location
 from ..formats.vcdb import read_vcdb
-from ..library.comparisons import DEFAULT_MIN_SCORE
 from ..library.opening import open_library
 from ..metrics.retrieval import RetrievalMetrics
 from ..metrics.segments import SegmentMetrics
-from .find import Listing, check_score
+from .matches import list_matches
+from .pipeline import compare_library
+from .scores import DEFAULT_MIN_SCORE, check_score
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,13 @@ def score_library(library: Location, vcdb: Location, min_score: float = DEFAULT_
         video: n for n, video in enumerate(video for videos in copies.topics.values() for video in videos)
     }
     with open_library(Path(library)) as store:
-        if missing := number.keys() - {file.path for file in store.files()}:
+        stored = store.files.all()
+        if missing := number.keys() - {file.path for file in stored}:
             raise ShotlabError(
                 f"{min(missing)}: is not in {library}. Index {Path(vcdb, 'core_dataset')} first."
             )
-        matches = [
-            match
-            for _, match in Listing(store, 0).matches(every_pair=True)
-            if match.a in number and match.b in number
-        ]
+        listed = list_matches(compare_library(store, stored, 0), store.decisions(), every_pair=True)
+    matches = [match for _, match in listed if match.a in number and match.b in number]
     segments = SegmentMetrics()
     scores = torch.zeros(len(number), len(number), dtype=torch.float64)
     relevant = torch.zeros_like(scores, dtype=torch.bool)

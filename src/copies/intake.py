@@ -5,24 +5,22 @@ from functools import partial
 from pathlib import Path
 
 from ..core.files import Location, Locations, as_paths
-from ..library.comparisons import DEFAULT_MIN_SCORE, Segment
+from ..library.comparisons import Segment
 from ..library.damage import refuse_damage, warn_of_unread
-from ..library.decisions import Decisions, Subject
-from ..library.encoder import Encoder
 from ..library.files import FileFacts, StoredFile
 from ..library.opening import open_library
-from ..library.shortlist import LOOK_ALIKES, Shortlist
-from ..library.store import Description, Store
+from ..library.videos import Description
 from ..video.batch import Failure, Problem, attempt, each_video
 from ..video.folders import videos_in
 from ..video.source import Video
-from .find import Match
-from .lookup import findings_for, nearest_videos
+from .lookup import LibraryLookup
+from .matches import Match
+from .scores import DEFAULT_MIN_SCORE
 
 
 @dataclass(frozen=True)
 class CheckedVideo:
-    """In each match, `a` is this video and `b` is the library's file.
+    """A video that was looked up. In each match, `a` is this video and `b` is the library's file.
 
     Attributes:
         status: `held` if one file of the library has all of its footage and its sound; `partly held` if any has some
@@ -36,7 +34,7 @@ class CheckedVideo:
 
 @dataclass(frozen=True)
 class Intake:
-    """`files` describes the library's files that the matches name."""
+    """The result of `check`. `files` describes the library's files that the matches name."""
 
     videos: list[CheckedVideo]
     failed: list[Problem]
@@ -49,52 +47,43 @@ def check_videos(paths: Locations, library: Location) -> Intake:
     with open_library(Path(library)) as store:
         refuse_damage(store)
         warn_of_unread(store)
-        desk = _Desk(store)
-        with each_video(given, desk.read, "Checking") as outcomes:
+        lookup, stored = LibraryLookup(store), store.files.all()
+        held = {file.digest: file.video for file in stored}
+
+        def read(video: Video) -> tuple[Video, Description | int]:
+            """Describe a video, in any thread, or give its number if the library holds its very bytes."""
+            return video, held.get(video.digest) or lookup.encoder.describe(video)
+
+        check = partial(_check, lookup)
+        with each_video(given, read, "Checking") as outcomes:
             for path, outcome in outcomes:
-                checked = outcome if isinstance(outcome, Failure) else attempt(partial(desk.check, *outcome))
+                checked = outcome if isinstance(outcome, Failure) else attempt(partial(check, *outcome))
                 if isinstance(checked, Failure):
                     failed.append(Problem.of(path, checked))
                 else:
                     videos.append(checked)
-        named = {match.b for video in videos for match in video.matches}
-        return Intake(videos, failed, [file.shown for file in store.files() if file.path in named])
+    named = {match.b for video in videos for match in video.matches}
+    return Intake(videos, failed, [file.shown for file in stored if file.path in named])
 
 
-class _Desk:
-    def __init__(self, store: Store) -> None:
-        self.store, self.encoder = store, Encoder.of(store)
-        self.shortlist, self.decisions = Shortlist(store), Decisions(store)
-        self.held = {file.digest: file.video for file in store.files()}
-
-    def read(self, video: Video) -> tuple[Video, Description | None]:
-        """Runs in several threads. Bytes that are held need no decoding."""
-        return video, None if video.digest in self.held else self.encoder.describe(video)
-
-    def check(self, video: Video, description: Description | None) -> CheckedVideo:
-        if description is None:
-            files = self.store.files(self.held[video.digest])
-            return CheckedVideo(video.path, "held", [_identical(video, file) for file in files])
-        features, matches, is_held = description.features, [], False
-        nearest = nearest_videos(self.store, self.shortlist, features, description.fingerprints, LOOK_ALIKES)
-        for stored, finding in findings_for(self.store, video, features, dict(nearest), DEFAULT_MIN_SCORE):
-            for file in self.store.files(stored):
-                verdict = self.decisions.verdict(Subject.pair(video.digest, file.digest))
-                if verdict != "rejected":
-                    matches.append(match := Match(video.path, file.path, **vars(finding), decision=verdict))
-                    is_held |= _holds_all(match, description, file)
-        matches.sort(key=lambda match: (-match.score, match.b))
-        return CheckedVideo(video.path, "held" if is_held else "partly held" if matches else "new", matches)
+def _check(lookup: LibraryLookup, video: Video, known: Description | int) -> CheckedVideo:
+    if isinstance(known, int):
+        files = lookup.store.files.of(known)
+        return CheckedVideo(video.path, "held", [_identical(video, file) for file in files])
+    found = lookup.matches(video, known, DEFAULT_MIN_SCORE)
+    is_held = any(_holds_all(match, known, file) for file, match in found)
+    status = "held" if is_held else "partly held" if found else "new"
+    return CheckedVideo(video.path, status, [match for _, match in found])
 
 
 def _identical(video: Video, file: StoredFile) -> Match:
-    whole = [Segment(0, file.duration_s, 0, file.duration_s)]
+    whole = [Segment.whole(file.duration_s)]
     linked = file.is_unchanged() and video.path.samefile(file.path)
     return Match(video.path, file.path, 1.0, "duplicate", whole, identical=True, linked=linked)
 
 
 def _holds_all(match: Match, asked: Description, file: StoredFile) -> bool:
-    """People delete what is `held`, so any doubt counts against it."""
+    """Whether the file has all of the asked video. People delete what is `held`, so any doubt counts against it."""
     lacks_sound = bool(asked.facts.sound) and match.sound is None and not (file.facts and file.facts.sound)
     has_footage = match.kind in ("duplicate", "partial") and not match.only_a
     is_damaged = bool(file.facts and file.facts.damage)

@@ -24,7 +24,7 @@ class Candidate(NamedTuple):
 
     @property
     def pixels(self) -> float:
-        """Of the picture, without its borders."""
+        """The number of pixels in the picture, without its borders."""
         return self.file.width * self.file.height * self.framing.picture
 
     @property
@@ -34,7 +34,7 @@ class Candidate(NamedTuple):
 
 
 class Criterion(NamedTuple):
-    """Files whose `value` is within `slack` and `share` of the best one's are level with it."""
+    """A reason to prefer a file. Values within `slack` and `share` of the best are level with it."""
 
     reason: str
     value: Callable[[Candidate], float]
@@ -59,7 +59,7 @@ CRITERIA = [
 def choose_keep(
     files: Sequence[FileFacts], more_s: Sequence[float], framings: Sequence[Framing]
 ) -> tuple[int, str]:
-    """The file's place, and the reason. Each criterion in turn narrows the choice, until one file is left.
+    """Choose the file to keep, by its place and with the reason. Each criterion in turn narrows the choice.
 
     Args:
         more_s: how much more footage each file has than some one of them.

@@ -1,5 +1,6 @@
 """The one class for an interval of time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -13,3 +14,7 @@ class Span:
     @property
     def length_s(self) -> float:
         return self.end_s - self.start_s
+
+
+def total_s(spans: Iterable[Span]) -> float:
+    return sum(span.length_s for span in spans)

@@ -1,23 +1,23 @@
-"""What is known of a pair of videos: their shared segments, what only each has, and so their kind."""
+"""The tables of what features and pixels have said of pairs of videos, and of the sound that was heard then."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from itertools import pairwise
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.spans import Span
+from .table import Table
 
+Pair = tuple[int, int]  # videos, in the order of their digests
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of a picture
 
-DEFAULT_MIN_SCORE = 0.5
-DUPLICATE_COVER = 0.8  # of each video's time that is not blank
+
 LEAST_GAP_S = 0.6  # a shorter one is within the check's own steps
-OTHER_END_S = 1.0  # if both have this much of their own at one end, neither is a trimmed copy
-MOST_OVERLAP_S = 1.5  # of two segments in a row; with more, footage is repeated or in another order
-SIMILAR_SCORE = 0.49  # at most, for a proposal that the pixels refute
 WHOLE_FRAME = (0.0, 0.0, 1.0, 1.0)
 
 
@@ -27,6 +27,10 @@ class Segment:
     a_end_s: float
     b_start_s: float
     b_end_s: float
+
+    @classmethod
+    def whole(cls, duration_s: float) -> Segment:
+        return cls(0, duration_s, 0, duration_s)
 
     @property
     def speed(self) -> float:
@@ -80,67 +84,9 @@ class Checked:
 
     @property
     def framing_of_b(self) -> Framing:
-        """With a's view as 1."""
+        """The framing of side b, on a scale on which a's view is 1."""
         ours, theirs = self.framings
         return Framing(theirs.picture, theirs.view / ours.view)
-
-
-@dataclass(frozen=True)
-class Timeline:
-    """A video's length, and its stretches of black or flat frames."""
-
-    duration_s: float
-    blank: list[Span]
-
-    def without(self, shared: Iterable[Span]) -> list[Span]:
-        """What is neither shared nor blank."""
-        spans, reached_s = [], 0.0
-        for span in [*sorted([*shared, *self.blank]), Span(self.duration_s, self.duration_s)]:
-            if span.start_s - reached_s >= LEAST_GAP_S:
-                spans.append(Span(reached_s, span.start_s))
-            reached_s = max(reached_s, span.end_s)
-        return spans
-
-    @property
-    def shown_s(self) -> float:
-        return self.duration_s - total_s(self.blank)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The part of a `Match` that does not depend on files."""
-
-    score: float
-    kind: str
-    segments: list[Segment]
-    only_a: list[Span]
-    only_b: list[Span]
-    sound: str | None
-
-
-def finding_of(
-    proposed: Proposed | None,
-    checked: Checked | None,
-    timelines: Callable[[], tuple[Timeline, Timeline]],
-    min_score: float,
-    is_accepted: bool = False,
-) -> Finding | None:
-    """None if its score is below `min_score`. A person's acceptance stands in for a check."""
-    if checked and checked.segments:
-        score, segments, kind = checked.score, checked.segments, None
-    elif proposed:
-        score, segments = round(proposed.score * (SIMILAR_SCORE if checked else 1), 4), proposed.segments
-        kind = None if is_accepted else "similar" if checked else "unchecked"
-    else:
-        return None
-    if score < min_score:
-        return None
-    by_cover, only_a, only_b = differences(segments, *timelines())
-    return Finding(score, kind or by_cover, segments, only_a, only_b, checked.sound if checked else None)
-
-
-def total_s(spans: Iterable[Span]) -> float:
-    return sum(span.length_s for span in spans)
 
 
 def swapped(segments: Iterable[Segment]) -> list[Segment]:
@@ -148,7 +94,7 @@ def swapped(segments: Iterable[Segment]) -> list[Segment]:
 
 
 def joined(segments: Iterable[Segment]) -> list[Segment]:
-    """Segments that continue each other become one."""
+    """Make one of all segments that continue each other."""
     result: list[Segment] = []
     for segment in sorted(segments):
         for place in range(max(len(result) - 8, 0), len(result)):
@@ -162,22 +108,59 @@ def joined(segments: Iterable[Segment]) -> list[Segment]:
     return result
 
 
-def differences(segments: list[Segment], a: Timeline, b: Timeline) -> tuple[str, list[Span], list[Span]]:
-    """`duplicate` or `partial`, and what only each side has."""
-    shared = [[Span(each.a_start_s, each.a_end_s) for each in side] for side in (segments, swapped(segments))]
-    only = a.without(shared[0]), b.without(shared[1])
-    is_covered, has_gap, own_ends = True, False, []
-    for timeline, spans, own in zip((a, b), shared, only, strict=True):
-        start_s, end_s = min(span.start_s for span in spans), max(span.end_s for span in spans)
-        before_s = total_s(span for span in own if span.end_s <= start_s)
-        after_s = total_s(span for span in own if span.start_s >= end_s)
-        is_covered &= before_s + after_s <= (1 - DUPLICATE_COVER) * timeline.shown_s
-        has_gap |= any(start_s < span.start_s < end_s for span in own)
-        own_ends.append((before_s, after_s))
-    has_other_end = any(min(both) >= OTHER_END_S for both in zip(*own_ends, strict=True))
-    is_reordered = any(
-        max(one.a_end_s - other.a_start_s, one.b_end_s - other.b_start_s) > MOST_OVERLAP_S
-        for one, other in pairwise(sorted(segments))
-    )
-    is_duplicate = is_covered and not (has_gap or has_other_end or is_reordered)
-    return "duplicate" if is_duplicate else "partial", *only
+class Comparisons(Table):
+    """Each row has the version of the code that made it. Rows of another version are passed over."""
+
+    def proposals(self, version: int) -> dict[Pair, Proposed | None]:
+        rows = self.database.execute("SELECT a, b, proposed FROM comparisons WHERE version = ?", [version])
+        return {(a, b): text and Proposed(*_from_json(text)) for a, b, text in rows}
+
+    def checks(self, version: int) -> dict[Pair, Checked]:
+        query, checks = "SELECT a, b, checked FROM comparisons WHERE version = ? AND checked NOT NULL", {}
+        for a, b, text in self.database.execute(query, [version]):
+            *fields, (ours, theirs) = _from_json(text)
+            checks[a, b] = replace(Checked(*fields), framings=(Framing(*ours), Framing(*theirs)))
+        return checks
+
+    def save_proposals(self, version: int, proposals: Mapping[Pair, Proposed | None]) -> None:
+        """Keep proposals, but for those of a video that an indexer has just removed."""
+        both_exist = "(SELECT count(*) FROM videos WHERE id IN (?1, ?2)) = 2"
+        statement = f"REPLACE INTO comparisons SELECT ?1, ?2, ?3, ?4, NULL WHERE {both_exist}"
+        rows = [(*pair, version, each and _as_json(each)) for pair, each in proposals.items()]
+        self._keep("the checks are", (statement, rows))
+
+    def save_checks(self, checks: Mapping[Pair, Checked]) -> None:
+        rows = [(_as_json(each), *pair) for pair, each in checks.items()]
+        self._keep("the checks are", ("UPDATE comparisons SET checked = ? WHERE a = ? AND b = ?", rows))
+
+
+class Sounds(Table):
+    """The levels of videos' sound, as bytes. Those that cannot be written are held while the library is open."""
+
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        super().__init__(folder, database)
+        self._unsaved: dict[int, bytes] = {}
+
+    def of(self, video: int) -> bytes:
+        """A video's levels, which are empty if it has no track or has not been heard."""
+        stored = self._column("SELECT levels FROM sounds WHERE video = ?", video)
+        packed = stored[0] if stored else self._unsaved.get(video)
+        return zlib.decompress(packed) if packed else b""
+
+    def lacking(self, videos: Iterable[int]) -> list[int]:
+        return sorted(set(videos) - {*self._column("SELECT video FROM sounds"), *self._unsaved})
+
+    def save(self, levels: Mapping[int, NDArray[np.uint8]]) -> None:
+        packed = {video: zlib.compress(each.tobytes(), 1) for video, each in levels.items()}
+        statement = "INSERT OR IGNORE INTO sounds SELECT id, ?2 FROM videos WHERE id = ?1"
+        if not self._keep("the videos' sound is", (statement, list(packed.items()))):
+            self._unsaved |= packed
+
+
+def _as_json(result: Proposed | Checked) -> str:
+    return json.dumps(astuple(result), separators=(",", ":"))
+
+
+def _from_json(text: str) -> list[Any]:
+    score, segments, *rest = json.loads(text)
+    return [score, [Segment(*times_s) for times_s in segments], *rest]

@@ -15,7 +15,8 @@ from ..core.console import messages
 from ..core.files import atomic
 from .opening import open_library
 from .schema import format_of, upgrade
-from .store import DATABASE, Damaged, Store
+from .store import Store
+from .table import DATABASE, Damaged
 
 REMADE = {"comparisons", "sounds"}  # `copies` makes these again, so they are not worth a doubt
 BAD_TEXT = """
@@ -27,15 +28,15 @@ SKIP_MORE_EVERY = 250  # failures in a row, so that a long damaged stretch is cr
 
 
 def refuse_damage(store: Store, tables: Sequence[str] = ()) -> None:
-    """With `tables`, only the structure of those is checked, which takes no time in a large library."""
+    """Raise if the library is damaged. With `tables`, only their structure is checked, which takes no time."""
     if not store.is_verified and _is_damaged(store, tables):
         raise Damaged(store.folder)
     store.is_verified = store.is_verified or not tables
 
 
 def warn_of_unread(store: Store) -> None:
-    if unread := store.unread():
-        example = store.files(min(unread))[0].path
+    if unread := store.videos.unread():
+        example = store.files.of(min(unread))[0].path
         messages.print(
             f"warning: {len(unread)} video(s), such as {example}, lost their features to damage and match nothing. "
             "Run `shotlab index` when their drive is back."
@@ -43,7 +44,7 @@ def warn_of_unread(store: Store) -> None:
 
 
 def _is_damaged(store: Store, tables: Sequence[str] = ()) -> bool:
-    """SQLite checks its own structure, and checksums check what the pages hold."""
+    """Whether SQLite finds a fault in its structure, or a checksum finds one in what the pages hold."""
     database = store.database
     try:
         for part in tables or ["1"]:  # a number has it check the whole file, up to so many faults
@@ -55,7 +56,7 @@ def _is_damaged(store: Store, tables: Sequence[str] = ()) -> bool:
             return False
         for (levels,) in database.execute("SELECT levels FROM sounds"):
             zlib.decompress(levels)
-        return bool(_has_damaged_whitening(store) or store.broken() or store.broken_looks())
+        return bool(_has_damaged_whitening(store) or _broken_videos(store) or store.embeddings.broken())
     except zlib.error:
         return True
     except sqlite3.DatabaseError as error:
@@ -86,15 +87,19 @@ def mend_if_damaged(folder: Path) -> None:
     )
 
 
+def _broken_videos(store: Store) -> list[int]:
+    return store.videos.broken() + store.stills.broken()
+
+
 def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    """And not a busy or unreadable file. Python itself raises the error for text that is no UTF-8."""
+    """Whether the error means that the database is corrupt. That for text that is no UTF-8 has no code."""
     code = getattr(error, "sqlite_errorcode", None)
     return code is None or code % 256 in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _has_damaged_whitening(store: Store) -> bool:
-    """It is a zip file, with checksums of its own."""
-    if (content := store.setting("whitening")) is None:
+    """Whether the whitening, which is a zip file, disagrees with its own checksums."""
+    if (content := store.settings.get("whitening")) is None:
         return False
     try:
         return ZipFile(io.BytesIO(content)).testzip() is not None
@@ -114,7 +119,7 @@ def _copy_rows(old: sqlite3.Connection, new: sqlite3.Connection) -> None:
 
 
 def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[Any]]:
-    """One at a time, since a scan would end at the first damaged page."""
+    """Read a table row by row, since a scan would end at the first damaged page."""
     query, number, lost = f"SELECT rowid, * FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1", 0, 0
     while lost < MOST_FAILURES_IN_A_ROW:
         try:
@@ -130,7 +135,7 @@ def _readable_rows(database: sqlite3.Connection, table: str) -> Iterator[list[An
 
 
 def _drop_what_is_not_whole(store: Store) -> None:
-    """Without the extractor's settings, no feature can be trusted to agree with new ones."""
+    """Delete the rows that are damaged or orphaned. Without the extractor's settings, that is every feature."""
     with store.database as database:
         for table, row, *_ in database.execute("PRAGMA foreign_key_check").fetchall():
             database.execute(f"DELETE FROM {table} WHERE rowid = ?", [row])
@@ -140,10 +145,12 @@ def _drop_what_is_not_whole(store: Store) -> None:
         database.execute("DELETE FROM decisions WHERE NOT json_valid(detail)")
         if _has_damaged_whitening(store):
             database.execute("DELETE FROM settings WHERE name = 'whitening'")
-        database.executemany("DELETE FROM looks WHERE rowid = ?", [[row] for row in store.broken_looks()])
-        is_settled = store.setting("extractor") and store.setting("whitening")
+        database.executemany(
+            "DELETE FROM looks WHERE rowid = ?", [[row] for row in store.embeddings.broken()]
+        )
+        is_settled = store.settings.get("extractor") and store.settings.get("whitening")
         every = [video for (video,) in database.execute("SELECT id FROM videos")]
-        for video in store.broken() if is_settled else every:
-            store.forget_features(video)
+        for video in _broken_videos(store) if is_settled else every:
+            store.videos.forget_features(video)
     store.database.execute("PRAGMA foreign_keys = ON")
-    store.remove_files([])  # and so the videos that no file is known to hold
+    store.files.remove([])  # and so the videos that no file is known to hold

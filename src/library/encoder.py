@@ -19,14 +19,15 @@ from ..video.facts import Facts
 from ..video.source import Video
 from .fingerprints import Pool, fingerprint
 from .frame_features import FrameFeatures, probe_type, to_codes
-from .store import Description, Store
+from .store import Store
+from .videos import Description
 
 NET_FILE = "fingerprint.ckpt"
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """`checkpoint` holds a net that makes the fingerprints. Frames are aligned on whitened features either way."""
+    """Describes videos. A `checkpoint`'s net makes the fingerprints; frames have whitened features either way."""
 
     extractor: LayerMaxima
     whitening: Whitening
@@ -35,12 +36,12 @@ class Encoder:
 
     @classmethod
     def of(cls, store: Store, backbone: str | None = None) -> Self:
-        """The library's own. `backbone` may say where its weights are now."""
-        record = store.setting("extractor")
+        """The encoder that a library was made with. `backbone` may say where its weights are now."""
+        record = store.settings.get("extractor")
         extractor = LayerMaxima.from_record(record, store.folder, backbone)
         checkpoint = store.folder / NET_FILE if record["net"] else None
         return cls(
-            extractor, Whitening.from_bytes(store.setting("whitening")), record["by_scene"], checkpoint
+            extractor, Whitening.from_bytes(store.settings.get("whitening")), record["by_scene"], checkpoint
         )
 
     @classmethod
@@ -50,16 +51,16 @@ class Encoder:
         """Give a new library its extractor, or refuse settings that differ from an existing one's."""
         trained_on = extractor_for(backbone, checkpoint) if checkpoint else None
         net = checkpoint and file_digest(checkpoint)
-        if (record := store.setting("extractor")) is None:
+        if (record := store.settings.get("extractor")) is None:
             extractor = trained_on or extractor_for(backbone, None)
             if checkpoint:
                 with atomic(store.folder / NET_FILE) as scratch:
                     shutil.copyfile(checkpoint, scratch)
             record = extractor.record() | {"net": net, "by_scene": by_scene is not False}
-            store.save_settings(extractor=record, whitening=whitening_for(extractor.backbone).to_bytes())
-        elif store.setting("whitening") is None:  # it was damaged
+            store.settings.save(extractor=record, whitening=whitening_for(extractor.backbone).to_bytes())
+        elif store.settings.get("whitening") is None:  # it was damaged
             spec = LayerMaxima.from_record(record, store.folder, backbone).backbone
-            store.save_settings(whitening=whitening_for(spec).to_bytes())
+            store.settings.save(whitening=whitening_for(spec).to_bytes())
         for name, asked, held in (
             ("checkpoint", net, record["net"]),
             ("scene setting", by_scene, record["by_scene"]),
@@ -72,7 +73,7 @@ class Encoder:
         encoder = cls.of(store, backbone)
         spec = encoder.extractor.backbone
         if spec.source != record["backbone"]["source"]:  # the same weights, moved
-            store.save_settings(extractor=record | {"backbone": spec.record()})
+            store.settings.save(extractor=record | {"backbone": spec.record()})
         return encoder
 
     @cached_property
@@ -83,7 +84,7 @@ class Encoder:
         return load_pooling(self.checkpoint)
 
     def check_net(self) -> None:
-        """A net that cannot be loaded is no fault of one video, so it is refused before any is read."""
+        """Refuse a net that cannot be loaded before any video is read, since that is no fault of one video."""
         if self.checkpoint:
             _ = self._pooling
 

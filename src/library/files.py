@@ -1,14 +1,23 @@
-"""A library's record of one file."""
+"""The table of files. Several may hold one video."""
 
+import json
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from ..core.files import stamp_of
+from ..core.files import Stamp, stamp_of
 from ..core.spans import Span
 from ..video.facts import Facts
+from .table import Table
 
+FILES = """
+SELECT path, video, size, modified_ns, digest, duration_s, blank, fingerprint, width, height, fps, inode, facts
+FROM files JOIN videos ON id = video LEFT JOIN details USING (video) LEFT JOIN inodes USING (path)
+"""
 EARLIER = re.compile(r" \(earlier, [0-9a-f]{8}\)$")
 
 
@@ -51,7 +60,7 @@ class StoredFile:
     facts: Facts | None
 
     def is_unchanged(self) -> bool:
-        """False too if the file cannot be reached."""
+        """Whether the file can be reached, and has the size and the time of change with which it was indexed."""
         try:
             stamp = stamp_of(self.path)
         except OSError:
@@ -74,6 +83,54 @@ class StoredFile:
         return FileFacts(self.path, not self.is_unchanged(), *picture, self.duration_s, self.size, **facts)
 
 
+class Files(Table):
+    """Each list of files is in path order."""
+
+    def all(self) -> list[StoredFile]:
+        return self._select("1")
+
+    def of(self, video: int) -> list[StoredFile]:
+        return self._select("video = ?", video)
+
+    def _select(self, condition: str, *values: object) -> list[StoredFile]:
+        rows = self.database.execute(f"{FILES} WHERE {condition} ORDER BY path", values)
+        return [_stored_file(*row) for row in rows]
+
+    def add(self, path: Path, video: int, stamp: Stamp, replacing: Sequence[Path] = ()) -> None:
+        """Record a file in place of those named, and of any earlier record of its own path."""
+        with self.database:
+            self._delete([path, *replacing])
+            self._put("files", os.fsencode(path), video, stamp.size, stamp.modified_ns)
+            self._put("inodes", os.fsencode(path), str(stamp.inode))
+
+    def set_aside(self, file: StoredFile) -> None:
+        """Keep a file whose place another has taken, as an offline one."""
+        earlier = earlier_path(file.path, file.digest)
+        with self.database:
+            self._delete([file.path, earlier])
+            self._put("files", os.fsencode(earlier), file.video, file.size, file.modified_ns)
+
+    def remove(self, paths: Sequence[Path]) -> None:
+        """Forget files, and every video that is left with none. Decisions stay."""
+        with self.database:
+            self._delete(paths)
+            self.database.execute("DELETE FROM videos WHERE id NOT IN (SELECT video FROM files)")
+
+    def _delete(self, paths: Sequence[Path]) -> None:
+        self.database.executemany("DELETE FROM files WHERE path = ?", [[os.fsencode(path)] for path in paths])
+
+
+def _stored_file(path: bytes, *columns: Any) -> StoredFile:
+    *rest, inode, facts = columns
+    values: tuple[Any, ...] = *rest, inode and int(inode), facts and _facts(facts)
+    return StoredFile(Path(os.fsdecode(path)), *values)
+
+
+def _facts(text: str) -> Facts:
+    values = json.loads(text)
+    return Facts(**values | {"damage": tuple(Span(**each) for each in values.get("damage", ()))})
+
+
 def matchable(files: list[StoredFile]) -> dict[int, list[StoredFile]]:
     """The files of each video that is not blank."""
     by_video: dict[int, list[StoredFile]] = {}
@@ -84,5 +141,5 @@ def matchable(files: list[StoredFile]) -> dict[int, list[StoredFile]]:
 
 
 def earlier_path(path: Path, digest: str) -> Path:
-    """For a file whose place another has taken. A script that deletes what it reads cannot hit the new one."""
+    """The name of a file whose place another has taken. A script that deletes it cannot hit the new one."""
     return path.with_name(f"{path.name} (earlier, {digest[:8]})")

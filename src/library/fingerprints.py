@@ -19,7 +19,7 @@ Pool = Callable[[NDArray[np.int64], int], NDArray[np.floating]]  # samples and a
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """`vectors` is (count, width) and `spans_s` is (count, 2). The first is the whole video's."""
+    """A video's fingerprints: `vectors` (count, width) and `spans_s` (count, 2). The first is the whole video's."""
 
     vectors: Codes
     spans_s: NDArray[np.float64]

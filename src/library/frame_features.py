@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..core.spans import Span
 from ..video.sampling import SAMPLES_PER_S
-from .comparisons import Timeline
 
 Codes = NDArray[np.int8]
 
@@ -16,7 +15,7 @@ BLANK = "every sampled frame is black or flat, so it can match nothing"
 
 
 def to_codes(vectors: NDArray[np.floating]) -> Codes:
-    """Each vector is scaled to fill the bytes. Only its direction is kept."""
+    """Quantise vectors to a byte per value. Each is scaled to fill the bytes, so only its direction is kept."""
     largest = np.abs(vectors).max(-1, keepdims=True, initial=1e-12)
     codes: Codes = np.rint(vectors * (127 / largest)).astype(np.int8)
     return codes
@@ -34,13 +33,13 @@ def unmarked_runs(marks: NDArray[np.bool_]) -> list[range]:
 
 
 def probe_type(width: int) -> np.dtype[np.void]:
-    """A row for each of `features.probes`, as a library stores it."""
+    """The type of a row of `FrameFeatures.probes`, as a library stores it."""
     return np.dtype([("sample", "<i4"), ("window", "<f4", (4, 2)), ("code", "i1", (width,))])
 
 
 @dataclass(frozen=True)
 class FrameFeatures:
-    """`codes` is (samples, views, width). Sample n stands for n / SAMPLES_PER_S to (n + 1) / SAMPLES_PER_S seconds."""
+    """A video's features, as `codes` (samples, views, width). Sample n begins at n / `SAMPLES_PER_S` seconds."""
 
     codes: Codes
     duration_s: float
@@ -55,10 +54,8 @@ class FrameFeatures:
         """(samples,): false where the frame is blank."""
         return np.asarray(self.codes[:, 0].any(1))
 
-    def timeline(self) -> Timeline:
-        return Timeline(
-            self.duration_s, [Span(*self.span_s(run[0], run[-1])) for run in unmarked_runs(self.shown)]
-        )
+    def blank_spans(self) -> list[Span]:
+        return [Span(*self.span_s(run[0], run[-1])) for run in unmarked_runs(self.shown)]
 
     def span_s(self, first: int, last: int) -> tuple[float, float]:
         """The time that samples `first` to `last`, inclusive, stand for."""

@@ -1,4 +1,4 @@
-"""What a library holds: listing it, summing it up, and taking files out of it."""
+"""What a library holds: listing it, summing it up, and taking files or templates out of it."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ..core.errors import ShotlabError
 from ..core.files import Location, Locations, as_paths
-from .decisions import Decisions
 from .files import StoredFile
 from .opening import open_library, write_library
 from .schema import LIBRARY_FORMAT
@@ -14,7 +13,7 @@ from .schema import LIBRARY_FORMAT
 
 @dataclass(frozen=True)
 class LibraryStatus:
-    """Files with the same bytes are one of the `videos`, and count once in `hours`.
+    """A library's totals. Files with the same bytes are one of the `videos`, and count once in `hours`.
 
     Attributes:
         offline: files that are not in their place as they were indexed.
@@ -39,13 +38,13 @@ class LibraryStatus:
 def list_videos(library: Location) -> list[StoredFile]:
     """A library's files, in path order."""
     with open_library(Path(library)) as store:
-        return store.files()
+        return store.files.all()
 
 
 def library_status(library: Location) -> LibraryStatus:
     """A summary of what a library holds."""
     with open_library(Path(library)) as store:
-        files = store.files()
+        files = store.files.all()
         videos = {file.video: file for file in files}
         return LibraryStatus(
             files=len(files),
@@ -56,9 +55,9 @@ def library_status(library: Location) -> LibraryStatus:
             blank=sum(file.blank for file in files),
             outdated=sum(file.facts is None for file in files),
             codecs=dict(Counter(file.facts.codec for file in files if file.facts).most_common()),
-            templates=store.database.execute("SELECT count(*) FROM templates").fetchone()[0],
-            decisions=len(list(Decisions(store))),
-            backbone=store.setting("extractor")["backbone"]["source"],
+            templates=len(store.templates.all()),
+            decisions=len(list(store.decisions())),
+            backbone=store.settings.get("extractor")["backbone"]["source"],
             format=LIBRARY_FORMAT,
             library_megabytes=round(sum(each.stat().st_size for each in store.folder.iterdir()) / 1e6, 1),
         )
@@ -75,7 +74,7 @@ def remove_videos(paths: Locations, library: Location, only_offline: bool = Fals
     with open_library(Path(library)):  # so that a wrong path makes no library
         pass
     with write_library(Path(library)) as store:
-        files = store.files()
+        files = store.files.all()
         chosen: dict[Path, StoredFile] = {}
         for path in as_paths(paths):
             if not (named := [file for file in files if file.is_below(path.resolve())]):
@@ -84,5 +83,37 @@ def remove_videos(paths: Locations, library: Location, only_offline: bool = Fals
                 )
             chosen |= {file.path: file for file in named}
         removed = sorted(path for path, file in chosen.items() if not (only_offline and file.is_unchanged()))
-        store.remove_files(removed)
+        store.files.remove(removed)
     return removed
+
+
+@dataclass(frozen=True)
+class ListedTemplate:
+    """A saved template, with the counts of its reviewed hits."""
+
+    name: str
+    folder: Path | None
+    pictures: int
+    accepted: int
+    rejected: int
+
+
+def list_templates(library: Location) -> list[ListedTemplate]:
+    """The templates that a library has been searched for, and so offers for review."""
+    with open_library(Path(library)) as store:
+        verdicts = Counter((decision.subject.a, decision.accepted) for decision in store.decisions())
+        return [
+            ListedTemplate(
+                each.key, each.folder, len(each.codes), verdicts[each.key, True], verdicts[each.key, False]
+            )
+            for each in store.templates.all()
+        ]
+
+
+def remove_template(library: Location, name: str) -> ListedTemplate:
+    """Take a template and the decisions on its hits out of a library. Its pictures are not deleted."""
+    if (listed := next((each for each in list_templates(library) if each.name == name), None)) is None:
+        raise ShotlabError(f"{library}: has no template {name!r}. `shotlab templates` lists them.")
+    with open_library(Path(library)) as store:
+        store.templates.remove(name)
+    return listed

@@ -15,7 +15,9 @@ from .files import StoredFile, earlier_path
 from .frame_features import BLANK
 from .opening import open_library, write_library
 from .shortlist import Shortlist
-from .store import DATABASE, Damaged, Description, Store
+from .store import Store
+from .table import DATABASE, Damaged
+from .videos import Description
 
 
 @dataclass
@@ -75,7 +77,7 @@ def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkp
         with suppress(Damaged), open_library(folder, may_be_empty=True) as store:
             if store.is_ready():
                 held = Encoder.of(store, backbone).extractor
-                same = {file.path for file in store.files() if file.is_unchanged()}
+                same = {file.path for file in store.files.all() if file.is_unchanged()}
                 files = [file for file in files if file not in same]
     extractor = held or extractor_for(backbone, checkpoint)
     with each_video(files, extractor.of_video, "Extracting") as outcomes:
@@ -85,7 +87,7 @@ def _extract_ahead(files: list[Path], folder: Path, backbone: str | None, checkp
 
 @dataclass(frozen=True)
 class _Read:
-    """`stamp` is the one that went with `digest`. Known content has no `description`."""
+    """A file that has been read. `stamp` is the one that went with `digest`. Known content has no `description`."""
 
     digest: str
     stamp: Stamp
@@ -93,16 +95,16 @@ class _Read:
 
 
 class _Indexing:
-    """A record leaves only on evidence that its file has: a drive that is away looks just like a deletion."""
+    """One run of `index`. A record leaves only on evidence, since a drive that is away looks like a deletion."""
 
     def __init__(self, store: Store, encoder: Encoder) -> None:
         self.store, self.encoder, self.report = store, encoder, IndexReport()
-        self.known = {file.path: file for file in store.files()}
+        self.known = {file.path: file for file in store.files.all()}
         self.current = {file.digest for file in self.known.values() if file.facts}
         self.same_folders: set[Path] = set()  # where a known file is as it was, so no other card has come
 
     def run(self, files: list[Path], roots: list[Path]) -> IndexReport:
-        unread = self.store.unread()
+        unread = set(self.store.videos.unread())
         to_mend = [path for path, file in self.known.items() if file.video in unread and file.is_unchanged()]
         files = list(dict.fromkeys([*files, *to_mend]))
         as_they_were = {path for path in files if path in self.known and self.known[path].is_unchanged()}
@@ -122,7 +124,7 @@ class _Indexing:
         return self.report
 
     def _read(self, video: Video) -> _Read:
-        """Runs in several threads, and does not touch the database."""
+        """Describe a video unless it is known. This runs in several threads, and does not touch the database."""
         is_known = video.digest in self.current
         return _Read(video.digest, video.stamp, None if is_known else self.encoder.describe(video))
 
@@ -132,12 +134,12 @@ class _Indexing:
         if read.description and read.digest not in self.current:
             self.store.save_video(read.digest, read.description)
             self.current.add(read.digest)
-        video = self.store.video_with(read.digest)
+        video = self.store.videos.with_digest(read.digest)
         assert video is not None
-        others = self.store.files(video)
+        others = self.store.files.of(video)
         here = [file.path for file in others if file.path in (path, earlier_path(path, read.digest))]
         moved = [file.path for file in others if file.path not in here and _has_become(file, read.stamp)][:1]
-        self.store.add_file(path, video, read.stamp, [*here, *moved])
+        self.store.files.add(path, video, read.stamp, [*here, *moved])
         for each in moved:
             self.known.pop(each, None)
         if here or moved:
@@ -145,19 +147,19 @@ class _Indexing:
             self.report.moved += not here
         else:
             self.report.indexed += 1
-            if self.store.files(video)[0].blank:
+            if self.store.files.of(video)[0].blank:
                 self.report.blank.append(Problem(path, BLANK))
 
     def _displace(self, former: StoredFile) -> None:
-        """Cameras give the same names on every card."""
+        """Count a file as overwritten, or keep it as an offline one: cameras give the same names on every card."""
         if former.path.parent in self.same_folders:
             self.report.removed += 1
         else:
-            self.store.set_aside(former)
+            self.store.files.set_aside(former)
 
     def _settle_unseen(self, seen: set[Path], roots: list[Path]) -> None:
         in_bins = []
-        for file in self.store.files():
+        for file in self.store.files.all():
             nearest = max(filter(file.path.is_relative_to, roots), default=None)
             if nearest is None or file.path in seen:
                 continue
@@ -166,7 +168,7 @@ class _Indexing:
             else:
                 self.report.offline += not file.is_unchanged()
         self.report.removed += len(in_bins)
-        self.store.remove_files(in_bins)
+        self.store.files.remove(in_bins)
 
 
 def _has_become(file: StoredFile, stamp: Stamp) -> bool:

@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from ..core.console import messages
 from ..core.errors import ShotlabError
 from .schema import LIBRARY_FORMAT, stand_in, upgrade
-from .store import DATABASE, Damaged, Store
+from .store import Store
+from .table import DATABASE, Damaged
 
 
 @contextmanager

@@ -54,7 +54,7 @@ LIBRARY_FORMAT = len(ADDITIONS)
 
 
 def format_of(database: sqlite3.Connection) -> int:
-    """0 for an empty database."""
+    """The format of a library, or 0 for an empty database."""
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
     return version
 
@@ -68,7 +68,7 @@ def upgrade(database: sqlite3.Connection) -> None:
 
 
 def stand_in(database: sqlite3.Connection) -> None:
-    """For an older library that cannot be written: the tables that it lacks, for this connection only."""
+    """Give an older library that cannot be written the tables that it lacks, for this connection only."""
     database.execute("PRAGMA foreign_keys = OFF")  # they cannot reach from temporary tables to the others
     for statement in _lacking(database):
         database.execute(statement.replace("CREATE TABLE", "CREATE TEMP TABLE"))

@@ -30,15 +30,21 @@ class Shortlist:
     def __init__(self, store: Store) -> None:
         self.store, self.last_id = store, 0
         self.index: Any = None
-        total, saved, path = store.fingerprint_count(), store.setting("index"), store.folder / FILE
+        total, saved, path = (
+            store.videos.fingerprint_count(),
+            store.settings.get("index"),
+            store.folder / FILE,
+        )
         if saved and path.is_file() and saved["graph"] == (total > EXACT_UP_TO):
             with path.open("rb") as file:
-                mostly_live = store.fingerprint_count(saved["last_id"]) > LEAST_LIVE_SHARE * saved["count"]
+                mostly_live = (
+                    store.videos.fingerprint_count(saved["last_id"]) > LEAST_LIVE_SHARE * saved["count"]
+                )
                 if mostly_live and file_digest(path) == saved["digest"]:
                     self.index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
                     self.last_id = saved["last_id"]
         self.graph, self.changed = total > EXACT_UP_TO, False
-        for ids, videos, codes in store.fingerprint_batches(self.last_id):
+        for ids, videos, codes in store.videos.fingerprint_batches(self.last_id):
             if self.index is None:
                 self.index = _new_index(codes.shape[1], self.graph)
             self.index.add_with_ids(from_codes(codes), videos)
@@ -49,7 +55,7 @@ class Shortlist:
             with atomic(self.store.folder / FILE) as scratch, scratch.open("wb") as file:
                 faiss.write_index(self.index, faiss.PyCallbackIOWriter(file.write))
             record = {"digest": file_digest(self.store.folder / FILE), "graph": self.graph}
-            self.store.save_settings(index=record | {"last_id": self.last_id, "count": self.index.ntotal})
+            self.store.settings.save(index=record | {"last_id": self.last_id, "count": self.index.ntotal})
 
     def candidates(
         self, owners: Ids, codes: Codes, look_alikes: int, effort: int = QUERY_EFFORT, held: bool = False
@@ -91,7 +97,7 @@ class Shortlist:
         look_alikes = LOOK_ALIKES_IN_GRAPH if self.graph else LOOK_ALIKES
         found = [
             self.candidates(owners, codes, look_alikes, PAIRS_EFFORT, held=True)
-            for _, owners, codes in self.store.fingerprint_batches()
+            for _, owners, codes in self.store.videos.fingerprint_batches()
         ]
         return np.unique(np.sort(np.concatenate([np.zeros((0, 2), np.int64), *found])), axis=0)
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..core.files import Table
-from ..library.comparisons import total_s
+from ..core.spans import total_s
 from ..library.files import FileFacts
 
 if TYPE_CHECKING:

@@ -5,50 +5,42 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..copies.find import Listing, Match
+from ..copies.groups import list_groups
+from ..copies.matches import Match, list_matches
+from ..copies.pipeline import compare_library
 from ..core.pages import data_url
 from ..core.spans import Span
 from ..library.comparisons import Segment
 from ..library.damage import refuse_damage
 from ..library.decisions import Decisions, Subject
 from ..library.store import Store
-from ..library.templates import saved_templates
 from ..search.hits import Hit
 from ..search.template_search import reviewed_hits
 
-REVIEWED_TABLES = (
-    "settings",
-    "videos",
-    "files",
-    "details",
-    "comparisons",
-    "decisions",
-    "templates",
-    "examples",
-)
+REVIEWED_TABLES = ["settings", "videos", "files", "details"]
+REVIEWED_TABLES += ["comparisons", "decisions", "templates", "examples"]
 
 
 class Rows:
-    """A decision is about content, so files with the same bytes share one row."""
+    """The rows of a review. A decision is about content, so files with the same bytes share one row."""
 
     def __init__(self, store: Store, min_score: float) -> None:
         refuse_damage(store, REVIEWED_TABLES)
-        listing, templates = Listing(store, min_score), saved_templates(store)
-        self.files = listing.stored
+        self.files, templates = store.files.all(), store.templates.all()
+        findings = compare_library(store, self.files, min_score)
         self.number_of = {file.path: number for number, file in enumerate(self.files)}
         found: list[tuple[Subject, Match | Hit]] = [
-            *listing.matches(every_pair=True),
+            *list_matches(findings, store.decisions(), every_pair=True),
             *reviewed_hits(store, templates, min_score),
         ]
         by_subject: dict[Subject, Match | Hit] = {}
         for subject, item in found:
-            if subject not in by_subject or self._offline_sides(item) < self._offline_sides(
-                by_subject[subject]
-            ):
+            earlier = by_subject.setdefault(subject, item)
+            if earlier is not item and self._offline_sides(item) < self._offline_sides(earlier):
                 by_subject[subject] = item
         self.items = list(by_subject.items())
         self.pictures = [[template.key, data_url(template.thumbnail)] for template in templates]
-        self.groups = listing.groups
+        self.groups = list_groups(findings)
         self._about_same_videos: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, subject in enumerate(by_subject):
             self._about_same_videos[subject.a, subject.b].append(number)
@@ -58,7 +50,7 @@ class Rows:
         return sum(self.files[self.number_of[path]].shown.offline for path in paths)
 
     def for_page(self, decisions: Decisions) -> dict[str, Any]:
-        """Rows and groups name files by their places in `files`."""
+        """The page's data. Rows and groups name files by their places in `files`."""
         rows: list[dict[str, Any]] = [
             self._row(subject, item) | {"decision": decisions.verdict(subject)}
             for subject, item in self.items
@@ -83,7 +75,7 @@ class Rows:
         return {"rows": rows, "groups": groups, "files": files, "pictures": self.pictures}
 
     def _row(self, subject: Subject, item: Match | Hit) -> dict[str, Any]:
-        """A segment is a's start and end, and then b's."""
+        """A match or a hit as the page reads it. A segment is a's start and end, and then b's."""
         if isinstance(item, Hit):
             found = {"template": subject.a, "b": self.number_of[item.video], "score": item.score}
             return found | {"kind": "template", "segments": [[0, 0, item.start_s, item.end_s]]}
@@ -98,10 +90,10 @@ class Rows:
         }
 
     def decide(self, store: Store, number: int, accepted: bool | None) -> None:
-        """An earlier decision may span several of today's hits. The others keep it."""
-        before = Decisions(store)
+        """Save the decision on a row. An earlier one may span several of today's hits, and the others keep it."""
+        before = store.decisions()
         self._save(before, number, accepted)
-        after, subject = Decisions(store), self.items[number][0]
+        after, subject = store.decisions(), self.items[number][0]
         for other in self._about_same_videos[subject.a, subject.b]:
             verdict = before.verdict(self.items[other][0])
             if other != number and verdict and not after.verdict(self.items[other][0]):
@@ -119,5 +111,5 @@ class Rows:
 
 
 def _times(spans: list[Segment] | list[Span]) -> list[list[float]]:
-    """`astuple` would take most of the time that a long page needs."""
+    """Each span's times. `astuple` would take most of the time that a long page needs."""
     return [list(vars(span).values()) for span in spans]

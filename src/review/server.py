@@ -11,11 +11,10 @@ from threading import Lock
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
 
+from ..copies.scores import DEFAULT_MIN_SCORE
 from ..core.errors import ShotlabError, describe
 from ..core.files import Location
 from ..core.pages import render
-from ..library.comparisons import DEFAULT_MIN_SCORE
-from ..library.decisions import Decisions
 from ..library.opening import open_library
 from ..video.proxies import proxy_of
 from ..video.source import Video
@@ -28,7 +27,7 @@ PREVIEW_SIDE = 270
 
 @dataclass(frozen=True)
 class ReviewServer:
-    """`url` holds a secret, without which the server answers nothing."""
+    """A review's server. `url` holds a secret, without which the server answers nothing."""
 
     url: str
     server: BaseWSGIServer
@@ -78,7 +77,7 @@ def _make_app(library: Path, min_score: float, secret: str) -> Flask:
     @app.get(f"/{secret}/")
     def page() -> Response:
         with open_library(library) as store:
-            data = rows.for_page(Decisions(store))
+            data = rows.for_page(store.decisions())
         html = render("review/templates/review.html", library=library.resolve().name, data=data)
         return Response(html.encode(errors="replace"), mimetype="text/html")
 

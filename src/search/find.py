@@ -1,24 +1,18 @@
 """Searching a library by pictures, by a video or by words."""
 
-import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..copies.find import check_score
-from ..core.console import messages
+from ..copies.matches import Match
+from ..copies.scores import DEFAULT_MIN_SCORE, check_score
 from ..core.errors import ShotlabError
 from ..core.files import Location
 from ..core.vectors import Values
 from ..features.siglip import embed_phrases, embed_pictures, siglip_spec
 from ..features.weights import DEFAULT_TEXT_MODEL, model_key
-from ..library.comparisons import DEFAULT_MIN_SCORE
-from ..library.decisions import Decisions, Subject
-from ..library.encoder import Encoder
 from ..library.files import matchable
 from ..library.frame_features import BLANK, from_codes
 from ..library.opening import open_library
-from ..library.shortlist import Shortlist
-from ..library.templates import make_templates, save_templates
 from ..video.frames import Picture
 from ..video.pictures import resize
 from ..video.sampling import SAMPLES_PER_S
@@ -26,6 +20,7 @@ from ..video.source import Video
 from .hits import Hit, Hits, appearances, in_order
 from .still_embeddings import StillEmbedder, add_missing_stills
 from .template_search import reviewed_hits
+from .templates import make_templates
 
 NEAREST = 10
 
@@ -41,10 +36,7 @@ def find_templates(library: Location, templates: Location, min_score: float = DE
     check_score(min_score)
     with open_library(Path(library)) as store:
         made = make_templates(store, Path(templates))
-        try:
-            save_templates(store, made)
-        except sqlite3.OperationalError as error:
-            messages.print(f"warning: {library}: the templates are not kept for review: {error}.")
+        store.templates.save(made)
         return Hits([hit for _, hit in reviewed_hits(store, made, min_score) if hit.decision != "rejected"])
 
 
@@ -53,39 +45,25 @@ def find_video(library: Location, video: Location, min_score: float = 0.0, count
 
     Scores are those of `find_copies`: from 0.5 on, a hit is taken for a copy.
     """
-    from ..copies.lookup import findings_for, nearest_videos  # slow to import, and no other search needs them
+    from ..copies.lookup import LibraryLookup  # slow to import, and no other search needs it
 
     check_score(min_score)
     query = Path(video)
     with open_library(Path(library)) as store:
-        asked, encoder, decisions = Video.at(query), Encoder.of(store), Decisions(store)
-        description = encoder.describe(asked)
-        features, fingerprints = description.features, description.fingerprints
-        if not features.shown.any():
+        asked, lookup = Video.at(query), LibraryLookup(store)
+        description = lookup.encoder.describe(asked)
+        if not description.features.shown.any():
             raise ShotlabError(f"{query}: {BLANK}. Search with another video.")
-        proposals = dict(nearest_videos(store, Shortlist(store), features, fingerprints, count))
-        found = []
-        for stored, finding in findings_for(store, asked, features, proposals, min_score):
-            for file in store.files(stored):
-                verdict = decisions.verdict(Subject.pair(asked.digest, file.digest))
-                if (file.path, file.digest) != (query.resolve(), asked.digest) and verdict != "rejected":
-                    spans_s = [(segment.b_start_s, segment.b_end_s) for segment in finding.segments]
-                    found.append(
-                        [
-                            Hit(str(query), file.path, *span_s, finding.score, verdict, finding.kind)
-                            for span_s in spans_s
-                        ]
-                    )
-    found.sort(key=lambda hits: in_order(hits[0]))
+        found = lookup.matches(asked, description, min_score, count)
+    others = [match for file, match in found if (file.path, file.digest) != (query.resolve(), asked.digest)]
     # Copies are never cut off by `count`: it limits only the look-alikes after them.
-    return Hits(
-        [
-            hit
-            for rank, hits in enumerate(found)
-            for hit in hits
-            if rank < count or hit.score >= DEFAULT_MIN_SCORE
-        ]
-    )
+    shown = [match for rank, match in enumerate(others) if rank < count or match.score >= DEFAULT_MIN_SCORE]
+    return Hits([hit for match in shown for hit in _hits_of(match)])
+
+
+def _hits_of(match: Match) -> list[Hit]:
+    details = match.score, match.decision, match.kind
+    return [Hit(str(match.a), match.b, each.b_start_s, each.b_end_s, *details) for each in match.segments]
 
 
 def find_text(
@@ -103,11 +81,11 @@ def find_text(
             return embed_pictures(model, (resize(picture, side, side, sharp=True) for picture in pictures))
 
         add_missing_stills(store, "are not searched")
-        videos = matchable(store.files())
-        for looks in StillEmbedder(store, ("siglip", model_key(model)), embed).every_video():
-            scores = phrases.scores(from_codes(looks.codes))[:, 0]
-            for file in videos.get(looks.video, []):
-                edges_s = [*(looks.samples / SAMPLES_PER_S).tolist(), file.duration_s]
+        videos = matchable(store.files.all())
+        for embeddings in StillEmbedder(store, ("siglip", model_key(model)), embed).every_video():
+            scores = phrases.scores(from_codes(embeddings.codes))[:, 0]
+            for file in videos.get(embeddings.video, []):
+                edges_s = [*(embeddings.samples / SAMPLES_PER_S).tolist(), file.duration_s]
                 runs = appearances(scores, min_score, 0)
                 hits += [
                     Hit(text, file.path, edges_s[first], edges_s[last + 1], score)

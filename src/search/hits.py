@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..library.comparisons import DEFAULT_MIN_SCORE
+from ..copies.scores import DEFAULT_MIN_SCORE
 
 SHARE_OF_PEAK = 0.8  # of a weak video's best score: what counts as an appearance in it
 
 
 @dataclass(frozen=True)
 class Hit:
-    """`kind` is that of a `Match` in a search by a video, and `same picture` or `same kind` in one by templates."""
+    """An appearance. `kind` is a `Match`'s in a search by a video, and `same picture` or `same kind` by templates."""
 
     query: str
     video: Path
@@ -26,7 +26,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Hits:
-    """By query, and within a query surest first."""
+    """A search's hits by query, and within a query surest first."""
 
     hits: list[Hit]
 

@@ -23,14 +23,13 @@ STORED_LEVELS = 100  # to a unit of evidence
 
 
 def is_cut_out(template: Template, store: Store) -> bool:
-    """It is not if its pictures show several things of a kind, or the first could be a whole frame."""
+    """Whether a template's pictures all show the very same thing, and the first cannot be a whole frame."""
     if template.kinds is not None and len(template.kinds) > FEW_PICTURES:
         first, *others = from_codes(template.kinds)
         if np.median(others @ first) < ONE_THING:
             return False
     height, width = from_jpeg(template.thumbnail).shape[:2]
-    shapes = store.database.execute("SELECT DISTINCT 1.0 * width / height FROM videos")
-    has_frames_shape = any(abs(width / height / shape - 1) < SAME_SHAPE for (shape,) in shapes)
+    has_frames_shape = any(abs(width / height / shape - 1) < SAME_SHAPE for shape in store.videos.shapes())
     return not (has_frames_shape and max(width, height) >= SOURCE_SIDE)
 
 
@@ -42,5 +41,9 @@ def evidence_of(template: Template, store: Store) -> Iterator[tuple[int, NDArray
         return np.array([cut_out.evidence_in(each) * STORED_LEVELS / LEVELS for each in pictures], np.float32)
 
     key = "cut-out", VERSION, content_digest(template.thumbnail)
-    for looks in StillEmbedder(store, key, look).every_video():
-        yield looks.video, looks.samples, (looks.codes[:, 0] / STORED_LEVELS).astype(np.float32)
+    for embeddings in StillEmbedder(store, key, look).every_video():
+        yield (
+            embeddings.video,
+            embeddings.samples,
+            (embeddings.codes[:, 0] / STORED_LEVELS).astype(np.float32),
+        )

@@ -7,21 +7,21 @@ from itertools import batched
 import numpy as np
 from numpy.typing import NDArray
 
-from ..copies.propose.matching import picture_score, squash
+from ..copies.scores import DEFAULT_MIN_SCORE, squash
 from ..core.threads import map_ahead
 from ..core.vectors import Values, unit
 from ..features.regions import embed_regions, regions_key
-from ..library.comparisons import DEFAULT_MIN_SCORE
 from ..library.decisions import Decisions, Subject
 from ..library.frame_features import from_codes
+from ..library.stills import StillEmbeddings
 from ..library.store import Store
 from ..library.templates import Template
 from ..video.sampling import SAMPLES_PER_S
 from .hits import Hit, appearances, in_order
 from .logos import evidence_of, is_cut_out
-from .still_embeddings import LEVELS, StillEmbedder, StillEmbeddings, add_missing_stills
+from .still_embeddings import LEVELS, StillEmbedder, add_missing_stills
 
-KIND_EVEN_SIMILARITY = 0.41  # scores 0.5
+PICTURE_EVEN_SIMILARITY, KIND_EVEN_SIMILARITY = 0.55, 0.41  # these score 0.5
 BEST_KIND_SCORE = 0.65  # so that even a much edited copy of a picture comes first
 SAME_PICTURE_SCORE = 0.85
 CUT_OUT_EVIDENCE = 0.44  # gets that score
@@ -39,7 +39,7 @@ class _Query:
     rejected: Values
 
     def lowered(self, similarities: Values, regions: Values) -> Values:
-        """A region that is nearer to a rejected one than to the query loses the difference."""
+        """Lower the similarity of each region that is nearer to a rejected one than to the query, by the difference."""
         nearest_rejected = (regions @ self.rejected.T).max(1) / LEVELS
         result: Values = similarities - (nearest_rejected - similarities).clip(min=0)
         return result
@@ -49,16 +49,16 @@ def reviewed_hits(store: Store, templates: Sequence[Template], min_score: float)
     """Every appearance from `min_score` on, with its decision."""
     if not templates:
         return []
-    decisions, found = Decisions(store), []
+    decisions, found = store.decisions(), []
     without_stills = add_missing_stills(store, "are searched only for a template's very pictures")
     kinds = _by_kind(store, templates, decisions)
-    durations_s = dict(store.database.execute("SELECT id, duration_s FROM videos WHERE NOT blank"))
+    durations_s = store.videos.durations_s()
     peaks = {video: _kind_score(each.max(0)) for video, (_, each) in kinds.items() if video in durations_s}
     by_frames = {*without_stills, *_likeliest(peaks, durations_s)}
     cut_outs = _by_pixels(store, templates)
     likely = {video for video, peak in peaks.items() if peak.max() >= min_score}
     for video in by_frames | likely | {video for _, video in cut_outs}:
-        features, files = store.features(video) if video in by_frames else None, store.files(video)
+        features, files = store.videos.features(video) if video in by_frames else None, store.files.of(video)
         if not files or files[0].blank or (video in without_stills and not features):
             continue
         count = len(features.codes) if features else max(round(durations_s[video] * SAMPLES_PER_S), 1)
@@ -68,7 +68,7 @@ def reviewed_hits(store: Store, templates: Sequence[Template], min_score: float)
             else np.zeros((count, len(templates)))
         )
         for template, scores in zip(templates, kind_scores.T, strict=True):
-            same = picture_score(template.similarities(features)) if features else np.zeros(count)
+            same = _picture_score(template.similarities(features)) if features else np.zeros(count)
             if cut_out := cut_outs.get((template.key, video)):
                 same = np.maximum(same, _per_sample(*cut_out, count))
             shown = features.shown if features else 1
@@ -102,14 +102,14 @@ def _by_kind(
     """For each video, its stills' samples, and each still's best similarity (stills, templates)."""
     if all(template.kinds is None for template in templates):
         return {}
-    looker = StillEmbedder(store, regions_key(), embed_regions)
+    embedder = StillEmbedder(store, regions_key(), embed_regions)
     queries = {
-        n: _query(each, looker, decisions) for n, each in enumerate(templates) if each.kinds is not None
+        n: _query(each, embedder, decisions) for n, each in enumerate(templates) if each.kinds is not None
     }
     vectors = np.stack([query.vector for query in queries.values()])
 
     def compare(batch: tuple[StillEmbeddings, ...]) -> list[tuple[int, tuple[NDArray[np.int64], Values]]]:
-        codes = np.concatenate([looks.codes for looks in batch])
+        codes = np.concatenate([embeddings.codes for embeddings in batch])
         rows = codes.reshape(-1, vectors.shape[1])
         similarities = np.zeros((len(rows), len(templates)), np.float32)
         for start in range(0, len(rows), ROWS_AT_ONCE):
@@ -119,15 +119,18 @@ def _by_kind(
                 lowered = query.lowered(column, block) if len(query.rejected) else column
                 similarities[start : start + ROWS_AT_ONCE, number] = lowered
         best = similarities.reshape(len(codes), -1, len(templates)).max(1)
-        parts = np.split(best, np.cumsum([len(looks.codes) for looks in batch])[:-1])
-        return [(looks.video, (looks.samples, part)) for looks, part in zip(batch, parts, strict=True)]
+        parts = np.split(best, np.cumsum([len(embeddings.codes) for embeddings in batch])[:-1])
+        return [
+            (embeddings.video, (embeddings.samples, part))
+            for embeddings, part in zip(batch, parts, strict=True)
+        ]
 
-    with map_ahead(compare, batched(looker.every_video(), VIDEOS_AT_ONCE), ahead_per_thread=1) as batches:
+    with map_ahead(compare, batched(embedder.every_video(), VIDEOS_AT_ONCE), ahead_per_thread=1) as batches:
         return {video: result for batch in batches for video, result in batch}
 
 
-def _query(template: Template, looker: StillEmbedder, decisions: Decisions) -> _Query:
-    """An accepted hit counts as a further picture. Of each reviewed hit, the region that made it is taken."""
+def _query(template: Template, embedder: StillEmbedder, decisions: Decisions) -> _Query:
+    """Make a template's query from its pictures and from the best region of each hit that was reviewed."""
     assert template.kinds is not None
     pictures = from_codes(template.kinds)
     own = pictures.mean(0)
@@ -136,17 +139,25 @@ def _query(template: Template, looker: StillEmbedder, decisions: Decisions) -> _
         subject = decision.subject
         if subject.a != template.key or subject.start_s is None or subject.end_s is None:
             continue
-        if (video := looker.store.video_with(subject.b)) is not None and (looks := looker.of(video)):
+        if (video := embedder.store.videos.with_digest(subject.b)) is not None and (
+            embeddings := embedder.of(video)
+        ):
             first, last = (
-                looks.samples.searchsorted(
+                embeddings.samples.searchsorted(
                     [subject.start_s * SAMPLES_PER_S, subject.end_s * SAMPLES_PER_S - 0.5], "right"
                 )
                 - 1
             )
-            regions = from_codes(looks.codes[max(first, 0) : max(last, first, 0) + 1].reshape(-1, len(own)))
+            regions = from_codes(
+                embeddings.codes[max(first, 0) : max(last, first, 0) + 1].reshape(-1, len(own))
+            )
             reviewed[decision.accepted].append(regions[(regions @ own).argmax()])
     vector = unit(np.vstack([pictures, *reviewed[True]]).mean(0)).astype(np.float32)
     return _Query(vector, np.array(reviewed[False], np.float32))
+
+
+def _picture_score(similarities: Values) -> NDArray[np.floating]:
+    return squash(similarities - PICTURE_EVEN_SIMILARITY)
 
 
 def _kind_score(similarities: Values) -> NDArray[np.floating]:
@@ -159,7 +170,7 @@ def _cut_out_score(evidence: Values) -> Values:
 
 
 def _likeliest(peaks: dict[int, NDArray[np.floating]], durations_s: dict[int, float]) -> list[int]:
-    """Each template has an equal say: the videos are taken by their best rank under any."""
+    """The videos in which the very pictures are sought, by their best rank under any template."""
     if not peaks:
         return list(durations_s)
     ranks = (-np.array(list(peaks.values()))).argsort(0).argsort(0).min(1)

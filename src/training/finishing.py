@@ -51,7 +51,7 @@ def report_results(
         title = "Test scores" + " of a DEBUG run" * debug + " on DEMO data" * demo
         rows = [
             {"method": method} | {key: value for key, value in values.items() if not math.isnan(value)}
-            for method, values in {name: tested, **outcome.beside}.items()
+            for method, values in {name: tested, **outcome.baselines}.items()
         ]
         title += ": they show only that the code runs" * (demo or debug)
         print_table(rows, f"{title}\nNote: {parts.spec.caption}" if parts.spec.caption else title)

@@ -119,7 +119,7 @@ def log_outcome(logger: WandbLogger, folder: Path, outcome: Outcome) -> None:
     """Send the tables and the plots. None of them holds a frame of a video."""
     if (evaluation := outcome.evaluation) is None:
         return
-    baselines = [{"method": method, **values} for method, values in outcome.beside.items()]
+    baselines = [{"method": method, **values} for method, values in outcome.baselines.items()]
     for name, rows in {**evaluation.tables, "beside": baselines}.items():
         if name != "predictions":
             columns = list(dict.fromkeys(column for row in rows for column in row))

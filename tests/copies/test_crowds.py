@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from shotlab import find_copies, index_videos
-from shotlab.copies.verify import checker
-from shotlab.copies.verify import verifier as examiner
-from shotlab.library.decisions import Decisions, Subject
+from shotlab.copies.verify import checker, verifier
+from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library
 from tests.support.libraries import clip, save, spans
 
@@ -18,8 +17,8 @@ COUNT = 24
 
 @pytest.fixture
 def checks(monkeypatch):
-    made, check_reels = [], checker.check_reels
-    monkeypatch.setattr(checker, "check_reels", lambda *sides: made.append(1) or check_reels(*sides))
+    made, check_frames = [], checker.check_frames
+    monkeypatch.setattr(checker, "check_frames", lambda *sides: made.append(1) or check_frames(*sides))
     return made
 
 
@@ -42,8 +41,8 @@ def test_copies_of_one_clip_take_a_check_each(tmp_path, checks, shotlab):
 
     rejected = next(match for match in every.matches if match.via)
     with open_library(library) as store:
-        digests = [file.digest for file in store.files() if file.path in (rejected.a, rejected.b)]
-        Decisions(store).save(Subject.pair(*digests), False, {})
+        digests = [file.digest for file in store.files.all() if file.path in (rejected.a, rejected.b)]
+        store.decisions().save(Subject.pair(*digests), False, {})
     (group,) = find_copies(library).groups
     assert (len(group), {rejected.a, rejected.b} <= set(group)) == (COUNT - 1, False)
 
@@ -63,8 +62,8 @@ def test_processes_find_what_threads_do(tmp_path, monkeypatch, checks):
     videos = {f"v{n}": clip(42 + n // 3, 3) // 2 + n for n in range(6)}
     paths, found = save(tmp_path / "videos", **videos), []
     for name, pairs in (("processes", 1), ("threads", 100)):
-        monkeypatch.setattr(examiner, "PAIRS_WORTH_A_PROCESS", pairs)
-        monkeypatch.setattr(examiner, "THREADS", 2)
+        monkeypatch.setattr(verifier, "PAIRS_WORTH_A_PROCESS", pairs)
+        monkeypatch.setattr(verifier, "THREADS", 2)
         index_videos(paths, tmp_path / name)
         assert not checks
         found.append(find_copies(tmp_path / name))

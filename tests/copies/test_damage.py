@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from shotlab import ShotlabError, find_copies, index_videos, library_status
-from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library
 from tests.support.libraries import clip, save
 
@@ -20,7 +20,7 @@ def whole(tmp_path_factory):
     save(folder / "videos", a=clip(1, 2), a2=clip(1, 2)[:, :, ::-1])
     index_videos(folder / "videos", folder / "library")
     with open_library(folder / "library") as store:
-        Decisions(store).save(Subject.pair(*(file.digest for file in store.files()[:2])), True, {})
+        store.decisions().save(Subject.pair(*(file.digest for file in store.files.all()[:2])), True, {})
     return folder / "videos", folder / "library", outcome(folder / "library")
 
 
@@ -38,7 +38,7 @@ def pages_of(library):
     """All but the first, and most of the whitening's."""
     with open_library(library) as store:
         content = (library / "library.sqlite").read_bytes()
-        whitening = store.setting("whitening")
+        whitening = store.settings.get("whitening")
     pages = range(1, len(content) // PAGE)
     alike = [n for n in pages if content[n * PAGE + 4 : (n + 1) * PAGE] in whitening]
     return sorted(set(pages) - set(alike[1:]))
@@ -89,7 +89,7 @@ def test_a_damaged_video_whose_drive_is_away_is_named_until_it_is_back(whole, tm
     videos, library = shutil.copytree(whole[0], tmp_path / "videos"), tmp_path / "library"
     index_videos(videos, library)
     with open_library(library) as store:
-        some = store.features(store.files()[0].video).codes.tobytes()[-200:-100]
+        some = store.videos.features(store.files.all()[0].video).codes.tobytes()[-200:-100]
     # A page that SQLite has split may still hold an unused copy.
     overwrite(library, 0, (library / "library.sqlite").read_bytes().replace(some, bytes(100)))
     videos.rename(tmp_path / "away")

@@ -15,7 +15,7 @@ import pytest
 
 from shotlab import ShotlabError, find_copies, index_videos, list_videos, remove_videos
 from shotlab.library import shortlist
-from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library, write_library
 from shotlab.video.reader import VideoReader
 from shotlab.video.source import Video
@@ -178,8 +178,8 @@ def index_when_told(videos, library, started):
 
 def test_killed_twenty_times_while_indexing(videos, library, tmp_path):
     with open_library(library) as store:
-        subject = Subject.pair(*(file.digest for file in store.files()[:2]))
-        Decisions(store).save(subject, False, {})
+        subject = Subject.pair(*(file.digest for file in store.files.all()[:2]))
+        store.decisions().save(subject, False, {})
     (short,) = save(tmp_path, short=clip(2, 2))
     for number in range(300):  # other bytes, so other videos
         (videos / f"more{number}.mp4").write_bytes(
@@ -196,9 +196,9 @@ def test_killed_twenty_times_while_indexing(videos, library, tmp_path):
         process.join()
         with open_library(library) as store:
             assert store.database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            assert all(store.features(file.video).shown.all() for file in store.files())
-            assert Decisions(store).verdict(subject) == "rejected"
-            counts.append(len(store.files()))
+            assert all(store.videos.features(file.video).shown.all() for file in store.files.all())
+            assert store.decisions().verdict(subject) == "rejected"
+            counts.append(len(store.files.all()))
     assert counts == sorted(counts)
     assert len(set(counts)) > 2
     report = index_videos([videos], library)

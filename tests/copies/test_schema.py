@@ -12,8 +12,9 @@ import pytest
 
 from shotlab import find_copies, find_templates, index_videos
 from shotlab.core.files import write_bytes
-from shotlab.library import schema, store
+from shotlab.library import schema
 from shotlab.library.opening import open_library
+from shotlab.library.table import DATABASE
 from shotlab.video.pictures import to_jpeg
 from tests.support.libraries import clip, save, take
 
@@ -22,14 +23,14 @@ TABLES = "settings", "videos", "files", "frames", "fingerprints", "templates", "
 
 
 def content(library):
-    with closing(sqlite3.connect(library / store.DATABASE)) as database:
+    with closing(sqlite3.connect(library / DATABASE)) as database:
         return schema.format_of(database), [
             database.execute(f"SELECT * FROM {name}").fetchall() for name in TABLES
         ]
 
 
 def upgrade_until(library, statements):
-    database, count = sqlite3.connect(library / store.DATABASE), itertools.count()
+    database, count = sqlite3.connect(library / DATABASE), itertools.count()
     database.execute("PRAGMA cache_size = 0")  # so that the file itself is changed before the commit
     database.set_trace_callback(lambda _: next(count) < statements or os._exit(9))
     schema.upgrade(database)
@@ -55,13 +56,13 @@ def test_a_library_that_cannot_be_written_is_read_as_it_is(tmp_path, monkeypatch
     library, connect = shutil.copytree(STORED, tmp_path / "library"), sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda path, **_: connect(f"file:{path}?mode=ro", uri=True))
     assert [match.decision for match in find_copies(library).matches] == ["accepted"]
-    assert (library / store.DATABASE).read_bytes() == (STORED / store.DATABASE).read_bytes()
+    assert (library / DATABASE).read_bytes() == (STORED / DATABASE).read_bytes()
 
 
 def test_indexing_again_adds_what_format_1_lacks(tmp_path, monkeypatch):
     videos = save(tmp_path / "videos", a=take(21), b=take(21)[:, ::-1, ::-1], c=clip(3))
     index_videos(videos, library := tmp_path / "library")
-    with closing(sqlite3.connect(library / store.DATABASE)) as database:
+    with closing(sqlite3.connect(library / DATABASE)) as database:
         database.executescript(
             "DELETE FROM probes; DELETE FROM details; DELETE FROM inodes; DELETE FROM stills"
         )

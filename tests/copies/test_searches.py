@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from references.real_sets import score_things
 from shotlab import ShotlabError, find_templates, find_text, index_videos, list_templates, remove_template
 from shotlab.features.batching import Runner
-from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library
 from tests.support.libraries import clip, save
 from tests.support.videos import decode
@@ -27,8 +27,8 @@ def write_template(folder, *pictures):
 
 def review(library, hit, accepted, key=None):
     with open_library(library) as store:
-        (digest,) = {file.digest for file in store.files() if file.path == hit.video}
-        Decisions(store).save(Subject(key or hit.query, digest, hit.start_s, hit.end_s), accepted, {})
+        (digest,) = {file.digest for file in store.files.all() if file.path == hit.video}
+        store.decisions().save(Subject(key or hit.query, digest, hit.start_s, hit.end_s), accepted, {})
 
 
 def test_a_screenshot_finds_its_very_moments_first(tmp_path):

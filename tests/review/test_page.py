@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from references.plain_writer import encode
 from shotlab import find_copies, find_templates, index_videos, remove_videos
-from shotlab.library.decisions import Decisions, Subject
+from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library
 from shotlab.review.media import mime_type_if_in_step
 from shotlab.review.rows import Rows
@@ -88,7 +88,7 @@ def wait_until_loaded(page):
 
 def verdicts(library):
     with open_library(library) as store:
-        return [decision.accepted for decision in Decisions(store)]
+        return [decision.accepted for decision in store.decisions()]
 
 
 def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
@@ -231,7 +231,7 @@ def test_a_hit_keeps_the_decision_that_it_shared_with_another(tmp_path):
     Image.fromarray(B[12]).save(tmp_path / "thing/1.png")
     find_templates(library, tmp_path / "thing")
     with open_library(library) as store:
-        Decisions(store).save(Subject("thing", store.files()[0].digest, 0, 10), True, {})
+        store.decisions().save(Subject("thing", store.files.all()[0].digest, 0, 10), True, {})
         rows = Rows(store, SURE)
         rows.decide(store, 0, False)
-        assert [Decisions(store).verdict(subject) for subject, _ in rows.items] == ["rejected", "accepted"]
+        assert [store.decisions().verdict(subject) for subject, _ in rows.items] == ["rejected", "accepted"]

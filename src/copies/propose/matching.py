@@ -1,10 +1,10 @@
 """From two videos' frames to a score and the ranges that look alike."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...library.comparisons import Proposed, Segment
 from ...library.frame_features import FrameFeatures
+from ..scores import squash
 from .alignment import Alignment, Vectors, align, view_pairs
 
 # A path's evidence is its mean similarity, plus a reward for changing in step, minus a penalty for
@@ -12,16 +12,14 @@ from .alignment import Alignment, Vectors, align, view_pairs
 STEP_WEIGHT = 1.2
 SHORT_PATH_PENALTY = 0.7
 EVEN_EVIDENCE = 0.56  # gives a score of 0.5
-STEEPNESS = 10.0
 FURTHER_SEGMENT_SLACK = 0.05  # once two videos share footage, more of it is easier to believe
 REPEAT_SLACK = 0.2  # a second use of the same footage must be about as sure as the best
-PICTURE_EVEN_SIMILARITY = 0.55
 JOINED_GAP = 6  # samples
 JOINED_AMONG = 8  # a path may continue one of this many ranges before it
 
 
 def compare(a: FrameFeatures, b: FrameFeatures) -> Proposed | None:
-    """None if no frames are alike. The result depends on these two videos alone, not on their library."""
+    """Propose the ranges in which two videos' frames are alike, if any are. Their library plays no part."""
     paths = align(a.vectors, b.vectors)
     if not paths:
         return None
@@ -37,7 +35,7 @@ def compare(a: FrameFeatures, b: FrameFeatures) -> Proposed | None:
 
 
 def evidence(path: Alignment, a: Vectors, b: Vectors) -> float:
-    """Another take of a place looks as alike as an edited copy does. Only a copy also changes in step."""
+    """How much a path speaks for a copy. Another take looks as alike, but only a copy also changes in step."""
     shown = ~np.isnan(path.similarities)
     rows, columns = path.a[shown], path.b[shown]
     length = min(len(rows), len(set(columns.tolist())))
@@ -51,16 +49,6 @@ def evidence(path: Alignment, a: Vectors, b: Vectors) -> float:
 
 def evidence_score(weight: float) -> float:
     return round(float(squash(weight - EVEN_EVIDENCE)), 4)
-
-
-def picture_score(similarities: NDArray[np.float32]) -> NDArray[np.floating]:
-    """A score in 0..1 for single frames against a template."""
-    return squash(similarities - PICTURE_EVEN_SIMILARITY)
-
-
-def squash(margin: NDArray[np.floating] | float) -> NDArray[np.floating]:
-    score: NDArray[np.floating] = 1 / (1 + np.exp(-STEEPNESS * np.asarray(margin)))
-    return score
 
 
 def _joined(paths: list[Alignment]) -> list[list[int]]:

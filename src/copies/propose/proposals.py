@@ -19,7 +19,7 @@ MOST_PROBES = 4  # of a video, for one pair
 
 @dataclass(frozen=True)
 class Proposal:
-    """`window` is set for a probe: where in a's frame the footage of b seems to lie."""
+    """A stretch to verify. A probe's has a `window`: where in a's frame the footage of b seems to lie."""
 
     segment: Segment
     score: float
@@ -27,7 +27,7 @@ class Proposal:
 
 
 def compare_features(a: FrameFeatures, b: FrameFeatures) -> Proposed | None:
-    """By whole frames, or by the best probe if that says more."""
+    """Propose what two videos share, by whole frames or, if that says more, by the best probe."""
     found = [by_frames] if (by_frames := compare(a, b)) else []
     for ours, theirs in ((a, b), (b, a)):
         for probe in propose_by_probes(ours, theirs, range(len(ours.codes)))[:1]:
@@ -36,7 +36,7 @@ def compare_features(a: FrameFeatures, b: FrameFeatures) -> Proposed | None:
 
 
 def propose(a: FrameFeatures, b: FrameFeatures, samples: range) -> list[Proposal]:
-    """For these samples of a, surest first."""
+    """Propose where in b these samples of a may be found, surest first."""
     part, proposals = a.vectors[samples.start : samples.stop], []
     for path in align(part, b.vectors, WIDER_SPEEDS):
         if not path.repeat:
@@ -50,7 +50,7 @@ def propose(a: FrameFeatures, b: FrameFeatures, samples: range) -> list[Proposal
 
 
 def propose_by_probes(a: FrameFeatures, b: FrameFeatures, samples: range) -> list[Proposal]:
-    """A probe's score is its similarity, halved: alone, it makes no match."""
+    """Propose where b shows a part of a's frames. The score is half the similarity, so alone it makes no match."""
     probes = a.probes[(a.probes["sample"] >= samples.start) & (a.probes["sample"] < samples.stop)]
     if not len(probes):
         return []

@@ -12,10 +12,6 @@ from ...library.damage import refuse_damage
 from ...library.store import Store
 
 VERSION = 1  # of the shortlist
-CONTENTS = """
-SELECT group_concat(id || digest || ifnull(frames_crc || rest_crc, '')) FROM videos LEFT JOIN details ON id = video
-UNION ALL SELECT count(*) || ' ' || max(id) FROM fingerprints
-"""
 
 
 @dataclass(frozen=True)
@@ -28,9 +24,9 @@ class Survey:
 
 
 def survey_of(store: Store) -> Survey:
-    """It is made only of features that have passed their checksums."""
-    extractor = store.setting("extractor"), content_digest(store.setting("whitening") or b"")
-    key = "survey", VERSION, extractor, store.database.execute(CONTENTS).fetchall()
+    """Survey a library. This is made only of features that have passed their checksums."""
+    extractor = store.settings.get("extractor"), content_digest(store.settings.get("whitening") or b"")
+    key = "survey", VERSION, extractor, store.videos.contents()
     arrays, blank = cached(key, lambda: _survey(store)), defaultdict(list)
     for video, *span_s in arrays["blank"].tolist():
         blank[int(video)].append(Span(*span_s))
@@ -42,7 +38,7 @@ def _survey(store: Store) -> Arrays:
 
     refuse_damage(store)
     shortlist, blank = Shortlist(store), []
-    for (video,) in store.database.execute("SELECT id FROM videos WHERE NOT blank").fetchall():
-        if features := store.features(video):
-            blank += [(video, span.start_s, span.end_s) for span in features.timeline().blank]
+    for video in store.videos.durations_s():
+        if features := store.videos.features(video):
+            blank += [(video, span.start_s, span.end_s) for span in features.blank_spans()]
     return {"pairs": shortlist.pairs(), "is_large": np.array(shortlist.graph), "blank": np.array(blank)}

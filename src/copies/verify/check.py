@@ -6,8 +6,8 @@ import numpy as np
 
 from ...library.comparisons import UNFRAMED, WHOLE_FRAME, Checked, Segment, joined
 from ...library.frame_features import FrameFeatures
-from ..propose.matching import squash
 from ..propose.proposals import Proposal, propose, propose_by_probes
+from ..scores import squash
 from .attempts import Found, attempt
 from .framing import framings
 from .grey_frames import GREY_FPS, GreyFrames

@@ -26,22 +26,22 @@ class LibraryVideo:
 Outcome = tuple[Checked, Levels, Levels]  # with each side's sound
 
 
-def check_pair(shelf: GreyFrameCache, a: LibraryVideo, b: LibraryVideo) -> Outcome | None:
-    """None if either is out of reach. One that is here is read in any case, so that the cache has it later."""
+def check_pair(frames: GreyFrameCache, a: LibraryVideo, b: LibraryVideo) -> Outcome | None:
+    """Check two videos if both are in reach. One that is here is read in any case, so that the cache has it later."""
     with suppress(Busy), without_waiting():  # while another process reads a, this one reads b
-        shelf.reel_of(a.files)
-    reel_b, reel_a = shelf.reel_of(b.files), shelf.reel_of(a.files)
-    if not (reel_a and reel_b):
+        frames.of(a.files)
+    grey_b, grey_a = frames.of(b.files), frames.of(a.files)
+    if not (grey_a and grey_b):
         return None
-    return check_frames(a.features, reel_a, b.features, reel_b), reel_a.sound, reel_b.sound
+    return check_frames(a.features, grey_a, b.features, grey_b), grey_a.sound, grey_b.sound
 
 
 def check_pair_in_worker(a: LibraryVideo, b: LibraryVideo) -> Outcome | None:
     with sharing_work():
-        return check_pair(_workers_shelf(), a, b)
+        return check_pair(_workers_frames(), a, b)
 
 
 @cache
-def _workers_shelf() -> GreyFrameCache:
+def _workers_frames() -> GreyFrameCache:
     cv2.setNumThreads(1)
     return GreyFrameCache()

@@ -1,4 +1,4 @@
-"""The reels of a library's videos, for threads that check pairs of them."""
+"""The grey frames of a library's videos, for threads that check pairs of them."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -19,7 +19,7 @@ VIDEOS_KEPT = 12
 
 
 class GreyFrameCache:
-    """Within its block OpenCV keeps to the caller's thread, since the pictures are too small to share out."""
+    """Reads each video once. Within its block OpenCV keeps to the caller's thread, since the pictures are small."""
 
     def __init__(self) -> None:
         self._locks: dict[str, Lock] = defaultdict(Lock)
@@ -34,8 +34,8 @@ class GreyFrameCache:
     def __exit__(self, *_: object) -> None:
         cv2.setNumThreads(self._threads)
 
-    def reel_of(self, files: list[StoredFile]) -> GreyFrames | None:
-        """From the cache, or else from one of these files, which hold one video. None if it is out of reach."""
+    def of(self, files: list[StoredFile]) -> GreyFrames | None:
+        """A video's frames, from the cache or else from one of its files. None if it is out of reach."""
         with self._locks[files[0].digest]:
             return self._kept(tuple(files))
 
@@ -43,8 +43,8 @@ class GreyFrameCache:
         digest = files[0].digest
         if digest in self._unreadable:
             return None
-        if reel := GreyFrames.in_cache(digest):
-            return reel
+        if grey := GreyFrames.in_cache(digest):
+            return grey
         with claimed(cache_dir() / "stills" / f"reel-{digest}"):
             return self._decode(files)
 

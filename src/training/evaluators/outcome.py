@@ -34,10 +34,10 @@ MOST_UNITS = 128  # each costs a scoring of every method, so more are dealt into
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a test showed. `beside` has the other methods' scores. `test_set` is a digest of its items and labels."""
+    """What a test showed. `baselines` has the other methods' scores. `test_set` is a digest of its items and labels."""
 
     evaluation: Evaluation | None = None
-    beside: dict[str, dict[str, float]] = field(default_factory=dict)
+    baselines: dict[str, dict[str, float]] = field(default_factory=dict)
     shares: Table = ()
     unit: str | None = None
     test_set: str | None = None
@@ -54,18 +54,18 @@ def outcome_of(task: Task, datamodule: LightningDataModule, evaluate: Evaluator 
         groups = [f"group {int(digest(name), 16) % MOST_UNITS}" for name in names.tolist()]
         names, group_of = np.unique(groups, return_inverse=True)
         units, unit = group_of[units], f"group of {unit}s"
-    beside, shares = {}, []
+    baselines, shares = {}, []
     for name, method in {OWN_METHOD: Baseline([task.tested]), **evaluation.baselines}.items():
-        beside[name] = whole = _scores(task, method, np.ones(len(units), bool))
+        baselines[name] = whole = _scores(task, method, np.ones(len(units), bool))
         if len(names) > 1:
             without = [_scores(task, method, _rows_without(units, number)) for number in range(len(names))]
             by_score = {
                 key: shares_of(whole[key], np.array([each[key] for each in without])) for key in whole
             }
             shares += table_of(method=[name] * len(names), unit=names, **by_score)
-    del beside[OWN_METHOD]
+    del baselines[OWN_METHOD]
     test_set = digest(evaluation.units.tolist(), content_digest(evaluation.truth.astype(np.int64).tobytes()))
-    return Outcome(evaluation, evaluation.others | beside, shares, unit, test_set)
+    return Outcome(evaluation, evaluation.others | baselines, shares, unit, test_set)
 
 
 def shares_of(whole: float, without: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -151,9 +151,9 @@ def finish(
                 np.savez(scratch, **arrays)
     if outcome.shares:
         write_csv(folder / SHARES, outcome.shares)
-    beside = {method: _for_json(values) for method, values in outcome.beside.items()}
+    baselines = {method: _for_json(values) for method, values in outcome.baselines.items()}
     about = about | {"unit": outcome.unit, "test_set": outcome.test_set}
-    write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": beside, "about": about})
+    write_json(folder / METRICS, _for_json(scores) | {"demo": demo, "beside": baselines, "about": about})
 
 
 def _for_json(scores: dict[str, float]) -> dict[str, object]:
