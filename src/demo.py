@@ -29,7 +29,7 @@ CONCEPT = "chequered floor"
 
 @dataclass(frozen=True)
 class DemoVideos:
-    """`videos` holds the film, a clip, its copies and an unrelated clip; `templates` has one template."""
+    """The generated files. `videos` holds the film, a clip, its copies and an unrelated clip; `templates` has one."""
 
     film: Path
     videos: Path
@@ -39,18 +39,16 @@ class DemoVideos:
 def write_demo_videos(out: Location) -> DemoVideos:
     """Generate a film of three scenes, a clip with an edited and a partial copy, and a template."""
     folder = Path(out)
-    dialogues = [
-        demo_shot(10 * place + turn % 2, 36, place, SIZE) for place in (1, 2, 3) for turn in range(4)
-    ]
+    turns = [(place, turn) for place in (1, 2, 3) for turn in range(4)]
+    dialogues = [demo_shot(10 * place + turn % 2, 36, place, SIZE) for place, turn in turns]
     film = write_video(folder / "videos/film.mp4", np.concatenate(dialogues), DEMO_FPS)
     clip, other = demo_clip(1, 8), demo_clip(2, 8)
     edited = np.stack([resize(frame, 160, 90, (0.1, 0.1, 0.9, 0.9))[:, ::-1] for frame in clip])
+    excerpt = clip[2 * DEMO_RATE : 6 * DEMO_RATE]
     versions = {
         "clip": clip,
         "clip mirrored and framed": np.pad(edited, ((0, 0), (18, 18), (32, 32), (0, 0))),
-        "compilation": np.concatenate(
-            [demo_clip(3, 4), clip[2 * DEMO_RATE : 6 * DEMO_RATE], demo_clip(4, 4)]
-        ),
+        "compilation": np.concatenate([demo_clip(3, 4), excerpt, demo_clip(4, 4)]),
         "unrelated": other,
     }
     for name, frames in versions.items():
@@ -88,7 +86,7 @@ def run_demo(out: Location) -> Path:
 
 
 def _train_concept(folder: Path) -> tuple[list[Path], Path]:
-    """Two videos that the detector has not seen, one of them with the concept, and its checkpoint."""
+    """Train a concept detector. Returns two unseen videos, one of them with the concept, and its checkpoint."""
     from .training.entry import train
 
     def video(path: Path, seed: int, marked: int | None) -> Path:

@@ -40,9 +40,8 @@ def copies(
         )
     if result.abridged:
         messages.print("Pairs that follow from these are left out. Add --all-pairs to list them.")
-    if unchecked := sum(
-        match.kind == "unchecked" and match.score >= DEFAULT_MIN_SCORE for match in result.matches
-    ):
+    likely = [match for match in result.matches if match.score >= DEFAULT_MIN_SCORE]
+    if unchecked := sum(match.kind == "unchecked" for match in likely):
         messages.print(
             f"{unchecked} match(es) are unchecked, and may be other takes of one place, since a video is out of "
             "reach. Run this again when its drive is back."

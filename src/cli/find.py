@@ -36,6 +36,8 @@ def find(
     least = () if min_score is None else (min_score,)
     if templates:
         result = find_templates(library, templates, *least)
+    elif video:
+        result = find_video(library, video, *least)
     else:
-        result = find_video(library, video, *least) if video else find_text(library, text or "", *least)
+        result = find_text(library, text or "", *least)
     deliver_matches(result, out or [], as_json)

@@ -66,7 +66,7 @@ def register_nets(paths: list[str] | None) -> None:
 
 
 def one_or_several(paths: list[Path]) -> Path | list[Path]:
-    """One path stays one, so that a single file gives its own result, and not a list of one."""
+    """The only path, or else the list, so that a single file gives its own result and not a list of one."""
     return paths[0] if len(paths) == 1 else paths
 
 

@@ -32,17 +32,16 @@ def report_failures(problems: list[Problem]) -> None:
 def deliver_segments(
     result: ShotList | Results[Any], files: list[Path], splitting: Splitting, as_json: bool
 ) -> None:
-    """If every video failed, no file is replaced, and the exit status is 1. So it is if none could be cut."""
+    """Save, cut and print the results. Exit with 1 if none could be cut, or if all failed, which replaces no file."""
     from ..core.console import print_table
     from ..reports.clips import cut_clips
     from ..reports.segments import results_as_json, save_segments
     from ..reports.spans import table_rows
     from ..video.batch import Results
 
+    rows: Table
     if isinstance(result, Results):
-        rows: Table = [
-            {"video": str(each.video), **row} for each in result.videos for row in table_rows(each)
-        ]
+        rows = [{"video": str(each.video), **row} for each in result.videos for row in table_rows(each)]
     else:
         rows = table_rows(result)
     for path in files if rows else []:
@@ -58,9 +57,7 @@ def deliver_segments(
     elif rows:
         print_table(rows)
         if splitting.copy and clips:
-            cuts: Table = [
-                {"clip": str(clip.path), "start_s": clip.start_s, "end_s": clip.end_s} for clip in clips
-            ]
+            cuts: Table = [{"clip": str(c.path), "start_s": c.start_s, "end_s": c.end_s} for c in clips]
             print_table(cuts, "Where the cuts fell")
     if not rows or (splitting.folder and not clips):
         raise Exit(1)

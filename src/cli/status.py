@@ -16,6 +16,5 @@ def status(library: Library, as_json: AsJson = False) -> None:
         print_json(summary)
     else:
         summary["codecs"] = ", ".join(f"{codec} {count}" for codec, count in summary["codecs"].items())
-        print_table(
-            [{"what": name.replace("_", " "), "value": str(value)} for name, value in summary.items()]
-        )
+        rows = [{"what": name.replace("_", " "), "value": str(value)} for name, value in summary.items()]
+        print_table(rows)

@@ -60,7 +60,7 @@ def cut_clips[Listed: ShotList](
 
 
 def split_video[Listed: ShotList](result: ShotList | Results[Listed], folder: Location) -> list[Path]:
-    """The paths of `cut_clips`."""
+    """Write a clip for each scene or shot, as `cut_clips` does, and return their paths."""
     return [clip.path for clip in cut_clips(result, folder)]
 
 

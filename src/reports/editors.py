@@ -25,7 +25,7 @@ def write_vtt(path: Path, result: ShotList) -> None:
 
 
 def write_edl(path: Path, result: ShotList) -> None:
-    """CMX 3600, in the file's own timecode. After event 999, the numbers start again."""
+    """Write a CMX 3600 edit list, in the file's own timecode. After event 999, the numbers start again."""
     name = " ".join(result.video.name.split())  # a line break would start an event
     timecodes = Timecodes.starting_at(result.timecode, result.fps)
     tracks = "AA/V" if result.has_sound else "V"
@@ -39,7 +39,7 @@ def write_edl(path: Path, result: ShotList) -> None:
 
 
 def write_otio(path: Path, result: ShotList) -> None:
-    """A track of pictures and, if there is sound, one of sound. Ranges are in the file's own timecode."""
+    """Write a timeline with a picture track and, if there is sound, a sound track, in the file's own timecode."""
     import opentimelineio as otio
 
     timecodes, kind = Timecodes.starting_at(result.timecode, result.fps), kind_of(result)

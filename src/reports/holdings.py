@@ -30,13 +30,12 @@ def file_row(file: FileFacts) -> dict[str, object]:
 
 
 def group_rows(copies: Copies) -> Table:
-    """The file to keep stands first in each group."""
+    """A row for each file of each group of duplicates. The file to keep stands first in its group."""
     facts = {file.video: file for file in copies.files}
+    groups = zip(copies.groups, copies.keep, copies.keep_reasons, strict=True)
     return [
         {"group": number} | file_row(facts[path]) | {"keep": reason if path == keep else None}
-        for number, (group, keep, reason) in enumerate(
-            zip(copies.groups, copies.keep, copies.keep_reasons, strict=True), 1
-        )
+        for number, (group, keep, reason) in enumerate(groups, 1)
         for path in sorted(group, key=lambda path: path != keep)
     ]
 
@@ -56,10 +55,8 @@ def intake_rows(intake: Intake) -> Table:
             f"{total_s(match.only_a):.1f} s are new": bool(match.only_a),
             f"{len(video.matches) - 1} more": len(video.matches) > 1,
         }
-        return {
-            "in the library": str(match.b),
-            "note": ", ".join(note for note, holds in notes.items() if holds),
-        }
+        summary = ", ".join(note for note, holds in notes.items() if holds)
+        return {"in the library": str(match.b), "note": summary}
 
     return [
         {"video": str(video.video), "status": video.status} | best_match(video) for video in intake.videos

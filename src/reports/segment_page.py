@@ -30,7 +30,7 @@ def write_segment_page(path: Path, result: ShotList) -> None:
 
 
 def _stills(result: ShotList) -> list[bytes]:
-    """The middle of each shot. If the video has gone since, the small ones serve."""
+    """A JPEG of the middle of each shot. If the video has gone since, the thumbnails serve."""
     side = min(max(int((SQUARED_SIDES / len(result.shots)) ** 0.5), SMALLEST_SIDE), LARGEST_SIDE)
     middles_s = [(shot.start_s + shot.end_s) / 2 for shot in result.shots]
     with suppress(ShotlabError, OSError):

@@ -70,13 +70,6 @@ def shot_rows(result: ShotList) -> Table:
         place = {"video": result.video} | ({"scene": scene} if isinstance(result, SceneList) else {})
         for number in numbers:
             shot = result.shots[number]
-            rows.append(
-                {
-                    **place,
-                    "shot": number + 1,
-                    **vars(shot),
-                    **timing(shot, result.fps),
-                    **opening(result, number),
-                }
-            )
+            times = vars(shot) | timing(shot, result.fps)
+            rows.append({**place, "shot": number + 1, **times, **opening(result, number)})
     return rows

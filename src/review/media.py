@@ -17,13 +17,12 @@ SPARE_FRAMES = 8  # an edit list may hide these at the end, which shifts nothing
 
 
 def mime_type_if_in_step(path: Path) -> str | None:
-    """None if a browser's clock may differ from ours, as with an edit list or a late start, or it cannot play this."""
+    """A file's MIME type, or None if a browser cannot play it or may shift its times (an edit list, a late start)."""
     with VideoFile(path) as file:
         names, stream = file.container.format.name.split(","), file.stream
         kind = next((MIME_TYPES[name] for name in names if name in MIME_TYPES), None)
-        starts_at_zero = (
-            stream.start_time == 0 and -SOUND_LEAD_S <= (file.container.start_time or 0) / 1e6 <= 0
-        )
+        start_s = (file.container.start_time or 0) / 1e6
+        starts_at_zero = stream.start_time == 0 and -SOUND_LEAD_S <= start_s <= 0
         if not (kind and starts_at_zero):
             return None
         entries = list(stream.index_entries)
@@ -34,7 +33,7 @@ def mime_type_if_in_step(path: Path) -> str | None:
 
 
 def still_at(path: Path, time_s: float) -> bytes:
-    """The frame that is shown then, as a JPEG. Decoding stops there."""
+    """The frame that is shown at a time, as a JPEG. Decoding stops there."""
     with VideoReader(path) as reader, closing(reader.decode(lambda _, end_s: end_s > time_s)) as frames:
         for frame in frames:
             if isinstance(frame, Frame) and frame.end_s > time_s:

@@ -44,7 +44,7 @@ class Assembled:
 
 
 def only_predicts(config: DictConfig) -> bool:
-    """A checkpoint is given unlabelled data, and no labelled set."""
+    """Whether the run only applies a checkpoint to unlabelled data, and has no labelled set."""
     data = config.datamodule
     has_labels = data.get("root") not in (None, "demo") or data.get("test_root")
     return bool(not config.train and data.get("predict_root") and not has_labels)
@@ -88,7 +88,7 @@ def check_config(config: DictConfig) -> None:
 
 
 def drop_unwanted_batch_size(config: DictConfig, overrides: Collection[str]) -> None:
-    """Our experiments set one. A datamodule that has no use for it still runs with them."""
+    """Remove the batch size that our experiments set, if the datamodule takes none and the user gave none."""
     parameters = inspect.signature(import_named(config.datamodule._target_)).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     if not (takes_any or "batch_size" in parameters or "datamodule.batch_size" in overrides):
@@ -112,9 +112,8 @@ def _options(group: str, task: str | None) -> list[str]:
 def read_data(config: DictConfig) -> tuple[LightningDataModule, DataSpec]:
     """The datamodule, with all of its data checked, and what it declares."""
     seed_everything(config.seed, verbose=False)
-    no_labelled_set: dict[str, Any] = (
-        {"root": []} if only_predicts(config) and "root" in config.datamodule else {}
-    )
+    is_unlabelled = only_predicts(config) and "root" in config.datamodule
+    no_labelled_set: dict[str, Any] = {"root": []} if is_unlabelled else {}
     datamodule = build(config.datamodule, **no_labelled_set)
     if not isinstance(datamodule, LightningDataModule):
         raise ShotlabError(f"{type(datamodule).__name__} is no LightningDataModule. Subclass that.")
@@ -131,11 +130,13 @@ def read_data(config: DictConfig) -> tuple[LightningDataModule, DataSpec]:
 def assemble(
     config: DictConfig, datamodule: LightningDataModule, spec: DataSpec, own: list[Path]
 ) -> Assembled:
-    """Size the model from the data, or take a checkpoint's net. `own` are those of a run that is resumed."""
+    """Size the model from the data, or take a checkpoint's net. `own` are a resumed run's checkpoints."""
     plain: Any = OmegaConf.to_container(config)
     resumed = [read_checkpoint(path) for path in own]
     start = config.ckpt_path or config.init_from
-    checkpoint = resumed[0] if resumed else read_checkpoint(Path(str(start))) if start else None
+    checkpoint = resumed[0] if resumed else None
+    if start and not resumed:
+        checkpoint = read_checkpoint(Path(str(start)))
     seed_everything(config.seed, verbose=False)  # the same weights, whether or not a cache was filled
     arguments = dict(plain["model"])
     net = arguments.pop("net")

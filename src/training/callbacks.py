@@ -22,7 +22,7 @@ from .targets import build
 
 
 def check_monitored(metric: str, logged: Iterable[str]) -> None:
-    """Name the scores that exist when the monitored one does not."""
+    """Refuse a monitored score that is not logged, and name those that are."""
     if metric not in (names := [name for name in logged if name.startswith("val/")]):
         choice = f"Choose from {', '.join(names)}." if names else "This model has it only after its test."
         raise ShotlabError(f"monitor.metric is {metric}. {choice}")
@@ -62,7 +62,7 @@ class FailOnDivergence(Callback):
 
 
 class KeepSigterm(Callback):
-    """Puts back the handler that Lightning replaces. Its own starts a collective, in which ranks can hang."""
+    """Restores the SIGTERM handler that Lightning replaces. Lightning's starts a collective, which can hang ranks."""
 
     def __init__(self) -> None:
         self.handler = signal.getsignal(signal.SIGTERM)
@@ -137,7 +137,7 @@ class Throughput(Callback):
 
 
 def build_callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
-    """The config's, and those that every run has. A progress bar of the user's own replaces ours."""
+    """The config's callbacks, and those that every run has. A progress bar of the user's own replaces ours."""
     chosen = [build(each) for each in (config.get("callbacks") or {}).values() if each]
     if other := [each for each in chosen if not isinstance(each, Callback)]:
         raise ShotlabError(

@@ -21,7 +21,7 @@ STATES = ("callbacks", "lr_schedulers", "optimizer_states")
 
 
 class RunCheckpoint(ModelCheckpoint):
-    """Lightning keeps a callback's state under its class, so a user's `ModelCheckpoint` cannot clash with these."""
+    """Saves the best checkpoint. Lightning keys state by class, so a user's `ModelCheckpoint` cannot clash with it."""
 
 
 class Continuation(Callback):
@@ -45,7 +45,7 @@ class Continuation(Callback):
 
 
 class LastCheckpoint(Checkpoint):
-    """Lightning's own `save_last` writes only when the best does, which would lose epochs on resume."""
+    """Saves a checkpoint after every epoch. Lightning's `save_last` writes only with the best, and loses epochs."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -62,7 +62,7 @@ def checkpoint_callbacks(config: DictConfig, folder: Path) -> list[Callback]:
 
 
 def save_unless_chosen(trainer: Trainer, best: Path) -> None:
-    """If no validation has chosen a checkpoint, as for the SVMs, the weights at the end count as the best."""
+    """Save the final weights as the best if no validation has chosen a checkpoint, as for the SVMs."""
     chooser = trainer.checkpoint_callback
     assert isinstance(chooser, RunCheckpoint)
     if trainer.strategy.broadcast(chooser.best_model_score is None or not best.exists()):
@@ -73,7 +73,7 @@ def save_unless_chosen(trainer: Trainer, best: Path) -> None:
 
 
 class AtomicCheckpoints(TorchCheckpointIO):
-    """Lightning writes through the system's temporary folder, so a kill can leave half a checkpoint."""
+    """Writes checkpoints atomically. Lightning goes through the temporary folder, so a kill can leave half of one."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         # One NumPy number, as a schedule may give the learning rate, would keep it from loading as tensors only.
@@ -88,8 +88,7 @@ class AtomicCheckpoints(TorchCheckpointIO):
     def load_checkpoint(self, path: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
         checkpoint = super().load_checkpoint(path, *arguments, **options)
         if checkpoint["shotlab"]["format"] == 1:  # it has the states of `RunCheckpoint` under the base class
-            states = checkpoint.get("callbacks", {}).items()
-            checkpoint["callbacks"] = {
-                k.replace(ModelCheckpoint.__name__, RunCheckpoint.__name__): v for k, v in states
-            }
+            old, new = ModelCheckpoint.__name__, RunCheckpoint.__name__
+            states = checkpoint.get("callbacks", {})
+            checkpoint["callbacks"] = {key.replace(old, new): state for key, state in states.items()}
         return checkpoint

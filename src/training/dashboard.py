@@ -30,9 +30,8 @@ def build_dashboard(entity: str, project: str) -> Any:
     def curves(*names: str) -> list[Any]:
         return [panels.LinePlot(title=name, x="epoch", y=[name]) for name in names]
 
-    contents = {
-        "Training": curves("train/loss", "val/loss", "train/lr", "speed/samples_per_s", "speed/data_wait")
-    }
+    training = curves("train/loss", "val/loss", "train/lr", "speed/samples_per_s", "speed/data_wait")
+    contents = {"Training": training}
     for name, (followed, compared, pictures) in SECTIONS.items():
         contents[name] = [
             *curves(f"val/{followed}"),

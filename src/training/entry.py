@@ -78,11 +78,8 @@ def train(*overrides: str) -> None:
     with lost_ranks_reported(), as_user_errors():
         if not command.only_asks:
             first = command.first_config()
-            sweeps = (
-                first.hydra.mode == RunMode.MULTIRUN
-                or first.hydra.sweeper.get("params")
-                or first.get("search")
-            )
+            has_grid = first.hydra.sweeper.get("params")
+            sweeps = first.hydra.mode == RunMode.MULTIRUN or has_grid or first.get("search")
             if command.options.multirun or sweeps:
                 run_sweep(command.as_sweep(), first, run)
                 return

@@ -22,9 +22,8 @@ from .runs.layout import PREDICTIONS
 
 def write_predictions(trainer: Trainer, model: Task, given: dict[str, Any], folder: Path) -> None:
     def rows_of(batch: Any) -> list[dict[str, object]]:
-        return table_of(
-            **{name: each.tolist() if torch.is_tensor(each) else each for name, each in batch.items()}
-        )
+        columns = {name: each.tolist() if torch.is_tensor(each) else each for name, each in batch.items()}
+        return table_of(**columns)
 
     batches = trainer.predict(model, return_predictions=True, **given) or []
     by_rank = from_all_ranks(list(map(rows_of, batches)))
@@ -48,11 +47,14 @@ def report_results(
         print_table(evaluation.tables[evaluation.shown])
     tested = {key.removeprefix("test/"): value for key, value in scores.items() if key.startswith("test/")}
     if tested:
-        title = "Test scores" + " of a DEBUG run" * debug + " on DEMO data" * demo
+        title = "Test scores of a DEBUG run" if debug else "Test scores"
+        if demo:
+            title += " on DEMO data"
+        if demo or debug:
+            title += ": they show only that the code runs"
         rows = [
             {"method": method} | {key: value for key, value in values.items() if not math.isnan(value)}
             for method, values in {name: tested, **outcome.baselines}.items()
         ]
-        title += ": they show only that the code runs" * (demo or debug)
         print_table(rows, f"{title}\nNote: {parts.spec.caption}" if parts.spec.caption else title)
     messages.print(f"Checkpoints, predictions and pictures are in {folder}")

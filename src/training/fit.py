@@ -94,24 +94,24 @@ def _trainer(config: DictConfig, folder: Path, model: Task, loggers: list[Logger
 
 
 def _fit(trainer: Trainer, config: DictConfig, folder: Path, start: Start, parts: Assembled) -> str:
-    """Returns the checkpoint to test."""
+    """Train, unless the run has finished, and return the checkpoint to test."""
     last = run_folder.last_checkpoint(folder)
     best = last.with_name("best.ckpt")
     if start is not Start.FINISHED or not last.exists():
         earlier = last if start is Start.CONTINUE and last.exists() else config.ckpt_path
         if earlier and trainer.is_global_zero:
             messages.print(f"Continuing from {earlier}")
-        trainer.fit(
-            parts.model, datamodule=parts.datamodule, ckpt_path=earlier and str(earlier), weights_only=True
-        )
+        ckpt_path = earlier and str(earlier)
+        trainer.fit(parts.model, datamodule=parts.datamodule, ckpt_path=ckpt_path, weights_only=True)
         save_unless_chosen(trainer, best)
     return str(trainer.strategy.broadcast(best if best.exists() else last))
 
 
 def _score(trainer: Trainer, model: Task, given: dict[str, Any], monitored: str) -> dict[str, float]:
     scores: dict[str, float] = {}
-    validates = is_overridden("validation_step", model, LightningModule)
-    for evaluate in [trainer.validate] * validates + [trainer.test] * bool(trainer.limit_test_batches):
+    stages = [trainer.validate] if is_overridden("validation_step", model, LightningModule) else []
+    stages += [trainer.test] if trainer.limit_test_batches else []
+    for evaluate in stages:
         if not (results := evaluate(model, verbose=False, **given)):
             raise ShotlabError(
                 "There is nothing to validate on, or nothing to test. Check the loaders and limits."
@@ -123,7 +123,7 @@ def _score(trainer: Trainer, model: Task, given: dict[str, Any], monitored: str)
 
 @contextmanager
 def _stops_reported() -> Iterator[None]:
-    """Lightning answers Ctrl-C with a silent status 1 and ignores it from then on."""
+    """Raise Lightning's refusals as user errors, and restore Ctrl-C, on which it exits silently and then ignores it."""
     on_ctrl_c = signal.getsignal(signal.SIGINT)
     try:
         yield

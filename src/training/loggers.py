@@ -29,9 +29,8 @@ def logger_configs(config: DictConfig) -> dict[str, Any]:
     given: Any = OmegaConf.to_container(config)["logger"] or {}  # type: ignore[call-overload, index]
     if not isinstance(given, dict):
         raise ShotlabError(f"There is no logger {given!r}. Write logger=NAME, with a file in conf/logger/.")
-    entries = (
-        {"logger": given} if "_target_" in given else {name: each for name, each in given.items() if each}
-    )
+    named = {name: each for name, each in given.items() if each}
+    entries = {"logger": given} if "_target_" in given else named
     for name, entry in entries.items():
         if not (isinstance(entry, dict) and "_target_" in entry):
             raise ShotlabError(
@@ -48,7 +47,7 @@ def logger_configs(config: DictConfig) -> dict[str, Any]:
 
 @contextmanager
 def open_loggers(config: DictConfig, folder: Path, sweep: Path | None) -> Iterator[list[Logger]]:
-    """A logger that takes a `save_dir`, and is given none, writes to the run's logs."""
+    """Open a job's loggers. One that takes a `save_dir`, and is given none, writes to the run's logs."""
     settings: Any = OmegaConf.to_container(config)
     with ExitStack() as runs:
         loggers: list[Logger] = [CSVLogger(folder, name=LOGS)]
@@ -91,7 +90,7 @@ def _wandb_run(
 
 
 def _wandb_arguments(entry: Settings, settings: Settings, folder: Path, sweep: Path | None) -> Settings:
-    """Arguments overrule W&B's own settings, so each default is given only where those have no value."""
+    """The W&B logger's arguments. They overrule W&B's own settings, so our defaults fill only the gaps in those."""
     wandb = import_wandb()
     known, logs = wandb.setup().settings, folder / LOGS
     given = {key: value for key, value in entry.items() if value is not None}

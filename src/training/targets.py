@@ -35,8 +35,9 @@ def targets_in(node: object) -> Iterator[str]:
     """Every `_target_` in a plain config, at any depth."""
     if isinstance(node, Mapping) and "_target_" in node:
         yield str(node["_target_"])
-    for child in node.values() if isinstance(node, Mapping) else node if isinstance(node, list) else []:
-        yield from targets_in(child)
+    if isinstance(node, Mapping | list):
+        for child in node.values() if isinstance(node, Mapping) else node:
+            yield from targets_in(child)
 
 
 def is_trusted(target: str) -> bool:

@@ -28,7 +28,7 @@ QUESTIONS = ("help", "hydra_help", "cfg", "info", "shell_completion")
 
 @dataclass(frozen=True)
 class CommandLine:
-    """`flags` are all the arguments but the overrides. `options` is what Hydra reads in them."""
+    """A parsed command line. `flags` are all its arguments but the overrides, and `options` is Hydra's reading."""
 
     flags: list[str]
     options: Namespace
@@ -36,24 +36,20 @@ class CommandLine:
 
     @classmethod
     def of(cls, arguments: Sequence[str]) -> Self:
-        """Flags may stand anywhere among the overrides."""
+        """Parse the arguments. Flags may stand anywhere among the overrides."""
         options = get_args_parser().parse_intermixed_args(arguments)
         flags = list(arguments)
         for override in reversed(options.overrides):
             del flags[len(flags) - 1 - flags[::-1].index(override)]
-        if (
-            options.config_path and "://" not in options.config_path
-        ):  # Hydra would look for it beside this file
+        # Hydra would look for a relative folder beside this file.
+        if options.config_path and "://" not in options.config_path:
             options.config_path = str(Path(options.config_path).absolute())
             flags += ["--config-path", options.config_path]
-        if any(
-            re.match(r"\+*(ckpt_path=(?!null$)|resume=true)", each, re.IGNORECASE)
-            for each in options.overrides
-        ):
+        from_earlier_run = re.compile(r"\+*(ckpt_path=(?!null$)|resume=true)", re.IGNORECASE)
+        overrides = options.overrides
+        if any(map(from_earlier_run.match, overrides)):
             # The earlier run may have settings that the default model and datamodule lack.
-            options.overrides = [
-                re.sub(r"^(?=(datamodule|model)\.)", "++", each) for each in options.overrides
-            ]
+            options.overrides = [re.sub(r"^(?=(datamodule|model)\.)", "++", each) for each in overrides]
         return cls(flags, options, [quote_path(override, options.multirun) for override in options.overrides])
 
     @property
@@ -63,32 +59,28 @@ class CommandLine:
     def as_sweep(self) -> Self:
         overrides = []
         for override in self.options.overrides:
-            if re.fullmatch(
-                r"~\w+\.[\w.]+", override
-            ):  # the sweeper makes it `~key=null`, which deletes only a null
+            # The sweeper makes `~key` into `~key=null`, which deletes only a null.
+            if re.fullmatch(r"~\w+\.[\w.]+", override):
                 overrides.append(f"++{override[1:]}=null")
             overrides.append(quote_path(override, multirun=True))
-        return replace(
-            self, flags=self.flags if self.options.multirun else [*self.flags, "-m"], overrides=overrides
-        )
+        flags = self.flags if self.options.multirun else [*self.flags, "-m"]
+        return replace(self, flags=flags, overrides=overrides)
 
     def adding(self, *overrides: str) -> Self:
-        """Each replaces any earlier one of its key."""
+        """A copy with these overrides added. Each replaces any earlier one of its key."""
         keys = {override.partition("=")[0] for override in overrides}
         kept = [override for override in self.overrides if override.partition("=")[0] not in keys]
         return replace(self, overrides=[*kept, *overrides])
 
     def first_config(self) -> DictConfig:
         """The config of the first job, with Hydra's own."""
-        search_path = create_automatic_config_search_path(
-            __file__, None, self.options.config_path or CONFIG_PATH
-        )
+        config_path = self.options.config_path or CONFIG_PATH
+        search_path = create_automatic_config_search_path(__file__, None, config_path)
         if folder := self.options.config_dir:
             if not Path(folder).is_dir():
                 raise ShotlabError(f"{Path(folder).absolute()}: no such folder. Check --config-dir.")
-            search_path.prepend(
-                "command-line", f"file://{Path(folder).absolute()}", SearchPathQuery("schema")
-            )
+            address = f"file://{Path(folder).absolute()}"
+            search_path.prepend("command-line", address, SearchPathQuery("schema"))
         firsts = [
             f"{each.get_key_element()}={next(each.sweep_string_iterator())}"
             if each.is_discrete_sweep()
@@ -97,16 +89,15 @@ class CommandLine:
         ]
         try:
             composer = Hydra.create_main_hydra2(CONFIG_NAME, search_path)
-            config = composer.compose_config(
-                self.options.config_name or CONFIG_NAME, firsts, RunMode.MULTIRUN
-            )
+            config_name = self.options.config_name or CONFIG_NAME
+            config = composer.compose_config(config_name, firsts, RunMode.MULTIRUN)
         finally:
             GlobalHydra.instance().clear()
         HydraConfig.instance().set_config(config)  # for a sweep's folder that is named with `${hydra:...}`
         return config
 
     def launch(self, job: Callable[[DictConfig], float]) -> None:
-        """Hydra reads its arguments from `sys.argv`, and reports errors itself unless it is told to raise them."""
+        """Run the job under Hydra, which reads `sys.argv`, and is told to raise errors rather than report them."""
         os.environ["HYDRA_FULL_ERROR"] = "1"
         held, sys.argv = sys.argv, [sys.argv[0], *self.overrides, *self.flags]
         try:

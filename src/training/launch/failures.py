@@ -35,14 +35,13 @@ def lost_ranks_reported() -> Iterator[None]:
         yield
     except RanksLost as lost:
         with as_user_errors():
-            raise lost.__cause__ or ShotlabError(
-                "Another rank has stopped. Run again with resume=true."
-            ) from None
+            stopped = ShotlabError("Another rank has stopped. Run again with resume=true.")
+            raise lost.__cause__ or stopped from None
 
 
 @contextmanager
 def exit_on_sigterm(folder: Path) -> Iterator[None]:
-    """Leave through Python, which closes the logs and frees the folder. A launcher's own handler stays."""
+    """On SIGTERM, exit through Python, which closes the logs and frees the folder. A launcher's own handler stays."""
 
     def leave(number: int, _: object) -> None:
         messages.print(f"{folder}: stopped by SIGTERM. Add resume=true to go on from its last epoch.")

@@ -17,9 +17,8 @@ MIXED = "mixed"  # a precision of ours: the quickest that the device has
 
 
 def on_gpu(trainer: DictConfig) -> bool:
-    return trainer.accelerator in ("gpu", "cuda") or (
-        trainer.accelerator == "auto" and torch.cuda.device_count() > 0
-    )
+    kind = trainer.accelerator
+    return kind in ("gpu", "cuda") or (kind == "auto" and torch.cuda.device_count() > 0)
 
 
 def ranks_per_node(trainer: DictConfig) -> int:
@@ -49,7 +48,7 @@ def take_device(trainer: DictConfig, local_rank: int) -> int | None:
 
 
 def sync_batch_norms(model: nn.Module) -> nn.Module:
-    """Those that are being trained. timm's hold an activation, which torch's own conversion would drop."""
+    """Synchronise the batch norms in training mode. timm's hold an activation, which torch's conversion would drop."""
     from timm.layers.norm_act import convert_sync_batchnorm
 
     for parent in list(model.modules()):
@@ -60,7 +59,7 @@ def sync_batch_norms(model: nn.Module) -> nn.Module:
 
 
 class SyncBatchNorms(TorchSyncBatchNorm):
-    """torch synchronises statistics only between GPUs, so CPU ranks keep their own."""
+    """Synchronises batch norms between GPU ranks. torch cannot do so on CPUs, whose ranks keep their own statistics."""
 
     def __init__(self, enabled: bool) -> None:
         self.enabled = enabled
@@ -69,12 +68,12 @@ class SyncBatchNorms(TorchSyncBatchNorm):
         return sync_batch_norms(model) if self.enabled else model
 
     def revert(self, model: nn.Module) -> nn.Module:
-        """In evaluation, the synchronised layers are the plain ones."""
+        """Leave the model as it is: in evaluation, the synchronised layers act as the plain ones."""
         return model
 
 
 class NoGradientDDP(DDPStrategy):
-    """For a model with no gradients, which torch's wrapper refuses. Its ranks share only the data."""
+    """DDP without torch's wrapper, which refuses a model with no gradients. The ranks share only the data."""
 
     def configure_ddp(self) -> None:
         pass

@@ -35,7 +35,7 @@ from .ranks import FailedElsewhere, cluster_environment, is_first_rank, join_ran
 
 @dataclass(frozen=True)
 class RankJob:
-    """`given` are the overrides of the command line. `unresolved` are the settings before interpolation."""
+    """What each rank of a job needs. `given` are the command line's overrides; `unresolved` are not interpolated."""
 
     basis: Basis
     folder: Path
@@ -68,9 +68,8 @@ def run_job(composed: DictConfig, folder: Path, given: dict[str, str], sweep: Pa
 def _run_rank(job: RankJob) -> None:
     config = job.basis.config
     gpu = take_device(config.trainer, cluster_environment().local_rank())
-    ranks = join_ranks(
-        ranks_per_node(config.trainer), config.trainer.num_nodes, gpu, config.collective_timeout_min
-    )
+    per_node = ranks_per_node(config.trainer)
+    ranks = join_ranks(per_node, config.trainer.num_nodes, gpu, config.collective_timeout_min)
     is_first = ranks.rank == 0
     folder = Path(ranks.exchange(str(job.folder))[0])
     if folder != job.folder:  # it is named after the time, which differs from rank to rank
@@ -119,16 +118,11 @@ def _spawn(job: RankJob, ranks: int) -> None:
 
 
 def _run_spawned(rank: int, job: RankJob, ranks: int, port: int, faults: SimpleQueue[Exception]) -> None:
-    """Its environment is the one that torchrun would give it. A user's error goes into `faults`."""
-    place = {
-        "RANK": rank,
-        "LOCAL_RANK": rank,
-        "GROUP_RANK": 0,
-        "WORLD_SIZE": ranks,
-        "LOCAL_WORLD_SIZE": ranks,
-    }
-    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "TORCHELASTIC_RUN_ID": "shotlab"}
-    os.environ.update({name: str(value) for name, value in (place | meeting).items()})
+    """Run one rank, in the environment that torchrun would give it. A user's error goes into `faults`."""
+    place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0}
+    sizes = {"WORLD_SIZE": ranks, "LOCAL_WORLD_SIZE": ranks}
+    rendezvous = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "TORCHELASTIC_RUN_ID": "shotlab"}
+    os.environ.update({name: str(value) for name, value in (place | sizes | rendezvous).items()})
     torch.set_num_threads(max(torch.get_num_threads() // ranks, 1))
     try:
         with lost_ranks_reported(), as_user_errors():

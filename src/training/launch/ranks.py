@@ -24,15 +24,15 @@ POLL_S = 0.01
 
 
 class FailedElsewhere(ShotlabError):
-    """This rank is well, but another is not."""
+    """Raised on a rank that is well when another has failed."""
 
 
 class RanksLost(BaseException):
-    """The ranks are out of step, so this process can run no further job. Its cause is the error, if it had one."""
+    """Raised when the ranks are out of step, so that no further job can run. Its cause is this rank's error, if any."""
 
 
 def cluster_environment() -> ClusterEnvironment:
-    """As Lightning detects it, with two changes for SLURM.
+    """The cluster environment as Lightning detects it, with two changes for SLURM.
 
     Lightning takes any process inside an allocation for one of SLURM's ranks, even if `srun` did not start
     it as one. And it would requeue a job, which is submitit's task.
@@ -62,7 +62,7 @@ def is_first_rank() -> bool:
 
 @dataclass
 class Ranks:
-    """They meet in a key-value store. No collective is under way meanwhile, and so no timeout of NCCL's."""
+    """A job's ranks, which meet in a key-value store. That takes no collective, so NCCL's timeout does not apply."""
 
     rank: int = 0
     count: int = 1
@@ -89,7 +89,7 @@ class Ranks:
         return values
 
     def _wait(self, keys: list[str], patience_s: float) -> None:
-        """The store's own wait would hold up signals."""
+        """Poll until the store has all the keys. Its own wait would hold up signals."""
         assert self.store is not None
         deadline = time.monotonic() + patience_s
         while not self.store.check(keys):
@@ -99,7 +99,7 @@ class Ranks:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """All ranks leave this block at once. If it fails on one it fails on all, so a sweep can go on."""
+        """A block that all ranks leave at once. If it fails on one it fails on all, so a sweep can go on."""
         self.in_step = False
         try:
             yield
@@ -134,7 +134,7 @@ def join_ranks(per_node: int, nodes: int, gpu: int | None, timeout_min: float) -
 
 @cache
 def _connect(rank: int, count: int, backend: str, timeout_min: float) -> Ranks:
-    """Once in a process. The jobs of a sweep share the group, and Lightning takes it as it finds it."""
+    """Start the process group, once in a process. A sweep's jobs share it, and Lightning takes it as it finds it."""
     from torch import distributed
 
     store, _, _ = next(distributed.rendezvous("env://", rank, count))

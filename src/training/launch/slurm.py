@@ -26,9 +26,8 @@ def requeue_when_stopped() -> Event:
         if stopping.is_set():
             return
         stopping.set()
-        signal.signal(
-            signal.SIGCHLD, signal.SIG_DFL
-        )  # torch would raise here, as the loader's workers die too
+        # torch's handler would raise here, as the loader's workers die too.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         # A job that is cancelled, or that SLURM requeues itself, has stopped running before it gets SIGTERM.
         if number == signal.SIGTERM and _own_state() != "RUNNING":
             sys.exit(128 + number)
@@ -48,7 +47,7 @@ def _own_state() -> str:
 
 
 class QueueWatcher(SlurmInfoWatcher):
-    """A job runs until it has left the queue. submitit asks `sacct`, which knows nothing without accounting."""
+    """Counts a job as running until it leaves the queue. submitit asks `sacct`, which needs SLURM's accounting."""
 
     def _make_command(self) -> list[str]:
         return ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
@@ -64,7 +63,7 @@ class QueueWatcher(SlurmInfoWatcher):
 
 @contextmanager
 def waiting_for_every_job() -> Iterator[None]:
-    """Hydra's launcher raises at the first dead job. Hold that error back until the others have ended."""
+    """Hold back a dead job's error until the other jobs have ended. Hydra's launcher raises it at once."""
     held, SlurmJob.watcher = SlurmJob.watcher, (watcher := QueueWatcher(delay_s=30))
     try:
         yield

@@ -15,7 +15,7 @@ FOLD_DEFAULTS = {"datamodule.fold": "0", "datamodule.split_seed": "0", "datamodu
 
 @dataclass(frozen=True)
 class Job:
-    """`scores` is its metrics.json, or None if it has not finished. `digests` were `checked` at that time."""
+    """A recorded run. `scores` is its metrics.json, or None if unfinished. `checked` is when `digests` last held."""
 
     folder: Path
     settings: dict[str, str]
@@ -44,11 +44,9 @@ class Job:
 
     @property
     def state(self) -> str:
-        return (
-            "finished"
-            if self.scores
-            else self.failure or ("running" if is_running(self.folder) else "stopped")
-        )
+        if self.scores:
+            return "finished"
+        return self.failure or ("running" if is_running(self.folder) else "stopped")
 
 
 def read_job(folder: Path) -> Job:
@@ -58,9 +56,8 @@ def read_job(folder: Path) -> Job:
     else:
         monitor = read_config(folder)["monitor"]
         record = {"settings": provenance.get("overrides", {"run": folder.resolve().name}), **monitor}
-    scores = (
-        read_json(folder / METRICS) if provenance and (folder / METRICS).exists() and not failed else None
-    )
+    is_finished = provenance and (folder / METRICS).exists() and not failed
+    scores = read_json(folder / METRICS) if is_finished else None
     failure = next(read_lines(folder / FAILURE), "") if failed else ""
     state = provenance.get("digests", {}), provenance.get("checked", "")
     return Job(folder, record["settings"], record["metric"], record["mode"], scores, failure, *state)

@@ -44,10 +44,8 @@ class Entry:
 
     def is_whole(self, metric: str) -> bool:
         """Whether each of its seeds and folds has this score. A stopped run that was made again does not count."""
-        every, scored = (
-            {(job.split, job.settings.get("seed")) for job in jobs}
-            for jobs in (self.jobs, self.scored(metric))
-        )
+        every = {(job.split, job.settings.get("seed")) for job in self.jobs}
+        scored = {(job.split, job.settings.get("seed")) for job in self.scored(metric)}
         return every == scored
 
     def summary(self, metric: str) -> tuple[float | None, float | None]:
@@ -75,7 +73,7 @@ class Ranking:
 
 
 def rankings(jobs: Sequence[Job], rank_on: str | None = None) -> list[Ranking]:
-    """One for each task, or none before a job has finished. Entries with no finished job are in the first."""
+    """A ranking for each task, or none before a job has finished. Entries with no finished job are in the first."""
     known = dict.fromkeys(key for job in jobs for key in job.scores or {} if key.startswith("val/"))
     metric = rank_on and f"val/{rank_on.removeprefix('val/')}"
     if metric and known and metric not in known:
@@ -91,7 +89,7 @@ def rankings(jobs: Sequence[Job], rank_on: str | None = None) -> list[Ranking]:
 
 
 def _entries_of(jobs: Sequence[Job]) -> list[Entry]:
-    """Jobs that saw other data or code than the latest never share an entry with those."""
+    """Group the repeats of each run. Jobs that saw other data or code than the latest get entries of their own."""
     keys = dict.fromkeys(key for job in jobs for key in job.settings if key not in ("seed", *FOLD_DEFAULTS))
     varied = [key for key in keys if len({job.settings.get(key) for job in jobs}) > 1]
     by_time = sorted(jobs, key=lambda job: job.checked)
@@ -99,9 +97,8 @@ def _entries_of(jobs: Sequence[Job]) -> list[Entry]:
     groups = defaultdict(list)
     for job in jobs:
         settings = tuple((key, job.settings[key]) for key in varied if key in job.settings)
-        older = tuple(
-            (key, value) for key, value in job.digests.items() if job.scores and value != latest[key]
-        )
+        digests = job.digests if job.scores else {}
+        older = tuple((key, value) for key, value in digests.items() if value != latest[key])
         groups[settings, older].append(job)
     return [
         Entry(dict(settings), tuple(sorted({key.split()[0] for key, _ in older})), group)
@@ -110,7 +107,7 @@ def _entries_of(jobs: Sequence[Job]) -> list[Entry]:
 
 
 def _ranked(entries: list[Entry], wanted: str | None) -> Ranking:
-    """An entry that lacks a job, or one of another's folds, comes after the whole ones. Outdated ones come last."""
+    """Sort entries best first. Those that lack a job or another's fold follow the whole ones; outdated ones go last."""
     metric, mode = _ranking_metric([job for entry in entries for job in entry.finished], wanted)
     folds = {id(entry): {job.fold for job in entry.finished} for entry in entries}
     current = [folds[id(entry)] for entry in entries if not entry.outdated]
@@ -118,18 +115,17 @@ def _ranked(entries: list[Entry], wanted: str | None) -> Ranking:
     def order(entry: Entry) -> tuple[bool, bool, float]:
         mean, _ = entry.summary(metric)
         is_partial = not entry.is_whole(metric) or any(folds[id(entry)] < others for others in current)
-        return (
-            bool(entry.outdated),
-            is_partial,
-            math.inf if mean is None else -mean if mode == "max" else mean,
-        )
+        sign = -1 if mode == "max" else 1
+        return bool(entry.outdated), is_partial, math.inf if mean is None else sign * mean
 
     return Ranking(sorted(entries, key=order), metric, mode)
 
 
 def _ranking_metric(jobs: Sequence[Job], wanted: str | None) -> tuple[str, str]:
-    """The wanted score, or else the monitored one if all jobs share it and it is no loss: losses of different
-    settings cannot be compared. Otherwise the first of the task's main scores that every job has.
+    """The score that ranks, and its mode.
+
+    It is the wanted score, or else the monitored one if all jobs share it and it is no loss: losses of different
+    settings cannot be compared. Otherwise it is the first of the task's main scores that every job has.
     """
     modes = {job.metric: job.mode for job in jobs}
     if wanted and any(wanted in (job.scores or {}) for job in jobs):

@@ -98,13 +98,9 @@ def cells(
     for row in table.rows:
         scores = [cell(row.scores[metric]) if metric in row.scores else "" for metric in table.metrics]
         validation = "" if row.validation is None else cell(Score(row.validation))
-        p = (
-            ""
-            if row.p_value is None
-            else f"<{SMALLEST_P}"
-            if row.p_value < SMALLEST_P
-            else f"{row.p_value:.3f}"
-        )
+        p = "" if row.p_value is None else f"{row.p_value:.3f}"
+        if row.p_value is not None and row.p_value < SMALLEST_P:
+            p = f"<{SMALLEST_P}"
         lines.append([text(row.name), str(row.runs), *scores, text(p), validation])
     return lines
 
@@ -137,13 +133,8 @@ def _write_latex(path: Path, tables: list[ResultsTable]) -> None:
         runs = sum(not row.baseline for row in table.rows)
         lines += [r"\begin{table}", r"\centering", rf"\caption{{{text(caption(table))}}}", r"\medskip"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-        lines += [
-            rf"\begin{{tabular}}{{l{'r' * (len(table.metrics) + 3)}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *rows[:runs],
-        ]
+        columns = "l" + "r" * (len(table.metrics) + 3)
+        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows[:runs]]
         lines += [r"\midrule", *rows[runs:]] if rows[runs:] else []
         lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
     write_text(path, "\n".join(lines) + "\n")
@@ -159,12 +150,9 @@ def _write_table(path: Path, tables: list[ResultsTable]) -> None:
                 for end, value in (("", score.value), (" low", score.low), (" high", score.high))
             }
             labels = {"table": number, "method": row.name, "baseline": int(row.baseline), "runs": row.runs}
-            ranking = {
-                "ranked on": table.ranked_on,
-                "validation": row.validation,
-                "reference": table.reference,
-            }
-            rows.append(labels | scores | {"p": row.p_value, "notes": " ".join(table.notes)} | ranking)
+            ranking = {"ranked on": table.ranked_on, "validation": row.validation}
+            findings = {"p": row.p_value, "notes": " ".join(table.notes)}
+            rows.append(labels | scores | findings | ranking | {"reference": table.reference})
     write_csv(path, rows)
 
 

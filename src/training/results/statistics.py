@@ -13,9 +13,7 @@ from scipy import stats
 CONFIDENCE = 0.95
 RESAMPLES = 10_000
 MOST_SUMS = 2**20  # that the exact test goes through
-TIE = (
-    1e-5  # shares that differ by less are equal: they come from scores in float32, times the number of units
-)
+TIE = 1e-5  # shares that differ by less are equal: they come from float32 scores, times the number of units
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Shares:
 
     @classmethod
     def of_runs(cls, runs: Sequence[Mapping[str, float]], parts: Sequence[float] | None = None) -> Self:
-        """For a mean over runs, each with its shares by unit and its part. A unit that several tested counts once."""
+        """The shares in a mean over runs, from each run's shares and part. A unit that several tested counts once."""
         weights, totals = defaultdict[str, float](float), defaultdict[str, float](float)
         for run, part in zip(runs, parts or [1 / len(runs)] * len(runs), strict=True):
             for unit, value in run.items():
@@ -50,7 +48,7 @@ def interval(shares: Shares) -> tuple[float, float]:
 
 
 def paired_p(one: Shares, other: Shares) -> float:
-    """Two-sided: how often swapping the two methods, unit by unit, gives so large a difference."""
+    """The two-sided p-value: how often swapping the two methods, unit by unit, gives so large a difference."""
     assert one.units == other.units
     weights = one.weights + other.weights
     differences, tie = weights * (one.values - other.values), TIE * weights.mean()
@@ -70,7 +68,7 @@ def paired_p(one: Shares, other: Shares) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected for the number of comparisons."""
+    """The p-values, corrected for the number of comparisons by Holm's method."""
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
     corrected[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))

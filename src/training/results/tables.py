@@ -42,7 +42,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Row:
-    """`runs` counts those that finished, and `validation` is their mean in the score that ranks.
+    """A method's results. `runs` counts its finished runs, and `validation` is their mean in the score that ranks.
 
     `p_value` is of the difference to the reference row, in the table's first metric.
     """
@@ -94,15 +94,14 @@ def results_tables(
             _table(entries, ranking.metric, names, wanted, reference, unfinished)
             for entries in by_test_set.values()
         ]
-    if reference and reference not in (
-        rows := dict.fromkeys(row.name for each in tables for row in each.rows)
-    ):
+    rows = dict.fromkeys(row.name for table in tables for row in table.rows)
+    if reference and reference not in rows:
         raise ShotlabError(f"There is no row {reference!r}. Choose from {'; '.join(rows)}.")
     return [table for table in tables if table.metrics]
 
 
 def _names(entries: Sequence[Entry]) -> dict[int, str]:
-    """By each entry's id. Keys and paths keep only their last word, unless another shares that."""
+    """Each entry's row name, by its id. Keys and paths keep only their last word, unless another shares that."""
     settings = {setting for entry in entries for setting in entry.settings.items()}
     keys = _shortened({key for key, _ in settings}, ALL_BUT_LAST_WORD)
     dropped = dict.fromkeys(keys, FOLDERS_AND_QUOTES) | {NET_CLASS: ALL_BUT_LAST_WORD}
@@ -113,21 +112,21 @@ def _names(entries: Sequence[Entry]) -> dict[int, str]:
 
     names = {}
     for entry in entries:
-        shown = [key for key in entry.settings if not _only_makes_room(key, entry)]
+        shown = [key for key in entry.settings if not _is_replaced_deletion(key, entry)]
         in_order = sorted(shown, key=lambda key: key not in NAMING_KEYS)
         words = [word(key, entry.settings[key]) for key in in_order]
         is_named = entry.settings.keys() & NAMING_KEYS
-        net = [] if is_named else [_subject(entry.finished[0])]
+        net = [] if is_named else [_default_name(entry.finished[0])]
         names[id(entry)] = entry.marked(" ".join(net + words))
     return names
 
 
-def _only_makes_room(key: str, entry: Entry) -> bool:
-    """As `~model.net` does before `+model.net._target_=...`."""
+def _is_replaced_deletion(key: str, entry: Entry) -> bool:
+    """Whether an override only deletes a node that another replaces, as `~model.net` before `+model.net._target_`."""
     return key.startswith("~") and f"{key[1:]}._target_" in entry.jobs[0].settings
 
 
-def _subject(job: Job) -> str:
+def _default_name(job: Job) -> str:
     """What a run is called if no setting of its own names it."""
     net = job.about("net") or job.folder.name
     replaces_net = job.settings.keys() & {"model", "model.net", NET_CLASS}
@@ -152,11 +151,8 @@ def _table(
     available = [name.removeprefix("test/") for name in tested_metrics(jobs)]
     defined = [name for name in available if any(entry.scored(f"test/{name}") for entry in entries)]
     main = ranked_on.removeprefix("val/")
-    metrics = (
-        [name for name in wanted if name in defined]
-        if wanted
-        else sorted(defined, key=lambda name: name != main)
-    )
+    main_first = sorted(defined, key=lambda name: name != main)
+    metrics = [name for name in wanted if name in defined] if wanted else main_first
     shares = {job.folder: _read_shares(job) for job in jobs}
     baselines = dict.fromkeys(name for job in best.jobs for name in (job.scores or {}).get("beside", {}))
     methods = [(names[id(entry)], entry, OWN_METHOD) for entry in entries]
@@ -187,24 +183,22 @@ def _table(
 def _read_shares(job: Job) -> RunShares:
     shares: RunShares = defaultdict(dict)
     if (path := job.folder / SHARES).exists():
-        metrics = {
-            column_name(name): name for each in tested_metrics([job]) if (name := each.removeprefix("test/"))
-        }
+        names = [name.removeprefix("test/") for name in tested_metrics([job])]
+        metrics = {column_name(name): name for name in names if name}
         for row in read_table(path, "method", "unit"):
             for column in metrics.keys() & {column for column, cell in row.cells.items() if cell}:
+                cell = row.cells[column]
                 try:
-                    shares[row.cells["method"], metrics[column]][row.cells["unit"]] = float(row.cells[column])
+                    shares[row.cells["method"], metrics[column]][row.cells["unit"]] = float(cell)
                 except ValueError:
-                    raise row.error(
-                        f"{row.cells[column][:40]!r} is not a number. Evaluate the run again."
-                    ) from None
+                    raise row.error(f"{cell[:40]!r} is not a number. Evaluate the run again.") from None
     return shares
 
 
 def _score(
     entry: Entry, method: str, metric: str, shares: dict[Path, RunShares]
 ) -> tuple[Score | None, Shares | None]:
-    """Over the entry's runs in which the score is defined."""
+    """A method's score and its shares, over the entry's runs in which the score is defined."""
     jobs, values = [], []
     for job in entry.finished:
         assert job.scores is not None
@@ -241,6 +235,5 @@ def _notes(jobs: Sequence[Job], units: int, unfinished: Sequence[Job]) -> list[s
         )
     elif not units:
         notes.append("The test set is too small for intervals.")
-    return notes + list(
-        dict.fromkeys(note[0].upper() + note[1:] for job in jobs for note in job.about("notes") or [])
-    )
+    of_runs = (note[0].upper() + note[1:] for job in jobs for note in job.about("notes") or [])
+    return notes + list(dict.fromkeys(of_runs))

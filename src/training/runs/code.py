@@ -24,7 +24,7 @@ THIS_PROCESS = uuid.uuid4().hex
 
 
 def code_digests(targets: Iterable[Any]) -> dict[str, str]:
-    """By the module of each class or function. Comments and layout do not count, and nor do libraries."""
+    """A digest of the code behind each class or function, by module. Comments, layout and libraries do not count."""
     digests = {}
     for target in targets:
         name = getattr(target, "__module__", None) or ""
@@ -38,7 +38,7 @@ def code_digests(targets: Iterable[Any]) -> dict[str, str]:
 
 
 def _own_modules(start: str) -> dict[str, str]:
-    """Each one's digest. A module is the user's if it is in the package that they named, or is not installed."""
+    """Digests of a module and the user's modules that it imports: those in its package, and those not installed."""
     package, digests, waiting, met = start.partition(".")[0], {}, [start], {start}
     while waiting:
         name = waiting.pop()
@@ -69,7 +69,7 @@ def _installed_in(folder: Path) -> set[Path]:
 
 
 def _source_file(name: str) -> Path | None:
-    """Found without importing anything."""
+    """A module's source file, found without importing anything."""
     if name in sys.modules:
         origin = getattr(sys.modules[name], "__file__", None)
     else:
@@ -80,16 +80,13 @@ def _source_file(name: str) -> Path | None:
         # By its full name, a folder with no __init__.py would need its parent to be imported.
         spec = PathFinder.find_spec(child, [str(home.parent)] if home else None)
         origin = spec.origin if spec else None
-    return (
-        Path(origin)
-        if isinstance(origin, str) and origin.endswith(".py") and Path(origin).is_file()
-        else None
-    )
+    is_source = isinstance(origin, str) and origin.endswith(".py") and Path(origin).is_file()
+    return Path(str(origin)) if is_source else None
 
 
 @cache
 def _read_module(name: str, path: Path, stamp: Stamp) -> tuple[str, set[str]]:
-    """Its digest, and every name that an import in it may stand for. The stamp is only part of the memo's key."""
+    """A module's digest, and every name that an import in it may stand for. The stamp only keys the cache."""
     try:
         tree = ast.parse(path.read_bytes())
     except SyntaxError, ValueError:  # it is being edited
@@ -106,14 +103,14 @@ def _read_module(name: str, path: Path, stamp: Stamp) -> tuple[str, set[str]]:
 
 
 def project_commit(modules: Iterable[str]) -> str | None:
-    """That of the repository that holds the user's code or, failing that, the current folder."""
+    """The commit of the repository that holds the user's code or, failing that, the current folder."""
     files = [_source_file(name) for name in modules if name.partition(".")[0] != "shotlab"]
     folders = [file.parent for file in files if file and not _is_installed(file)]
     return next(filter(None, map(commit_of, [*folders, Path.cwd()])), None)
 
 
 def commit_of(folder: Path) -> str | None:
-    """Marked if there are changes."""
+    """The commit of the repository that holds a folder, marked if there are uncommitted changes."""
     command = ["git", "-C", str(folder), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     try:
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip() or None

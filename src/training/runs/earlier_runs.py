@@ -47,7 +47,7 @@ class Basis:
 
 
 def basis_of(composed: DictConfig, folder: Path, given: dict[str, str], in_sweep: bool) -> Basis:
-    """`composed` is what Hydra made of the overrides that were `given`."""
+    """A job's settings: `composed`, which Hydra made of the `given` overrides, over any earlier run's."""
     checkpoint = read_checkpoint(Path(str(composed.ckpt_path))) if composed.ckpt_path else None
     run = _run_of(checkpoint) if checkpoint else folder if composed.resume else None
     recorded = read_provenance(run) if run and (run / CONFIG).is_file() else None
@@ -86,7 +86,9 @@ def _of_run(run: Path, recorded: dict[str, Any], today: Basis, release: str) -> 
     changed |= set(OF_THE_TRAINING) if "debug" in changed else set()
     if "datamodule" in given and composed.datamodule._target_ != saved.datamodule._target_:
         changed.add("datamodule")
-    kept = [*OF_THE_MODEL, *OF_THE_TRAINING * bool(composed.train), *["init_from"] * (not composed.ckpt_path)]
+    kept = [*OF_THE_MODEL, *OF_THE_TRAINING] if composed.train else [*OF_THE_MODEL]
+    if not composed.ckpt_path:
+        kept.append("init_from")
     kept = [part for part in kept if part not in changed or (part == "trainer" and "debug" not in changed)]
     config = _unlocked(composed)
     for part in kept:
@@ -108,15 +110,14 @@ def _of_other_data(today: Basis, saved: DictConfig) -> tuple[str, ...]:
     """The settings that do not carry over, because the command names another set or split, or only predicts."""
     given, config = today.overrides, today.config
     only_predicts = not config.train and "datamodule.predict_root" in given and not within(given, *OF_THE_SET)
-    if only_predicts or (
-        "datamodule.root" in given and config.datamodule.root != saved.datamodule.get("root")
-    ):
+    has_new_root = "datamodule.root" in given and config.datamodule.root != saved.datamodule.get("root")
+    if only_predicts or has_new_root:
         return *OF_THE_SET, *OF_THE_SPLIT
     return OF_THE_SPLIT if within(given, *OF_THE_SPLIT) else ()
 
 
 def _restore_links(config: DictConfig, saved: DictConfig, unresolved: dict[str, Any]) -> None:
-    """A saved config is resolved. With its interpolations back, a new `monitor.patience` reaches the callback."""
+    """Put back the interpolations that saving resolved, so that a new `monitor.patience` reaches the callback."""
     for key, text in unresolved.items():
         link = re.fullmatch(LINK, str(text))
         if link and _has(config, key) and _has(saved, key):
@@ -126,7 +127,7 @@ def _restore_links(config: DictConfig, saved: DictConfig, unresolved: dict[str, 
 
 
 def _of_checkpoint(composed: DictConfig, checkpoint: Checkpoint, given: dict[str, str]) -> DictConfig:
-    """For one that has left its run. If the command chooses no model, its task's usual experiment is taken."""
+    """The config for a checkpoint that has left its run. With no model chosen, it is its task's usual experiment."""
     experiment = EXPERIMENTS.get(checkpoint.card.net["name"], EXPERIMENTS.get(checkpoint.card.task))
     chosen = composed
     if experiment and not given.keys() & {*WHOLE_CONFIGS, "model", "sweep"}:
@@ -147,7 +148,7 @@ def _net_of(checkpoint: Checkpoint, composed: DictConfig) -> dict[str, Any]:
 
 
 def _check_targets(basis: Basis, composed: DictConfig) -> None:
-    """A saved run may be anyone's, so it runs no code that the user has not named."""
+    """Refuse classes that are neither trusted nor named by the user, since a saved run may be anyone's."""
     named = set(targets_in(OmegaConf.to_container(composed, resolve=True)))
 
     def untrusted(node: Any) -> list[str]:

@@ -24,7 +24,7 @@ SWEEP_NAMES = (SWEEP_CONFIG, TRIALS, f"{LEADERBOARD}.csv", f"{LEADERBOARD}.html"
 
 
 def read_provenance(folder: Path) -> dict[str, Any] | None:
-    """None if the folder holds no run of shotlab's."""
+    """A run's provenance.json, or None if the folder holds no run of shotlab's."""
     try:
         provenance = read_json(folder / PROVENANCE)
     except ShotlabError:

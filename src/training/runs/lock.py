@@ -17,12 +17,12 @@ RENEW_EVERY_S, LEASE_S = 1.0, 60.0
 
 
 class FolderInUse(ShotlabError):
-    """Nothing may be written to it, not even a failure."""
+    """Raised when another live run holds a folder. Nothing may be written there, not even a failure."""
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Refuse a folder whose run is alive. That of a run which died on another machine is free after `LEASE_S`."""
+    """Hold a folder's lock, unless its run is alive. If that died on another machine, it is free after `LEASE_S`."""
 
     def stop(_: object) -> None:
         messages.print(f"error: {folder}: this run stood still for so long that it lost its folder.")
@@ -31,13 +31,13 @@ def locked(folder: Path) -> Iterator[None]:
     lease = SoftFileLease(
         folder / LOCK, lease_duration=LEASE_S, heartbeat_interval=RENEW_EVERY_S, on_compromise=stop
     )
-    first_beat = _last_beat(folder)
+    first_heartbeat = _last_heartbeat(folder)
     for attempt in itertools.count():
         with suppress(Timeout):
             lease.acquire(timeout=2 * RENEW_EVERY_S)
         if lease.is_locked:
             break
-        if _last_beat(folder) != first_beat:
+        if _last_heartbeat(folder) != first_heartbeat:
             raise FolderInUse(
                 f"{folder}: another run is using it. Wait for that one, or give another folder."
             )
@@ -50,10 +50,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def is_running(folder: Path) -> bool:
-    return time.time() - _last_beat(folder) < LEASE_S
+    return time.time() - _last_heartbeat(folder) < LEASE_S
 
 
-def _last_beat(folder: Path) -> float:
+def _last_heartbeat(folder: Path) -> float:
     try:
         with (folder / LOCK).open() as file:  # opening makes a network file system look afresh
             return Path(file.name).stat().st_mtime

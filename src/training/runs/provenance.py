@@ -48,18 +48,13 @@ class Provenance:
     def write(self, folder: Path) -> None:
         checkout = Path(__file__).parents[3]
         modules = [key.removeprefix("code ") for key in self.digests if key.startswith("code ")]
-        write_json(
-            folder / PROVENANCE,
-            {
-                "format": RUN_FORMAT,
-                "commit": commit_of(checkout) if (checkout / ".git").exists() else None,
-                "project_commit": project_commit(modules),
-                "versions": {"python": platform.python_version()}
-                | {name: version(name) for name in RECORDED_PACKAGES},
-                **vars(self),
-                "checked": now(),
-            },
-        )
+        packages = {name: version(name) for name in RECORDED_PACKAGES}
+        environment = {
+            "commit": commit_of(checkout) if (checkout / ".git").exists() else None,
+            "project_commit": project_commit(modules),
+            "versions": {"python": platform.python_version(), **packages},
+        }
+        write_json(folder / PROVENANCE, {"format": RUN_FORMAT, **environment, **vars(self), "checked": now()})
 
 
 def now() -> str:
@@ -69,14 +64,13 @@ def now() -> str:
 def provenance_of(
     basis: Basis, unresolved: Settings, datamodule: LightningDataModule, spec: DataSpec
 ) -> Provenance:
-    """`unresolved` are the settings before interpolation, in which a seed or a fold stands only once."""
+    """Digest a run's config, data, weights and code. In the `unresolved` settings a seed or fold stands only once."""
     overrides, settings = basis.overrides, flat(OmegaConf.to_container(basis.config))
     lasting = without(settings, *RUNTIME_ONLY_KEYS)
     data = without(within(lasting, "datamodule"), *REPEATS, "datamodule.batch_size")
+    unrepeated = without(unresolved, *RUNTIME_ONLY_KEYS, *REPEATS)
     digests = {
-        f"config {digest(without(overrides, *REPEATS))}": digest(
-            without(unresolved, *RUNTIME_ONLY_KEYS, *REPEATS)
-        ),
+        f"config {digest(without(overrides, *REPEATS))}": digest(unrepeated),
         f"data {digest(data)}": spec.digest or _digest_of_files([*data.values(), *vars(datamodule).values()]),
     }
     if spec.extractor:
@@ -90,7 +84,7 @@ def provenance_of(
 
 
 def _digest_of_files(values: list[Any]) -> str:
-    """Of every file and folder that one of these values names. Files are read again only after one has changed."""
+    """A digest of every file and folder that these values name. Files are read again only after one has changed."""
     given = [each for value in values for each in (value if isinstance(value, list | tuple) else [value])]
     named = [Path(each).expanduser() for each in given if isinstance(each, str | Path) and each]
     existing = filter(os.path.exists, named)  # `Path.exists` raises on a text that is too long for a name
@@ -103,7 +97,7 @@ def _digest_of_files(values: list[Any]) -> str:
 
 
 def _files(path: Path) -> Iterator[Path]:
-    """Hidden files, and the folders of runs and sweeps, are no data."""
+    """The data files at or under a path. Hidden files, and the folders of runs and sweeps, are no data."""
     if path.is_file():
         yield path
     for folder, subfolders, names in os.walk(path, followlinks=True):
@@ -111,6 +105,5 @@ def _files(path: Path) -> Iterator[Path]:
             subfolders.clear()
             continue
         subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
-        yield from (
-            file for name in names if not name.startswith(".") and (file := Path(folder, name)).is_file()
-        )
+        visible = (Path(folder, name) for name in names if not name.startswith("."))
+        yield from filter(Path.is_file, visible)

@@ -50,14 +50,14 @@ def last_checkpoint(folder: Path) -> Path:
 
 
 def checkpoints_to_resume(folder: Path, config: DictConfig, start: Start) -> list[Path]:
-    """The last one and then the best, of a training that goes on in its folder."""
+    """The last checkpoint and then the best, of a training that goes on in its folder."""
     last = last_checkpoint(folder)
     is_resumed = config.train and start is not Start.FRESH and last.exists()
     return [path for path in (last, last.with_name("best.ckpt")) if is_resumed and path.exists()]
 
 
 def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sweep: bool) -> Start:
-    """With `resume`, an earlier run goes on only if it had the same settings, data and code."""
+    """Decide how a run starts. With `resume`, an earlier one goes on if it had the same settings, data and code."""
     if config.init_from and _is_inside(config.init_from, folder):
         raise ShotlabError(
             f"{config.init_from}: would be moved aside by a run in its own folder. Choose a new one."
@@ -77,9 +77,8 @@ def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sw
             )
         messages.print(f"{folder} was run with {key}={earlier.get(key)}, so it starts afresh.")
         return Start.FRESH
-    own_weights = (
-        f"weights {config.ckpt_path}" if config.ckpt_path and _is_inside(config.ckpt_path, folder) else None
-    )
+    starts_from_own = config.ckpt_path and _is_inside(config.ckpt_path, folder)
+    own_weights = f"weights {config.ckpt_path}" if starts_from_own else None
     for key, value in provenance.digests.items():
         kind = key.split()[0]
         if kind in CHANGES and key != own_weights and recorded.get("digests", {}).get(key, value) != value:
@@ -105,7 +104,7 @@ def _is_inside(path: str, folder: Path) -> bool:
 
 
 def note_still_valid(folder: Path) -> None:
-    """A leaderboard takes the data and code that were checked last to be the current ones."""
+    """Record that a run was checked just now. A leaderboard takes the data and code checked last as current."""
     recorded = read_provenance(folder)
     if recorded and "checked" in recorded:
         write_json(folder / PROVENANCE, recorded | {"checked": now()})

@@ -14,10 +14,8 @@ RUNTIME_ONLY_KEYS = (
     *("resume", "logger", "search", "rank_on", "collective_timeout_min"),
     *("datamodule.num_workers", "datamodule.predict_root"),
     *HARDWARE,
-    *(
-        f"trainer.{name}"
-        for name in ("profiler", "log_every_n_steps", "num_sanity_val_steps", "detect_anomaly")
-    ),
+    *("trainer.profiler", "trainer.log_every_n_steps"),
+    *("trainer.num_sanity_val_steps", "trainer.detect_anomaly"),
     *(f"trainer.enable_{name}" for name in ("model_summary", "progress_bar")),
 )
 LINK = r"\$\{(?:oc\.select:)?([\w.]+)(?:,\w+)?\}"  # an interpolation that repeats another setting
@@ -33,7 +31,7 @@ LENGTH = (
 
 
 def flat(config: object) -> Settings:
-    """By dotted key. Null counts as absent."""
+    """A nested config's settings by dotted key. Null counts as absent."""
 
     def leaves(node: object, key: str) -> Iterator[tuple[str, object]]:
         if isinstance(node, Mapping):

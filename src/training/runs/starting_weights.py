@@ -37,11 +37,8 @@ def check_evaluation(
         same_widths = all(shapes.get(name, [])[-1:] == shape[-1:] for name, shape in given.items())
         of_data["shapes"] = shapes if same_widths and "data" in theirs.net else given
         wanted = replace(wanted, net=wanted.net | of_data, classes=theirs.classes)
-    if (
-        "data" not in theirs.net
-        and given != shapes
-        and all(shapes.get(name) == given[name] for name in given)
-    ):
+    fits_as_given = all(shapes.get(name) == given[name] for name in given)
+    if "data" not in theirs.net and given != shapes and fits_as_given:
         notes.append(f"the net reads {', '.join(shapes)}, and is given only {', '.join(given)}.")
         wanted = replace(wanted, net=wanted.net | {"shapes": shapes})
     return notes + check_fits(checkpoint, task, wanted, spec)
@@ -70,7 +67,7 @@ def check_continuation(
 
 
 def _recipe_of_format_1(content: dict[str, Any], recipe: Settings) -> Settings:
-    """It has only the states of the optimiser and the scheduler. What they do not show is taken to agree."""
+    """The recipe that format 1's optimiser and scheduler states show. What they do not show is taken to agree."""
     group = dict(content["optimizer_states"][0]["param_groups"][0])
     group["lr"] = group.get("initial_lr", group["lr"])
     states = {"optimizer": group, "scheduler": next(iter(content.get("lr_schedulers", [])), {})}
@@ -90,7 +87,7 @@ def check_fits(checkpoint: Checkpoint, task: Task, wanted: Card, spec: DataSpec)
     theirs, path = checkpoint.card, checkpoint.path
 
     def comparable(card: Card) -> Settings:
-        """The name comes first. A class may have moved to another module since."""
+        """A card's net as settings. Its name comes first, and without the module, since a class may have moved."""
         settings = {"name": short_name(card.net["name"])} | without(card.net, "name")
         return settings | {"classes": card.classes} if theirs.classes else settings
 
@@ -130,20 +127,16 @@ def _check_unseen(checkpoint: Checkpoint, wanted: Card, spec: DataSpec) -> None:
 
 
 def start_from(checkpoint: Checkpoint, task: Task, spec: DataSpec) -> list[str]:
-    """Copy its weights into a fresh task. Only those that the data sizes, such as a classifier's, may differ."""
+    """Copy a checkpoint's weights into a fresh task. Only those that the data sizes, as a classifier's, may differ."""
     theirs, ours = checkpoint.card, task.card
     _check_unseen(checkpoint, ours, spec)
-    own = task.net.state_dict()
-    fitting = {
-        name: each
-        for name, each in checkpoint.weights.items()
-        if name in own and own[name].shape == each.shape
-    }
+    own, weights = task.net.state_dict(), checkpoint.weights
+    fitting = {name: each for name, each in weights.items() if name in own and own[name].shape == each.shape}
     fresh = [name for name in own if name not in fitting]
     saved, wanted = (
         {k: v for k, v in card.net.items() if k not in (*FROM_DATA, "backbone")} for card in (theirs, ours)
     )
-    if (fresh or len(fitting) < len(checkpoint.weights)) and (key := first_difference(saved, wanted)):
+    if (fresh or len(fitting) < len(weights)) and (key := first_difference(saved, wanted)):
         raise ShotlabError(
             f"{checkpoint.path}: its net has {key} {saved.get(key)}, and its weights do not fit one with "
             f"{wanted.get(key)}. Pass the model that it was trained with."
@@ -165,5 +158,5 @@ def start_from(checkpoint: Checkpoint, task: Task, spec: DataSpec) -> list[str]:
 
 
 def with_history(card: Card, earlier: Card) -> Card:
-    """Weights remember all that they have been trained on."""
+    """The card with the earlier card's training items added, so that weights record all that they have seen."""
     return replace(card, seen=sorted({*card.seen, *earlier.seen}))

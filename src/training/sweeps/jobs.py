@@ -19,9 +19,8 @@ def join_sweep(config: DictConfig, sweep: Path) -> dict[str, str]:
 
 
 def record_job(folder: Path, config: DictConfig, overrides: dict[str, str], failure: str = "") -> None:
-    write_json(
-        folder / JOB, {"settings": overrides, "metric": config.monitor.metric, "mode": config.monitor.mode}
-    )
+    record = {"settings": overrides, "metric": config.monitor.metric, "mode": config.monitor.mode}
+    write_json(folder / JOB, record)
     if failure:
         write_text(folder / FAILURE, failure)
     else:

@@ -14,7 +14,7 @@ PLOTTED = 30
 
 
 def write_leaderboard(jobs: list[Job], sweep: Path, rank_on: str | None) -> None:
-    """Print it, and save it as leaderboard.csv and leaderboard.html."""
+    """Print a sweep's leaderboard, and save it as leaderboard.csv and leaderboard.html."""
     if not (ranked := rankings(jobs, rank_on)):
         return
     entries = [entry for ranking in ranked for entry in ranking.entries]
@@ -23,41 +23,33 @@ def write_leaderboard(jobs: list[Job], sweep: Path, rank_on: str | None) -> None
     shown, saved = [], []
     for place, entry in enumerate(entries, 1):
         done = len(entry.finished)
-        summaries = {m: entry.summary(m) for m in metrics}
-        shown.append(
-            {"rank": place, "settings": entry.name, "jobs": f"{done}/{len(entry.jobs)}"}
-            | {m: _cell(*s) for m, s in summaries.items()}
-        )
-        numbers = {
-            name: value
-            for m, pair in summaries.items()
-            for name, value in zip((m, f"{m} std"), pair, strict=True)
-        }
+        cells, numbers = {}, {}
+        for metric in metrics:
+            mean, spread = entry.summary(metric)
+            cells[metric] = _cell(mean, spread)
+            numbers[metric] = mean
+            numbers[f"{metric} std"] = spread
+        shown.append({"rank": place, "settings": entry.name, "jobs": f"{done}/{len(entry.jobs)}", **cells})
         outdated = {"older": " and ".join(entry.outdated)} if entry.outdated else {}
         counts = {"finished": done, "jobs": len(entry.jobs)}
         saved.append({"rank": place, **entry.settings, **counts, **numbers, **outdated})
     demo = any(job.scores["demo"] for job in jobs if job.scores)
-    title = f"Ranked on {' and '.join(ranked_on)}, with mean ± standard deviation" + (
-        ". DEMO data" if demo else ""
-    )
+    title = f"Ranked on {' and '.join(ranked_on)}, with mean ± standard deviation"
+    if demo:
+        title += ". DEMO data"
     print_table(shown, title)
     write_csv(sweep / f"{LEADERBOARD}.csv", saved)
     page = sweep / f"{LEADERBOARD}.html"
     plots = [data_url(_plot(entries[:PLOTTED], metric), "image/png") for metric in metrics]
-    write_page(
-        page,
-        "training/sweeps/templates/leaderboard.html",
-        name=sweep.resolve().name,
-        title=title,
-        rows=shown,
-        plots=plots,
-        jobs=jobs,
-    )
+    values = {"name": sweep.resolve().name, "title": title, "rows": shown, "plots": plots, "jobs": jobs}
+    write_page(page, "training/sweeps/templates/leaderboard.html", **values)
     messages.print(f"The leaderboard is in {page}. `shotlab report` on its folder makes a table to publish.")
 
 
 def _cell(mean: float | None, spread: float | None) -> str:
-    return "" if mean is None else f"{mean:.3f}" if spread is None else f"{mean:.3f} ± {spread:.3f}"
+    if mean is None:
+        return ""
+    return f"{mean:.3f}" if spread is None else f"{mean:.3f} ± {spread:.3f}"
 
 
 def _plot(entries: list[Entry], metric: str) -> bytes:

@@ -18,11 +18,10 @@ from .search import run_search
 
 
 def run_sweep(command: CommandLine, first: DictConfig, job: Callable[[DictConfig], float]) -> None:
-    """`first` is the config of the first job."""
+    """Run a grid or a search, and write its leaderboard. `first` is the config of the first job."""
     config_name = [f"config={name}"] if (name := command.options.config_name) else []
-    folder = Path(
-        str(first.hydra.sweep.dir or f"runs/sweeps/{job_folder_name(command.overrides + config_name)}")
-    )
+    chosen = first.hydra.sweep.dir or f"runs/sweeps/{job_folder_name(command.overrides + config_name)}"
+    folder = Path(str(chosen))
     if is_first_rank():
         check_sweep_folder(folder)
     command = command.adding(f"hydra.sweep.dir={quoted(str(folder))}")

@@ -18,7 +18,7 @@ from ..runs.layout import TRIALS
 
 
 def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) -> None:
-    """A trial's value is its mean over whatever else is swept, such as seeds and folds.
+    """Run the trials in rounds. A trial's value is its mean over whatever else is swept, such as seeds and folds.
 
     The study is rebuilt from the sweep's folder before each round, so the folder is all its state.
     """
@@ -31,22 +31,15 @@ def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) 
     for first in range(0, config.search.trials, config.search.parallel):
         sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=first, constant_liar=True)
         ranking = next(iter(rankings(read_jobs(folder), config.rank_on)), Ranking([], "", "max"))
-        study = optuna.create_study(
-            sampler=sampler, direction="maximize" if ranking.mode == "max" else "minimize"
-        )
+        direction = "maximize" if ranking.mode == "max" else "minimize"
+        study = optuna.create_study(sampler=sampler, direction=direction)
+        ranked_jobs = [job for entry in ranking.entries for job in entry.jobs]
         for number in range(first):
-            jobs = [
-                job
-                for each in ranking.entries
-                for job in each.jobs
-                if job.settings.get("search.trial") == str(number)
-            ]
+            jobs = [job for job in ranked_jobs if job.settings.get("search.trial") == str(number)]
             trial = Entry({}, (), jobs)
             if jobs and trial.is_whole(ranking.metric):  # the search goes on without a trial that failed
-                chosen, (value, _) = (
-                    read_json(folder / TRIALS / f"{number}.json"),
-                    trial.summary(ranking.metric),
-                )
+                chosen = read_json(folder / TRIALS / f"{number}.json")
+                value, _ = trial.summary(ranking.metric)
                 study.add_trial(optuna.create_trial(params=chosen, distributions=space, value=value))
         numbers = range(first, min(first + config.search.parallel, config.search.trials))
         for number in numbers:
@@ -56,7 +49,7 @@ def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) 
 
 
 def _distributions(space: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each leaf is a list of choices, or has `low`, `high` and perhaps `log`. Whole bounds give whole values."""
+    """Optuna's distributions by key. A leaf lists choices, or has `low`, `high` and maybe `log`. Ints give ints."""
     from optuna import distributions
 
     for key, node in space.items():
@@ -64,10 +57,8 @@ def _distributions(space: Mapping[str, Any], prefix: str = "") -> Iterator[tuple
             yield prefix + key, distributions.CategoricalDistribution(node)
         elif isinstance(node, dict) and {"low", "high"} <= node.keys():
             whole = isinstance(node["low"], int) and isinstance(node["high"], int)
-            yield (
-                prefix + key,
-                (distributions.IntDistribution if whole else distributions.FloatDistribution)(**node),
-            )
+            kind = distributions.IntDistribution if whole else distributions.FloatDistribution
+            yield prefix + key, kind(**node)
         elif isinstance(node, dict):
             yield from _distributions(node, f"{prefix}{key}.")
         elif node is not None:
