@@ -156,7 +156,7 @@ def context_features(described: Arrays, positions: NDArray[np.number]) -> Values
     apart, order = distances(np.sqrt(described["embeddings"].clip(min=0))), np.arange(len(positions))
     objects = np.sqrt(described["objects"])
     looks = [*described["colours"].T, *described["looks"].T, np.linalg.norm(described["embeddings"], axis=1)]
-    looks += [objects[:, 0], objects[:, 1:].max(1), (objects > 0).sum(1)]
+    looks += [objects[:, 0], objects[:, 1:].max(1), (objects > 0).sum(1, dtype=np.float32)]
     steps = np.pad(apart.diagonal(1), 1, constant_values=np.median(apart))
     likeness = [steps[:-1], steps[1:], apart.mean(1)]
     likeness += [_novelty(apart), _novelty(apart[::-1, ::-1])[::-1], (apart < REPEAT).sum(1)]

@@ -136,7 +136,7 @@ class Throughput(Callback):
             pl_module.log_dict(speed, sync_dist=True)
 
 
-def build_callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
+def build_callbacks(config: DictConfig, checkpoints: Path, data_digest: str) -> list[Callback]:
     """The config's callbacks, and those that every run has. A progress bar of the user's own replaces ours."""
     chosen = [build(each) for each in (config.get("callbacks") or {}).values() if each]
     if other := [each for each in chosen if not isinstance(each, Callback)]:
@@ -152,6 +152,6 @@ def build_callbacks(config: DictConfig, checkpoints: Path) -> list[Callback]:
         FailOnDivergence(),
         *bar,
         Throughput(),
-        *checkpoint_callbacks(config, checkpoints),
+        *checkpoint_callbacks(config, checkpoints, data_digest),
         *chosen,
     ]

@@ -26,8 +26,7 @@ from .finishing import report_results, write_predictions
 from .launch.hardware import plugins_for, strategy_for
 from .launch.ranks import cluster_environment
 from .loggers import log_outcome
-from .runs import run_folder
-from .runs.layout import CHECKPOINTS, LOGS
+from .runs.layout import CHECKPOINTS, LOGS, last_checkpoint
 from .runs.run_folder import Start
 from .targets import build
 
@@ -49,6 +48,7 @@ NEEDLESS_WARNINGS = (
     "You have overridden `transfer_batch_to_device`",
     ".*Total length of .* across ranks is zero",
     ".*could not find the monitored key",
+    "ReduceLROnPlateau conditioned on metric",
     "Be aware that when using `ckpt_path`, callbacks",
 )
 
@@ -61,7 +61,7 @@ def fit_and_test(
     for message in NEEDLESS_WARNINGS:
         warnings.filterwarnings("ignore", message)
     with _stops_reported():
-        trainer = _trainer(config, folder, parts.model, loggers)
+        trainer = _trainer(config, folder, parts, loggers)
         weights = _fit(trainer, config, folder, start, parts) if config.train else str(config.ckpt_path)
         trainer.limit_val_batches = trainer.limit_val_batches or 1.0  # the baselines are tuned on validation
         given = {"datamodule": parts.datamodule, "ckpt_path": weights, "weights_only": True}
@@ -78,12 +78,12 @@ def fit_and_test(
                 log_outcome(logger, folder, outcome)
 
 
-def _trainer(config: DictConfig, folder: Path, model: Task, loggers: list[Logger]) -> Trainer:
+def _trainer(config: DictConfig, folder: Path, parts: Assembled, loggers: list[Logger]) -> Trainer:
     make = build(config.trainer, _partial_=True)
-    callbacks = build_callbacks(config, folder / CHECKPOINTS)
+    callbacks = build_callbacks(config, folder / CHECKPOINTS, parts.spec.digest)
     plugins = [AtomicCheckpoints(), cluster_environment(), *plugins_for(config.trainer)]
     ours = {"default_root_dir": folder / LOGS, "logger": loggers, "callbacks": callbacks, "plugins": plugins}
-    trainer: Trainer = make(**ours, **strategy_for(config.trainer, model))
+    trainer: Trainer = make(**ours, **strategy_for(config.trainer, parts.model))
     if trainer.precision not in PRECISIONS:
         raise ShotlabError(
             f"Weights stay in float32. Set trainer.precision to mixed, {', '.join(PRECISIONS)}."
@@ -95,7 +95,7 @@ def _trainer(config: DictConfig, folder: Path, model: Task, loggers: list[Logger
 
 def _fit(trainer: Trainer, config: DictConfig, folder: Path, start: Start, parts: Assembled) -> str:
     """Train, unless the run has finished, and return the checkpoint to test."""
-    last = run_folder.last_checkpoint(folder)
+    last = last_checkpoint(folder)
     best = last.with_name("best.ckpt")
     if start is not Start.FINISHED or not last.exists():
         earlier = last if start is Start.CONTINUE and last.exists() else config.ckpt_path

@@ -53,8 +53,11 @@ def open_loggers(config: DictConfig, folder: Path, sweep: Path | None) -> Iterat
         loggers: list[Logger] = [CSVLogger(folder, name=LOGS)]
         for entry in logger_configs(config).values():
             kind = import_named(entry["_target_"])
-            if issubclass(kind, WandbLogger) and is_first_rank():
-                loggers.append(runs.enter_context(_wandb_run(entry, settings, folder, sweep)))
+            if issubclass(kind, WandbLogger):
+                if is_first_rank():
+                    loggers.append(runs.enter_context(_wandb_run(entry, settings, folder, sweep)))
+                else:  # it logs nothing, but each rank needs the same loggers
+                    loggers.append(build(entry | {"save_dir": str(folder / LOGS), "log_model": False}))
                 continue
             takes_folder = "save_dir" in inspect.signature(kind).parameters
             loggers.append(build(({"save_dir": str(folder / LOGS)} if takes_folder else {}) | entry))

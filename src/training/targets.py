@@ -11,6 +11,7 @@ from torch import nn, optim
 
 from ..core.errors import ShotlabError
 from ..core.imports import import_named, import_path
+from ..datamodules.augmentation import CropAndLight
 from ..nets.registry import find_net
 
 TRUSTED_NAME = re.compile(r"(shotlab|lightning|torch\.nn|torch\.optim|torchmetrics)(\.[A-Za-z]\w*)+")
@@ -21,6 +22,7 @@ TRUSTED_KINDS = (
     Callback,
     LightningDataModule,
     Trainer,
+    CropAndLight,
 )
 
 

@@ -80,6 +80,14 @@ def test_the_lock_of_a_run_that_lives_on_another_machine_holds(lock_of_another_m
 
 def test_a_run_that_has_lost_its_lock_stops(lock_of_another_machine, tmp_path):
     lock_of_another_machine.unlink()
-    with pytest.raises(KeyboardInterrupt), lock.locked(tmp_path):
+    with pytest.raises(lock.FolderInUse, match="lost its folder"), lock.locked(tmp_path):
         (tmp_path / lock.LOCK).unlink()
         wait_for(bool, 30)
+
+
+@pytest.mark.parametrize("is_alive", [False, True])
+def test_a_killed_run_does_not_count_as_running_for_its_whole_lease(lock_of_another_machine, is_alive):
+    time.sleep(1)  # or the other machine's clock is behind
+    if is_alive:
+        threading.Timer(0.1, lock_of_another_machine.touch).start()
+    assert lock.is_running(lock_of_another_machine.parent) == is_alive

@@ -128,3 +128,8 @@ def test_an_agent_runs_the_manuals_sweep(server, tmp_path):
     assert [server.summaries[name]["val/loss"] for name in ("trial0", "trial1")] == [
         by_width[width]["val/loss"] for width in (8, 32)
     ]
+
+
+def test_several_ranks_keep_one_offline_run_with_its_model(train, tmp_path):
+    train(tmp_path, *JOB, "trainer=ddp_cpu", "logger.wandb.offline=true", "logger.wandb.log_model=true")
+    assert len(offline_runs(tmp_path)) == 1

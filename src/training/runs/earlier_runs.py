@@ -11,13 +11,14 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from ...core.errors import ShotlabError
+from ...core.files import file_digest
 from ...nets.checkpoint import Checkpoint, read_checkpoint
 from ...nets.registry import describe_net, short_name
 from ..launch.command_line import CONFIG_NAME
 from ..targets import is_trusted, targets_in
-from .layout import CHECKPOINTS, CONFIG, read_provenance
+from .layout import CHECKPOINTS, CONFIG, last_checkpoint, read_provenance
 from .saved_configs import adopt_checkpoint, net_config, saved_config
-from .settings import HARDWARE, LINK, RUNTIME_ONLY_KEYS, flat, within, without
+from .settings import HARDWARE, LINK, RUNTIME_ONLY_KEYS, flat, is_under, within
 
 OF_THE_MODEL = ("datamodule", "model", "backbone", "augmentation", "monitor", "seed", "evaluator")
 OF_THE_TRAINING = ("trainer", "callbacks")
@@ -88,7 +89,7 @@ def _of_run(run: Path, recorded: dict[str, Any], today: Basis, release: str) -> 
         changed.add("datamodule")
     kept = [*OF_THE_MODEL, *OF_THE_TRAINING] if composed.train else [*OF_THE_MODEL]
     if not composed.ckpt_path:
-        kept.append("init_from")
+        kept += ["init_from", "ckpt_path"] if _still_starts_there(run, saved, recorded) else ["init_from"]
     kept = [part for part in kept if part not in changed or (part == "trainer" and "debug" not in changed)]
     config = _unlocked(composed)
     for part in kept:
@@ -96,14 +97,27 @@ def _of_run(run: Path, recorded: dict[str, Any], today: Basis, release: str) -> 
             config[part] = saved.get(part)
     _restore_links(config, saved, flat(OmegaConf.to_container(composed)) | recorded.get("links", {}))
 
-    # A run that is resumed in its folder stays on its hardware, unless another trainer is given.
-    stays = () if composed.ckpt_path or "trainer" in given else HARDWARE
+    # A run that is resumed in its folder stays on its hardware, unless other hardware is given.
+    stays = () if composed.ckpt_path or given.keys() & {"trainer", "trainer.accelerator"} else HARDWARE
     reset = [*(key for key in RUNTIME_ONLY_KEYS if key not in stays), *_of_other_data(today, saved)]
     for key in reset:
         if _has(config, key) or key in HARDWARE:
             _copy(key, composed, config)
-    overrides = without(within(recorded.get("overrides", {}), *kept, *WHOLE_CONFIGS), *reset)
+    lasting = (*kept, *WHOLE_CONFIGS, *(["debug"] if "callbacks" in kept else []))
+    overrides = {
+        key: value
+        for key, value in recorded.get("overrides", {}).items()
+        if is_under(name := key.lstrip("~"), lasting) and not is_under(name, tuple(reset))
+    }
     return Basis(config, overrides | given, release, run)
+
+
+def _still_starts_there(run: Path, saved: DictConfig, recorded: dict[str, Any]) -> bool:
+    """Whether a run keeps its `ckpt_path`. Once it has a checkpoint of its own, that file may change or go."""
+    if not (saved.train and saved.ckpt_path):
+        return False
+    start, digest = Path(saved.ckpt_path), recorded.get("digests", {}).get(f"weights {saved.ckpt_path}")
+    return not last_checkpoint(run).exists() or (start.exists() and file_digest(start) == digest)
 
 
 def _of_other_data(today: Basis, saved: DictConfig) -> tuple[str, ...]:

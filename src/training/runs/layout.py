@@ -23,6 +23,10 @@ SWEEP_CONFIG, TRIALS, LEADERBOARD = "multirun.yaml", "trials", "leaderboard"
 SWEEP_NAMES = (SWEEP_CONFIG, TRIALS, f"{LEADERBOARD}.csv", f"{LEADERBOARD}.html")
 
 
+def last_checkpoint(folder: Path) -> Path:
+    return folder / CHECKPOINTS / "last.ckpt"
+
+
 def read_provenance(folder: Path) -> dict[str, Any] | None:
     """A run's provenance.json, or None if the folder holds no run of shotlab's."""
     try:

@@ -24,6 +24,7 @@ from .layout import (
     RESULTS,
     RUN_NAMES,
     SHARES,
+    last_checkpoint,
     read_provenance,
 )
 from .provenance import Provenance, now
@@ -43,10 +44,6 @@ class Start(Enum):
     FRESH = auto()
     CONTINUE = auto()
     FINISHED = auto()
-
-
-def last_checkpoint(folder: Path) -> Path:
-    return folder / CHECKPOINTS / "last.ckpt"
 
 
 def checkpoints_to_resume(folder: Path, config: DictConfig, start: Start) -> list[Path]:

@@ -7,7 +7,7 @@ from omegaconf import DictConfig, OmegaConf
 from ...core.imports import import_path
 from ...nets.checkpoint import Checkpoint
 from ...nets.registry import FROM_DATA, NETS
-from .layout import read_config
+from .layout import read_config, read_provenance
 from .settings import Settings, within, without
 
 RECIPE = "recipe"  # a checkpoint's entry with the settings of its optimiser and its schedule
@@ -31,8 +31,9 @@ def saved_config(run: Path) -> DictConfig:
         config["datamodule"] = without(config["datamodule"], "net", "sequence")
     if config["model"]["_target_"].endswith(".SVMTask") and config["monitor"]["metric"] == "val/accuracy":
         config["monitor"]["metric"] = "val/F1"  # the SVMs of format 1 logged the former
-    for part in ("datamodule", "model"):
-        config[part] = _later_settings(config[part]["_target_"]) | config[part]
+    if "defaults_of" not in (read_provenance(run) or {}):  # else a setting that it lacks was left out
+        for part in ("datamodule", "model"):
+            config[part] = _later_settings(config[part]["_target_"]) | config[part]
     return OmegaConf.create(config)
 
 

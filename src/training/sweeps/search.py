@@ -31,8 +31,9 @@ def run_search(config: DictConfig, folder: Path, launch: Callable[[str], None]) 
     for first in range(0, config.search.trials, config.search.parallel):
         sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=first, constant_liar=True)
         ranking = next(iter(rankings(read_jobs(folder), config.rank_on)), Ranking([], "", "max"))
-        direction = "maximize" if ranking.mode == "max" else "minimize"
-        study = optuna.create_study(sampler=sampler, direction=direction)
+        study = optuna.create_study(
+            sampler=sampler, direction="maximize" if ranking.mode == "max" else "minimize"
+        )
         ranked_jobs = [job for entry in ranking.entries for job in entry.jobs]
         for number in range(first):
             jobs = [job for job in ranked_jobs if job.settings.get("search.trial") == str(number)]
