@@ -8,7 +8,13 @@ class Player {
     Object.assign(this, { video: part("video"), still: part("img"), state: part(".state"), track: part(".track") });
     Object.assign(this, { caption: part("figcaption"), fault: part(".fault") });
     this.playhead = element("i", { className: "playhead" });
-    this.video.onloadedmetadata = () => (this.video.videoWidth ? this.seek(this.wanted_s) : this.fallBack());
+    this.video.onloadedmetadata = () => this.video.videoWidth || this.fallBack();
+    // After an earlier seek, a browser may still paint the first frame.
+    this.video.onloadeddata = () => {
+      this.isLoaded = true;
+      this.seek(this.wanted_s);
+    };
+    this.video.onemptied = () => (this.isLoaded = false);
     this.video.onerror = () => this.fallBack();
     this.video.onseeked = () => this.reveal();
     this.video.ontimeupdate = () => this.video.readyState && this.drawPlayhead(this.video.currentTime);
@@ -20,7 +26,7 @@ class Player {
   }
 
   reset(number, caption) {
-    Object.assign(this, { number, isWaiting: true });
+    Object.assign(this, { number, isWaiting: true, isLoaded: false });
     clearTimeout(this.retry);
     this.caption.textContent = caption;
     this.fault.textContent = this.state.textContent = "";
@@ -46,8 +52,8 @@ class Player {
   seek(time_s) {
     this.wanted_s = time_s;
     this.drawPlayhead(time_s);
-    if (this.isWaiting && !this.video.readyState) this.still.src = stillAddress(this.number, time_s);
-    if (this.video.readyState) this.video.currentTime = time_s + NUDGE_S;
+    if (this.isLoaded) this.video.currentTime = time_s + NUDGE_S;
+    else if (this.isWaiting) this.still.src = stillAddress(this.number, time_s);
   }
 
   reveal() {
