@@ -1,1 +1,1 @@
-"""The video library: what is stored, how it is searched, and how two videos are matched."""
+"""Which videos share footage, where, and which file of a group to keep."""

@@ -12,7 +12,7 @@ from shotlab import ShotlabError, find_templates, find_text, index_videos, list_
 from shotlab.features.batching import Runner
 from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library
-from tests.support.libraries import clip, save
+from tests.support.libraries import clip, save, slide
 from tests.support.videos import decode
 
 A, B = clip(1), clip(2)
@@ -31,14 +31,16 @@ def review(library, hit, accepted, key=None):
         store.decisions().save(Subject(key or hit.query, digest, hit.start_s, hit.end_s), accepted, {})
 
 
-def test_a_screenshot_finds_its_very_moments_first(tmp_path):
-    save(tmp_path / "videos", twice=np.concatenate([A[:16], B, A[:16]]), never=clip(6))
+def test_a_screenshot_finds_its_very_moments_then_their_kind_and_nothing_else(tmp_path):
+    save(tmp_path / "videos", twice=np.concatenate([A[:16], slide(6), A[:16]]), alike=clip(6), never=slide(4))
     index_videos(tmp_path / "videos", tmp_path / "library")
     shutil.rmtree(tmp_path / "videos")
     hits = find_templates(tmp_path / "library", write_template(tmp_path / "thing", A[2], A[8], A[14])).hits
-    found = sorted((hit.query, hit.video.stem, hit.start_s, hit.end_s, hit.kind) for hit in hits[:2])
-    assert found == [("thing", "twice", 0, 2, "same picture"), ("thing", "twice", 8, 10, "same picture")]
-    assert {hit.kind for hit in hits[2:]} <= {"same kind"}
+    assert [(hit.video.stem, hit.start_s, hit.end_s, hit.kind) for hit in hits] == [
+        ("twice", 0, 2, "same picture"),
+        ("twice", 8, 10, "same picture"),
+        ("alike", 0, 6, "same kind"),
+    ]
 
 
 def test_a_logo_finds_its_appearances_at_any_place_and_size(tmp_path):
@@ -90,27 +92,38 @@ def test_real_things_of_two_kinds(data, tmp_path):
     assert score_things(truth, find_templates(tmp_path / "library", tmp_path / "templates").hits)["F1"] >= 0.8
 
 
-def test_real_clips_find_others_of_their_kind_and_reviews_sharpen_that(data, tmp_path):
+@pytest.fixture(scope="module")
+def real_clips(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
     index_videos(
-        [data / f"clips/{number}.mp4" for number in (140, 145, 155, 190, 195, 20)], library := tmp_path / "l"
+        [data / f"clips/{number}.mp4" for number in (140, 145, 155, 190, 195, 20)], folder / "library"
     )
     for name, number in (("guitar", 155), ("handwriting", 140)):
         frames = decode(data / f"clips/{number}.mp4")[1]
-        write_template(tmp_path / "templates" / name, *frames[len(frames) // 4 :: len(frames) // 2])
+        write_template(folder / "templates" / name, *frames[len(frames) // 4 :: len(frames) // 2])
+    return folder
 
-    def best_hits(min_score=0.5):
-        hits = find_templates(library, tmp_path / "templates", min_score).hits
-        return {(hit.query, int(hit.video.stem)): hit for hit in reversed(hits)}
 
-    before = best_hits()
+def best_hits(folder, min_score):
+    hits = find_templates(folder / "library", folder / "templates", min_score).hits
+    return {(hit.query, int(hit.video.stem)): hit for hit in reversed(hits)}
+
+
+KNOWN_FALSE_HIT = pytest.mark.xfail(reason="a hand before a white wall scores 0.503 as handwriting")
+
+
+@pytest.mark.parametrize("min_score", [pytest.param(0.5, marks=KNOWN_FALSE_HIT), 0.51])
+def test_real_clips_find_all_of_their_kind_and_nothing_else(real_clips, min_score):
     same_kind = {("guitar", 155), ("guitar", 190), *(("handwriting", number) for number in (140, 145, 195))}
-    false = ("handwriting", 20)  # a hand before a white wall
-    assert set(before) - {false} == same_kind
-    before = best_hits(0)
-    assert before[false].score < min(before[key].score for key in same_kind)
-    review(library, before["handwriting", 145], True)
-    review(library, before["guitar", 145], False)
-    after = best_hits(0)
+    assert set(best_hits(real_clips, min_score)) == same_kind
+
+
+def test_reviews_sharpen_a_template(real_clips, tmp_path):
+    folder = shutil.copytree(real_clips, tmp_path / "copy")
+    before = best_hits(folder, 0)
+    review(folder / "library", before["handwriting", 145], True)
+    review(folder / "library", before["guitar", 145], False)
+    after = best_hits(folder, 0)
     assert after["handwriting", 195].score > before["handwriting", 195].score
     assert after["guitar", 195].score < before["guitar", 195].score
 

@@ -12,19 +12,19 @@ from playwright.sync_api import expect
 
 from references.plain_writer import encode
 from shotlab import find_copies, find_templates, index_videos, remove_videos
+from shotlab.copies.scores import DEFAULT_MIN_SCORE
 from shotlab.library.decisions import Subject
 from shotlab.library.opening import open_library
 from shotlab.review.media import mime_type_if_in_step
 from shotlab.review.rows import Rows
-from tests.support.libraries import RATE, clip, save
+from tests.support.libraries import RATE, clip, save, slide
 from tests.support.nodes import wait_for
 from tests.support.videos import decode
 
-A, B = clip(1), clip(2)
+A, B = clip(3), slide(6)  # of different kinds, so that a template of B has no hit in A
 NAME = "<img src=x onerror=alert(1)>'\" مرحبا"
 TEMPLATE = "=<script>alert(1)<"
 INSIDE_S = 0.2
-SURE = 0.86  # above any hit by kind: all generated pictures are of one
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def verdicts(library):
 
 
 def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
-    page.goto(serve(library, SURE))
+    page.goto(serve(library))
     assert page.text_content("#a figcaption") == f"{NAME}.mp4"
     assert page.inner_text("#ranges") == "0:06.0 to 0:12.0 ↔ 0:00.0 to 0:06.0"
     assert (page.locator("#a .own").get_attribute("title"), page.locator("#b .own").count()) == (
@@ -102,7 +102,7 @@ def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
     press(page, "r")
     assert page.text_content("#a figcaption") == TEMPLATE
     press(page, "r")
-    assert find_templates(library, tmp_path / "templates", SURE).hits == []
+    assert find_templates(library, tmp_path / "templates").hits == []
     press(page, "u")
     press(page, "a")
     page.reload()
@@ -112,9 +112,7 @@ def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
     assert len(remove_videos(tmp_path / "videos", library)) == 2
     index_videos([moved], library)
     assert find_copies(library, 0).matches == []
-    assert [hit.decision for hit in find_templates(library, tmp_path / "templates", SURE).hits] == [
-        "accepted"
-    ]
+    assert [hit.decision for hit in find_templates(library, tmp_path / "templates").hits] == ["accepted"]
     shotlab("review", "--library", library, "--export", tmp_path / "labels.csv")
     pair, hit = sorted(csv.DictReader((tmp_path / "labels.csv").open()), key=lambda row: row["kind"])
     assert (pair["decision"], pair["b"], pair["a_start_s"]) == ("rejected", str(moved / "a.avi"), "6.0")
@@ -124,7 +122,7 @@ def test_reviewing_by_keyboard(library, serve, page, tmp_path, shotlab):
 def test_stills_stand_in_and_an_early_click_shifts_no_range(library, serve, page, tmp_path):
     held, a, b = [], tmp_path / f"videos/{NAME}.mp4", tmp_path / "videos/a.avi"
     page.route("**/media/*", lambda route: held.append(route))
-    page.goto(serve(library, SURE), wait_until="domcontentloaded")
+    page.goto(serve(library), wait_until="domcontentloaded")
     wait_until_shown(page, "a", a, 6 + INSIDE_S)
     wait_until_shown(page, "b", b, INSIDE_S)
     page.click("#b .track")
@@ -212,7 +210,7 @@ def test_every_row_is_reached_and_identical_files_share_one(many, serve, page):
 
 
 def test_a_fault_names_its_file_and_clears(library, serve, page, tmp_path):
-    url, away = serve(library, SURE), (tmp_path / "videos/a.avi").rename(tmp_path / "away")
+    url, away = serve(library), (tmp_path / "videos/a.avi").rename(tmp_path / "away")
     page.goto(url)
     expect(page.locator("#b .fault")).to_contain_text("a.avi: is offline. Attach its drive")
     away.rename(tmp_path / "videos/a.avi")
@@ -232,6 +230,6 @@ def test_a_hit_keeps_the_decision_that_it_shared_with_another(tmp_path):
     find_templates(library, tmp_path / "thing")
     with open_library(library) as store:
         store.decisions().save(Subject("thing", store.files.all()[0].digest, 0, 10), True, {})
-        rows = Rows(store, SURE)
+        rows = Rows(store, DEFAULT_MIN_SCORE)
         rows.decide(store, 0, False)
         assert [store.decisions().verdict(subject) for subject, _ in rows.items] == ["rejected", "accepted"]

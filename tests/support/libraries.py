@@ -3,6 +3,7 @@
 from dataclasses import astuple
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from references.plain_writer import encode
 from shotlab.synthetic.clips import DEMO_RATE, demo_clip, demo_shot
@@ -39,3 +40,12 @@ def take(seed, seconds=6, busy_s=(0, 999)):
         if busy_s[0] <= time_s < busy_s[1]:
             frame[top : top + 40, left : left + 24] = figure
     return frames
+
+
+def slide(seconds):
+    """Lines of text that creep up a white page: footage of another kind than `clip`'s."""
+    page = Image.new("RGB", clip(0, 1).shape[2:0:-1], "white")
+    ImageDraw.Draw(page).multiline_text(
+        (12, 20), "Minutes of the meeting\n1. Accounts\n2. The roof\n3. Elections", "black", font_size=15
+    )
+    return np.stack([np.roll(page, -(step // 8), axis=0) for step in range(seconds * RATE)])
