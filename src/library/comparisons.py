@@ -127,11 +127,13 @@ class Comparisons(Table):
         both_exist = "(SELECT count(*) FROM videos WHERE id IN (?1, ?2)) = 2"
         statement = f"REPLACE INTO comparisons SELECT ?1, ?2, ?3, ?4, NULL WHERE {both_exist}"
         rows = [(*pair, version, each and _as_json(each)) for pair, each in proposals.items()]
-        self._keep("the checks are", (statement, rows))
+        self._keep("the checks are not kept", (statement, rows))
 
     def save_checks(self, checks: Mapping[Pair, Checked]) -> None:
         rows = [(_as_json(each), *pair) for pair, each in checks.items()]
-        self._keep("the checks are", ("UPDATE comparisons SET checked = ? WHERE a = ? AND b = ?", rows))
+        self._keep(
+            "the checks are not kept", ("UPDATE comparisons SET checked = ? WHERE a = ? AND b = ?", rows)
+        )
 
 
 class Sounds(Table):
@@ -153,7 +155,7 @@ class Sounds(Table):
     def save(self, levels: Mapping[int, NDArray[np.uint8]]) -> None:
         packed = {video: zlib.compress(each.tobytes(), 1) for video, each in levels.items()}
         statement = "INSERT OR IGNORE INTO sounds SELECT id, ?2 FROM videos WHERE id = ?1"
-        if not self._keep("the videos' sound is", (statement, list(packed.items()))):
+        if not self._keep("the videos' sound is not kept", (statement, list(packed.items()))):
             self._unsaved |= packed
 
 

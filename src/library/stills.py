@@ -32,7 +32,7 @@ class Stills(Table):
     def add_later(self, video: int, stills: KeyStills) -> bool:
         """Commit the stills of a video that was indexed without. Returns whether they could be written."""
         statement = "REPLACE INTO stills VALUES (?, ?, ?, ?, ?)"
-        return self._keep("the stills are", (statement, [(video, *_columns(stills))]))
+        return self._keep("the stills are not kept", (statement, [(video, *_columns(stills))]))
 
     def broken(self) -> list[int]:
         """The videos whose stills disagree with their checksum."""
@@ -73,7 +73,7 @@ class Embeddings(Table):
     def save(self, model: str, embeddings: StillEmbeddings) -> None:
         row = embeddings.video, model, checksum(content := embeddings.codes.tobytes()), content
         statement = "REPLACE INTO looks SELECT id, ?2, ?3, ?4 FROM videos WHERE id = ?1"
-        self._keep("what was seen in its videos is", (statement, [row]))
+        self._keep("what was seen in its videos is not kept", (statement, [row]))
 
     def broken(self) -> list[int]:
         """The rows that disagree with their checksums. A search makes them again from the stills."""

@@ -36,15 +36,15 @@ class Table:
         assert cursor.lastrowid is not None
         return cursor.lastrowid
 
-    def _keep(self, what: str, *writes: tuple[str, Sequence[Sequence[object]]]) -> bool:
-        """Commit statements with their rows. A library that cannot be written is still read, so that only warns."""
+    def _keep(self, loss: str, *writes: tuple[str, Sequence[Sequence[object]]]) -> bool:
+        """Commit statements with their rows. A library that cannot be written is still read, so that only warns of the `loss`."""
         try:
             with self.database:
                 for statement, rows in writes if self._can_write else []:
                     self.database.executemany(statement, rows)
         except sqlite3.OperationalError as error:
             self._can_write = False
-            messages.print(f"warning: {self.folder}: {what} not kept: {error}.")
+            messages.print(f"warning: {self.folder}: {loss}: {error}.")
         return self._can_write
 
     def _check(self, expected: int | None, *parts: bytes | None) -> None:

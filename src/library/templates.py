@@ -61,7 +61,7 @@ class Templates(Table):
             examples.append((key, name, folder, each.kinds.tobytes()))
         statement = "REPLACE INTO {} VALUES (?, ?, ?, ?)"
         writes = (statement.format("templates"), pictures), (statement.format("examples"), examples)
-        self._keep("the templates for review are", *writes)
+        self._keep("the templates are not kept for review", *writes)
 
     def remove(self, key: str) -> None:
         """Forget a template, and the decisions on its hits."""

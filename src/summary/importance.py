@@ -156,10 +156,10 @@ def context_features(described: Arrays, positions: NDArray[np.number]) -> Values
     apart, order = distances(np.sqrt(described["embeddings"].clip(min=0))), np.arange(len(positions))
     objects = np.sqrt(described["objects"])
     looks = [*described["colours"].T, *described["looks"].T, np.linalg.norm(described["embeddings"], axis=1)]
-    looks += [objects[:, 0], objects[:, 1:].max(1), (objects > 0).sum(1, dtype=np.float32)]
+    looks += [objects[:, 0], objects[:, 1:].max(1), (objects > 0).sum(1)]
     steps = np.pad(apart.diagonal(1), 1, constant_values=np.median(apart))
-    likeness = [steps[:-1], steps[1:], apart.mean(1)]
-    likeness += [_novelty(apart), _novelty(apart[::-1, ::-1])[::-1], (apart < REPEAT).sum(1)]
+    novelty = _novelty(apart), _novelty(apart[::-1, ::-1])[::-1]
+    likeness: list[NDArray[Any]] = [steps[:-1], steps[1:], apart.mean(1), *novelty, (apart < REPEAT).sum(1)]
     usual = np.median(np.diff(positions)) if len(order) > 1 else 1
     gaps = np.pad(np.diff(positions) / usual, 1, constant_values=1)
     share = (positions - positions[0]) / (np.ptp(positions) or 1)

@@ -25,7 +25,7 @@ from .importance import sharpness
 LEAST_SAMPLES = 120  # a short video is sampled more densely, up to every frame
 ASSUMED_DURATION_S = 30  # of a file that states none
 
-LETTERING_WIDTH, STILL_FOR_S, SAME_LETTERING = 256, 0.4, 0.8
+STROKE_SKETCH_WIDTH, STILL_FOR_S, SAME_LETTERING = 256, 0.4, 0.8
 
 # A sample is a blend if it lies on the line between two unlike pictures that are some seconds to each side.
 BLEND_REACHES_S = (1, 2, 4, 8)
@@ -60,7 +60,7 @@ class SampleExtractor(Extractor):
     least: int = LEAST_SAMPLES
 
     def upstream(self) -> object:
-        return shots_key(), SampleRecorder().key, LETTERING_WIDTH
+        return shots_key(), SampleRecorder().key, STROKE_SKETCH_WIDTH
 
     def of_video(self, video: Video) -> Samples:
         return Samples(**self.cached(video.digest, lambda: self._describe(video)))
@@ -98,10 +98,10 @@ class SampleExtractor(Extractor):
 def _lettering(square: Picture) -> Values:
     """A random projection of where a slide's strokes lie, or zeros. It tells slides apart, as a backbone cannot."""
     if not Flatness.of(square).is_slide:
-        return np.zeros(LETTERING_WIDTH, np.float32)
+        return np.zeros(STROKE_SKETCH_WIDTH, np.float32)
     strokes = np.diff(square @ LUMA, axis=1).ravel()
-    places = np.random.default_rng(0).integers(2 * LETTERING_WIDTH, size=len(strokes))
-    added, subtracted = np.bincount(places, strokes, 2 * LETTERING_WIDTH).reshape(2, -1)
+    places = np.random.default_rng(0).integers(2 * STROKE_SKETCH_WIDTH, size=len(strokes))
+    added, subtracted = np.bincount(places, strokes, 2 * STROKE_SKETCH_WIDTH).reshape(2, -1)
     return np.asarray(unit(np.subtract(added, subtracted, dtype=float)), np.float32)
 
 

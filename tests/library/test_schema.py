@@ -70,10 +70,10 @@ def test_indexing_again_adds_what_format_1_lacks(tmp_path, monkeypatch):
     write_bytes(tmp_path / "thing/1.jpg", to_jpeg(clip(3)[8]))
     assert "same kind" in {hit.kind for hit in find_templates(library, tmp_path / "thing", 0).hits}
     with open_library(library) as opened:
-        assert all(opened.stills(file.video) for file in opened.files())
+        assert all(opened.stills.of(file.video) for file in opened.files.all())
     assert index_videos(videos, library).unchanged == 3
     with open_library(library) as opened:
-        assert [len(opened.features(file.video).probes) for file in opened.files()] == [2, 2, 2]
+        assert [len(opened.videos.features(file.video).probes) for file in opened.files.all()] == [2, 2, 2]
     assert find_copies(library).matches[0].kind == "duplicate"
     monkeypatch.setattr("shotlab.video.source.Video.at", pytest.fail)
     assert index_videos(videos, library).unchanged == 3
