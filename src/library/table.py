@@ -37,7 +37,7 @@ class Table:
         return cursor.lastrowid
 
     def _keep(self, loss: str, *writes: tuple[str, Sequence[Sequence[object]]]) -> bool:
-        """Commit statements with their rows. A library that cannot be written is still read, so that only warns of the `loss`."""
+        """Commit statements with their rows. If the library cannot be written, only warn of the `loss`."""
         try:
             with self.database:
                 for statement, rows in writes if self._can_write else []:
