@@ -6,6 +6,7 @@ from .copies.intake import check_videos as check_videos
 from .core.errors import ShotlabError as ShotlabError
 from .demo import run_demo as run_demo
 from .library.export import export_decisions as export_decisions
+from .library.fixity import verify_library as verify_library
 from .library.holdings import library_status as library_status
 from .library.holdings import list_templates as list_templates
 from .library.holdings import list_videos as list_videos

@@ -28,6 +28,7 @@ from . import (
     summarize,
     templates,
     train,
+    verify,
     videos,
 )
 
@@ -40,7 +41,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, shots.shots, scenes.scenes, index.index, videos.videos, status.status, copies.copies, check.check,
-    find.find, templates.templates, review.review, remove.remove, score.score,
+    find.find, templates.templates, review.review, remove.remove, verify.verify, score.score,
     summarize.summarize, concepts.concepts, report.report, dashboard.dashboard,
 ):  # fmt: skip
     app.command()(command)

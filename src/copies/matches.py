@@ -80,14 +80,15 @@ def _of_identical_files(
     whole, subject = [Segment.whole(first.duration_s)], Subject.pair(first.digest, first.digest)
     sound = findings.sound_along((first.video, first.video), whole)
     same = Match(first.path, first.path, 1.0, "duplicate", whole, decisions.verdict(subject), sound=sound)
-    places = {file.path: _place_on_disk(file) for file in files}
+    places = {file.path: place_on_disk(file.path) for file in files}
     for a, b in combinations(files, 2) if every_pair or len(files) <= CROWD else product([first], others):
         linked = places[a.path] == places[b.path]
         yield subject, replace(same, a=a.path, b=b.path, identical=True, linked=linked)
 
 
-def _place_on_disk(file: StoredFile) -> object:
+def place_on_disk(path: Path) -> object:
+    """A value that is the same for all the paths and links that lead to one file."""
     with suppress(OSError):
-        if (status := file.path.stat()).st_ino:
+        if (status := path.stat()).st_ino:
             return status.st_dev, status.st_ino
-    return file.path
+    return path.resolve()

@@ -1,4 +1,4 @@
-"""A library's files, its groups and a check's results, as tables for people to read."""
+"""A library's files, its groups, and the results of checks and audits, as tables for people to read."""
 
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from ..library.files import FileFacts
 if TYPE_CHECKING:
     from ..copies.find import Copies
     from ..copies.intake import CheckedVideo, Intake
+    from ..library.fixity import Audit
 
 SHOWN_OF_A_CHECKSUM = 12
 
@@ -41,23 +42,27 @@ def group_rows(copies: Copies) -> Table:
 
 
 def intake_rows(intake: Intake) -> Table:
-    offline = {file.video for file in intake.files if file.offline}
-
-    def best_match(video: CheckedVideo) -> dict[str, object]:
+    def nearest_copy(video: CheckedVideo) -> dict[str, object]:
         if not video.matches:
             return {}
-        match = min(video.matches, key=lambda match: (total_s(match.only_a), match.b in offline))
         notes = {
-            "identical": match.identical,
-            "offline": match.b in offline,
-            "unchecked": match.kind == "unchecked",
-            "other sound": match.sound == "different",
-            f"{total_s(match.only_a):.1f} s are new": bool(match.only_a),
+            "identical": video.matches[0].identical,
+            f"that file {video.reason}": video.reason,
+            f"{total_s(video.new):.1f} s are new": video.new,
             f"{len(video.matches) - 1} more": len(video.matches) > 1,
         }
         summary = ", ".join(note for note, holds in notes.items() if holds)
-        return {"in the library": str(match.b), "note": summary}
+        return {"in the library": str(video.copy), "note": summary}
 
+    return [{"video": str(each.video), "status": each.status} | nearest_copy(each) for each in intake.videos]
+
+
+def fault_rows(audit: Audit) -> Table:
     return [
-        {"video": str(video.video), "status": video.status} | best_match(video) for video in intake.videos
+        {
+            "video": str(each.video),
+            "condition": each.condition,
+            "good copy": str(next(iter(each.good_copies), "none")),
+        }
+        for each in audit.faults
     ]

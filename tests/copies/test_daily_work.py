@@ -66,7 +66,8 @@ def test_two_cards_with_the_same_names_take_turns_at_one_path(tmp_path):
         "MVI_0001.mp4",
         "MVI_0001.mp4 (earlier",
     ]
-    assert [video.status for video in check_videos(cards, library).videos] == ["held"] * 3
+    known = [(video.matches[0].identical, video.reason) for video in check_videos(cards, library).videos]
+    assert known == [(True, "is offline")] * 3
     assert len(remove_videos(reader / "MVI_0001.mp4", library)) == 2
 
 
@@ -206,9 +207,11 @@ def test_check_adds_nothing(tmp_path, shotlab):
 
 def test_other_sound_is_not_held(data, tmp_path):
     sources = sorted((data / "reported/copies").glob("source*"))
-    index_videos(next(path for path in sources if path.stem == "source"), tmp_path)
+    source = next(path for path in sources if path.stem == "source")
+    index_videos(archived := Path(shutil.copy(source, tmp_path)), tmp_path)
     statuses = [each.status for each in check_videos(sources, tmp_path).videos]
     assert sorted(statuses) == ["held", "held", "partly held", "partly held"]
+    remove_videos(archived, tmp_path)
     index_videos(sources, tmp_path)
     assert find_copies(tmp_path).keep_reasons[0].endswith("but another has other sound")
 
