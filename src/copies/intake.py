@@ -22,6 +22,7 @@ from .matches import Match, place_on_disk
 from .scores import DEFAULT_MIN_SCORE
 
 SAME_RATE = 0.99  # so that 29.97 frames a second hold 30
+SAME_SPEED = 0.95  # a short segment's ends are not exact
 UNSAFE = {
     Condition.CHANGED: "has changed since it was indexed",
     Condition.MISSING: "is offline",
@@ -149,7 +150,9 @@ def _lack(file: StoredFile, match: Match, asked: Description) -> str | None:
         "has only some of the footage": match.only_a,
         "is damaged": facts and facts.damage,
         "has other sound": match.sound == "different",
-        "has no sound": asked.facts.sound and match.sound is None and not (facts and facts.sound),
+        "has fewer sound tracks": (facts.sound_tracks if facts else 0) < asked.facts.sound_tracks,
+        "was not shown to have the sound": asked.facts.sound and match.sound != "same",
+        "is sped up": any(each.speed < SAME_SPEED for each in match.segments),
         "has fewer pixels": file.width * file.height < info.width * info.height,
         "has a lower frame rate": file.fps < SAME_RATE * info.fps,
         "has no HDR": asked.facts.hdr and not (facts and facts.hdr),

@@ -24,6 +24,10 @@ class Facts:
     checksum: str
     damage: tuple[Span, ...] = ()
 
+    @property
+    def sound_tracks(self) -> int:
+        return len(self.sound.split(", ")) if self.sound else 0
+
     @classmethod
     def of(cls, video: Video, info: VideoInfo) -> Self:
         with VideoFile(video.path) as file:

@@ -73,3 +73,10 @@ def test_new_seconds_are_those_that_no_source_has(tmp_path):
     (video,) = check_videos(edit, tmp_path / "library").videos
     assert (video.status, video.reason) == ("partly held", "has only some of the footage")
     assert [(span.start_s, span.end_s) for span in video.new] == [pytest.approx((6, 9), abs=0.2)]
+
+
+@pytest.mark.parametrize("version", ["cropped", "faster", "fewer_frames", "fewer_tracks", "muted", "smaller"])
+def test_a_real_original_is_not_held_by_a_lesser_version(data, tmp_path, version):
+    folder = data / "reported/versions" / version
+    index_videos(folder / "a.mp4", tmp_path)
+    assert check_videos(list(folder.glob("original.*")), tmp_path).videos[0].status == "partly held"
