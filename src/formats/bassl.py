@@ -82,7 +82,9 @@ def _read_annotations(path: Path) -> dict[str, Annotation]:
             films[name] = Annotation(path, shots, {})
         if label not in (-1, 0, 1):
             raise place.error(f"the label is {label}. Use 0, 1 or -1.")
-        if shot in films[name].labels or not 0 <= shot < films[name].shots:
+        if shots != films[name].shots:
+            raise place.error(f"num_shot is {shots}, but {films[name].shots} on an earlier line. Correct it.")
+        if shot in films[name].labels or not 0 <= shot < shots:
             raise place.error(f"shot {shot} is listed twice or is not among the film's {shots}. Correct it.")
         films[name].labels[shot] = abs(label)
     if not films:

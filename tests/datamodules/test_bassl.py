@@ -104,6 +104,7 @@ def test_a_missing_feature_file_is_counted_too(tmp_path):
         ('"boundary_label": -1', '"boundary_label": 2', "line 8: the label is 2"),
         ('"shot_id": "0003"', '"shot_id": "0002"', "line 4: shot 2 is listed twice"),
         ('"0005", "num_shot"', '"0005", "shots"', "line 6: expected JSON with"),
+        ('"0005", "num_shot": ', '"0005", "num_shot": 1', "line 6: num_shot is 1"),
         ("tt3", "tt0", "tt0 is also in train"),
         ("tt3", "../tt3", "a film's name alone"),
         ("tt3", "tt4", "tt4: no such folder"),
