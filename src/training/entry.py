@@ -17,7 +17,7 @@ from .launch.command_line import CONFIG_NAME, CommandLine
 from .launch.failures import as_user_errors, lost_ranks_reported
 from .launch.overrides import job_folder_name, settings_of
 from .launch.ranks import RanksLost, is_first_rank
-from .launch.slurm import requeue_when_stopped
+from .launch.slurm import Requeueing
 from .runs.layout import check_job_folder
 from .runs.lock import FolderInUse
 from .sweeps.jobs import join_sweep, record_job
@@ -51,15 +51,14 @@ def run(config: DictConfig) -> float:
         except (ShotlabError, OSError) as error:
             raise _Refusal(error) from None
     check_job_folder(folder)
-    sweep, stopping = Path(settings.sweep.dir), requeue_when_stopped()
+    sweep, requeueing = Path(settings.sweep.dir), Requeueing()
     try:
         with as_user_errors():
             overrides |= join_sweep(config, sweep)
             return run_job(config, folder, overrides, sweep)
     except (Exception, RanksLost) as raised:  # the sweep goes on without this job
         fault = (raised.__cause__ or raised) if isinstance(raised, RanksLost) else raised
-        if stopping.is_set():  # ranks fall over as they are stopped; a result would end the wait for the job
-            sys.exit(1)
+        requeueing.leave_if_stopped()  # workers and ranks fall over then; a result would end the wait for it
         is_users = isinstance(fault, ShotlabError | OSError)
         cause = describe(fault) if is_users else one_line(repr(fault))  # type: ignore[arg-type]
         messages.print(f"error: {folder.name}: {cause}" if is_users else traceback.format_exc())

@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Event
 from types import FrameType
 
 from submitit.core.utils import FailedJobError, UncompletedJobError
@@ -16,27 +15,38 @@ from submitit.slurm.slurm import SlurmInfoWatcher, SlurmJob
 SLURM_ERRORS = FailedJobError, UncompletedJobError
 
 
-def requeue_when_stopped() -> Event:
-    """In a job of submitit's, requeue on SIGTERM as on its own signal. The event is set once either has come."""
-    stopping = Event()
-    if "SUBMITIT_EXECUTOR" not in os.environ or not callable(requeue := signal.getsignal(signal.SIGUSR2)):
-        return stopping
+class Requeueing:
+    """In a job of submitit's, requeues on SIGTERM as on its own signal."""
 
-    def stop(number: int, frame: FrameType | None) -> None:
-        if stopping.is_set():
-            return
-        stopping.set()
-        # torch's handler would raise here, as the loader's workers die too.
+    def __init__(self) -> None:
+        self._received: int | None = None
+        self._has_requeued = False
+        self._requeue = signal.getsignal(signal.SIGUSR2)
+        if "SUBMITIT_EXECUTOR" in os.environ and callable(self._requeue):
+            signal.signal(signal.SIGUSR2, self._receive)
+            if os.environ["SUBMITIT_EXECUTOR"] == "slurm":
+                signal.signal(signal.SIGTERM, self._receive)
+
+    def _receive(self, number: int, _: FrameType | None) -> None:
+        if self._received is None:
+            self._received = number
+            self._requeue_once(number)
+
+    def leave_if_stopped(self) -> None:
+        """After an error, exit if a signal has come. The error may have cut its handler short."""
+        if self._received is not None:
+            self._requeue_once(self._received)
+            sys.exit(1)
+
+    def _requeue_once(self, number: int) -> None:
+        # torch's handler raises at any moment, as the loader's workers die too.
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         # A job that is cancelled, or that SLURM requeues itself, has stopped running before it gets SIGTERM.
         if number == signal.SIGTERM and _own_state() != "RUNNING":
             sys.exit(128 + number)
-        requeue(number, frame)
-
-    signal.signal(signal.SIGUSR2, stop)
-    if os.environ["SUBMITIT_EXECUTOR"] == "slurm":
-        signal.signal(signal.SIGTERM, stop)
-    return stopping
+        if not self._has_requeued and callable(self._requeue):
+            self._has_requeued = True
+            self._requeue(number, None)  # this exits, on the first rank only
 
 
 def _own_state() -> str:
