@@ -106,6 +106,7 @@ FURTHER = [
     "videos --library library",
     "templates --library library",
     "status --library library",
+    "verify --library library",
     "check demo/videos --library library",
     "find --library library --video demo/videos/clip.mp4",
     "find --library library --text shapes --min-score 0",
