@@ -15,16 +15,17 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Read every file of a library again, and name those that have changed or gone."""
-    from ..core.console import messages, print_table
+    from ..core.console import print_table
     from ..library.fixity import verify_library
     from ..reports.holdings import fault_rows
 
     audit = verify_library(library, restart)
     if as_json:
         print_json(asdict(audit))
-    elif audit.faults:
-        print_table(fault_rows(audit))
-    resumed = f" An interrupted audit had read {audit.resumed} of them." if audit.resumed else ""
-    messages.print(f"{audit.intact} of {audit.intact + len(audit.faults)} file(s) are intact.{resumed}")
+    else:
+        if audit.faults:
+            print_table(fault_rows(audit))
+        resumed = f" An interrupted audit had read {audit.resumed} of them." if audit.resumed else ""
+        print(f"{audit.intact} of {audit.intact + len(audit.faults)} file(s) are intact.{resumed}")
     if audit.faults:
         raise Exit(1)
