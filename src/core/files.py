@@ -124,7 +124,7 @@ def new_folder(path: Path) -> Iterator[Path]:
             entry.rename(path / entry.name)
 
 
-def write_bytes(path: Path, content: bytes | memoryview) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as scratch:
         scratch.write_bytes(content)
 

@@ -15,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from ..core.console import messages
 from ..core.files import write_bytes
+from .runs.layout import BEST, LAST
 from .runs.saved_configs import RECIPE
 from .runs.settings import Settings, flat, within
 from .runs.starting_weights import RECIPE_KEYS
@@ -31,7 +32,7 @@ class RunCheckpoint(ModelCheckpoint):
     ) -> None:
         """Keep the best score of a run that has moved. Lightning would forget it, and overwrite the best weights."""
         state = checkpoint.get("callbacks", {}).get(self.state_key)
-        best = str(Path(str(self.dirpath), "best.ckpt"))
+        best = str(Path(str(self.dirpath), BEST))
         if state and state["best_k_models"] and _goes_on_in_place(trainer) and Path(best).exists():
             state |= {"dirpath": self.dirpath, "best_model_path": best, "kth_best_model_path": best}
             state["best_k_models"] = {best: state["best_model_score"]}
@@ -83,9 +84,11 @@ class LastCheckpoint(Checkpoint):
 
 def checkpoint_callbacks(config: DictConfig, folder: Path, data_digest: str) -> list[Callback]:
     monitor = config.monitor
-    best = RunCheckpoint(folder, "best", monitor.metric, mode=monitor.mode, enable_version_counter=False)
+    best = RunCheckpoint(
+        folder, Path(BEST).stem, monitor.metric, mode=monitor.mode, enable_version_counter=False
+    )
     recipe = within(flat(OmegaConf.to_container(config)), *RECIPE_KEYS)
-    return [Continuation(recipe, data_digest), best, LastCheckpoint(folder / "last.ckpt")]
+    return [Continuation(recipe, data_digest), best, LastCheckpoint(folder / LAST)]
 
 
 def save_unless_chosen(trainer: Trainer, best: Path) -> None:

@@ -26,7 +26,7 @@ from .finishing import report_results, write_predictions
 from .launch.hardware import plugins_for, strategy_for
 from .launch.ranks import cluster_environment
 from .loggers import log_outcome
-from .runs.layout import CHECKPOINTS, LOGS, last_checkpoint
+from .runs.layout import BEST, CHECKPOINTS, LOGS, last_checkpoint
 from .runs.run_folder import Start
 from .targets import build
 
@@ -96,7 +96,7 @@ def _trainer(config: DictConfig, folder: Path, parts: Assembled, loggers: list[L
 def _fit(trainer: Trainer, config: DictConfig, folder: Path, start: Start, parts: Assembled) -> str:
     """Train, unless the run has finished, and return the checkpoint to test."""
     last = last_checkpoint(folder)
-    best = last.with_name("best.ckpt")
+    best = last.with_name(BEST)
     if start is not Start.FINISHED or not last.exists():
         earlier = last if start is Start.CONTINUE and last.exists() else config.ckpt_path
         if earlier and trainer.is_global_zero:

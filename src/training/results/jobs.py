@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class Job:
     def fold(self) -> tuple[str, ...]:
         return *self.split, self.about("test_set") or ""
 
-    @property
+    @cached_property
     def state(self) -> str:
         if self.scores:
             return "finished"

@@ -15,6 +15,7 @@ RUN_FORMAT = 2  # of a run folder. Format 1 states none, and has no digests, `ab
 
 CONFIG, METRICS, PROVENANCE = "config.yaml", "metrics.json", "provenance.json"
 CHECKPOINTS, LOGS, RESULTS, PREDICTIONS = "checkpoints", "logs", "test", "predict"
+BEST, LAST = "best.ckpt", "last.ckpt"
 RUN_NAMES = (CONFIG, METRICS, RESULTS, PREDICTIONS, CHECKPOINTS, LOGS, PROVENANCE)
 SHARES, OWN_METHOD = "test/shares.csv", "net"
 
@@ -24,7 +25,7 @@ SWEEP_NAMES = (SWEEP_CONFIG, TRIALS, f"{LEADERBOARD}.csv", f"{LEADERBOARD}.html"
 
 
 def last_checkpoint(folder: Path) -> Path:
-    return folder / CHECKPOINTS / "last.ckpt"
+    return folder / CHECKPOINTS / LAST
 
 
 def read_provenance(folder: Path) -> dict[str, Any] | None:

@@ -15,6 +15,7 @@ from ...core.files import atomic, read_json, write_csv, write_json, write_text
 from ...nets.checkpoint import read_checkpoint
 from ..evaluators.outcome import Outcome
 from .layout import (
+    BEST,
     CHECKPOINTS,
     CONFIG,
     LOGS,
@@ -50,7 +51,7 @@ def checkpoints_to_resume(folder: Path, config: DictConfig, start: Start) -> lis
     """The last checkpoint and then the best, of a training that goes on in its folder."""
     last = last_checkpoint(folder)
     is_resumed = config.train and start is not Start.FRESH and last.exists()
-    return [path for path in (last, last.with_name("best.ckpt")) if is_resumed and path.exists()]
+    return [path for path in (last, last.with_name(BEST)) if is_resumed and path.exists()]
 
 
 def how_to_start(folder: Path, config: DictConfig, provenance: Provenance, in_sweep: bool) -> Start:
